@@ -1,0 +1,52 @@
+"""Builds the Cython kernels.
+
+FASTORDER_CHECKED=1 turns bounds checks back on and adds the address and undefined-behaviour
+sanitizers (GCC or Clang).
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+KERNELS = Path("src/fastorder/_ext")
+CHECKED = os.environ.get("FASTORDER_CHECKED") == "1"
+
+link_flags = []
+if sys.platform == "win32":
+    compile_flags = ["/O2"]
+elif CHECKED:
+    link_flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    compile_flags = ["-O1", "-g1", "-D_GLIBCXX_ASSERTIONS", *link_flags]
+else:
+    # A fused multiply-add rounds differently, and could break a tie differently on another CPU.
+    compile_flags = ["-O3", "-g0", "-ffp-contract=off"]
+
+extensions = [
+    Extension(
+        f"fastorder._ext.{source.stem}",
+        [source.as_posix()],
+        include_dirs=[KERNELS.as_posix()],
+        extra_compile_args=compile_flags,
+        extra_link_args=link_flags,
+    )
+    for source in sorted(KERNELS.glob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/checked" if CHECKED else "build/cython",
+        include_path=["src"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,30 @@
+"""Multi-label classification by optimal label orders, solved exactly and fast."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ._orders import Orders
+
+if TYPE_CHECKING:
+    from ._estimator import OrderClassifier, load
+    from ._hasse import plot_order
+
+__version__ = "0.1.0"
+
+__all__ = ["OrderClassifier", "Orders", "load", "plot_order"]
+
+# Imported on first use, so that users of the solver alone do not wait for scikit-learn.
+_LAZY_NAMES = {"OrderClassifier": "_estimator", "load": "_estimator", "plot_order": "_hasse"}
+_LAZY_MODULES = ("baselines", "compat", "datasets", "metrics")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_NAMES:
+        return getattr(import_module(f".{_LAZY_NAMES[name]}", __name__), name)
+    if name in _LAZY_MODULES:
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_LAZY_MODULES])

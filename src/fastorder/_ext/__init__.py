@@ -1,0 +1,1 @@
+"""Compiled kernels. They trust their callers, which validate all input."""

@@ -1,0 +1,70 @@
+"""From orders to label vectors and arc matrices, and back."""
+
+from libc.stdint cimport int8_t, int64_t, uint8_t
+
+from .common cimport OVER, TIED, UNDER
+
+# What a label takes part in, as bits.
+cdef enum:
+    IS_OVER = 1
+    IS_UNDER = 2
+    IS_TIED = 4
+
+
+cdef void collect_roles(const uint8_t* states, uint8_t* roles, int64_t n_labels) noexcept nogil:
+    cdef int64_t i, j
+    cdef uint8_t state, tied, own
+    for i in range(n_labels - 1):
+        own = 0
+        for j in range(i + 1, n_labels):
+            state = states[j - i - 1]
+            tied = (state == TIED) * IS_TIED
+            own |= (state == OVER) * IS_OVER | (state == UNDER) * IS_UNDER | tied
+            roles[j] |= (state == UNDER) * IS_OVER | (state == OVER) * IS_UNDER | tied
+        roles[i] |= own
+        states += n_labels - i - 1
+
+
+def decode_labels(
+    const uint8_t[:, ::1] states, int8_t[:, ::1] labels, int8_t if_tied, int8_t if_alone
+):
+    """Fill the zeroed `labels`. The last two values go to labels neither over nor under any."""
+    cdef int64_t n_labels = labels.shape[1], row, i
+    cdef int8_t roles
+    with nogil:
+        for row in range(labels.shape[0]):
+            if n_labels > 1:
+                collect_roles(&states[row, 0], <uint8_t*> &labels[row, 0], n_labels)
+            for i in range(n_labels):
+                roles = labels[row, i]
+                if roles & (IS_OVER | IS_UNDER):
+                    labels[row, i] = roles & IS_OVER
+                else:
+                    labels[row, i] = if_tied if roles else if_alone
+
+
+def decode_arcs(const uint8_t[:, ::1] states, uint8_t[:, :, ::1] arcs):
+    """Fill the off-diagonal cells of `arcs`."""
+    cdef int64_t n_labels = arcs.shape[1], row, i, j, pair
+    cdef uint8_t state
+    with nogil:
+        for row in range(arcs.shape[0]):
+            pair = 0
+            for i in range(n_labels):
+                for j in range(i + 1, n_labels):
+                    state = states[row, pair]
+                    arcs[row, i, j] = state == OVER or state == TIED
+                    arcs[row, j, i] = state == UNDER or state == TIED
+                    pair += 1
+
+
+def encode_labels(const uint8_t[:, ::1] labels, const uint8_t[::1] table, uint8_t[:, ::1] states):
+    """Give each pair the state `table[2 * y_i + y_j]`."""
+    cdef int64_t n_labels = labels.shape[1], row, i, j, pair
+    with nogil:
+        for row in range(labels.shape[0]):
+            pair = 0
+            for i in range(n_labels):
+                for j in range(i + 1, n_labels):
+                    states[row, pair] = table[2 * labels[row, i] + labels[row, j]]
+                    pair += 1

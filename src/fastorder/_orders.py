@@ -1,0 +1,118 @@
+"""The result type: a batch of orders over the labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._ext import decode
+from ._variants import N_STATES, RULES, check_label_limit, check_option, count_labels, count_pairs
+
+# The state of a pair, by 2 * y_i + y_j.
+STATE_OF_LABELS = {
+    "preorder": np.array([2, 1, 0, 3], np.uint8),
+    "partial": np.array([2, 1, 0, 2], np.uint8),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Orders:
+    """One order over K labels for each of n instances.
+
+    `solve`, `solve_scores` and `from_labels` make these. Indexing works as on the first axis of
+    an array, except that an integer gives a batch of one.
+
+    Attributes
+    ----------
+    states : uint8 array of shape (n, K(K-1)/2)
+        The state of each pair i < j, in `numpy.triu_indices(K, 1)` order: 0 is i over j, 1 is j
+        over i, 2 is incomparable and 3 is tied.
+    objective : float64 array of shape (n,)
+        The sum of the chosen states' scores.
+    bound : float64 array of shape (n,)
+        No order has a larger objective.
+    optimal : bool array of shape (n,)
+        Whether the bound meets the objective, within the solver's tolerance.
+    order : {"preorder", "partial"}
+    """
+
+    states: NDArray[np.uint8]
+    objective: NDArray[np.float64]
+    bound: NDArray[np.float64]
+    optimal: NDArray[np.bool_]
+    order: str
+
+    @classmethod
+    def from_labels(cls, Y: ArrayLike, order: str = "preorder") -> "Orders":
+        """The orders of 0/1 label vectors, `(n, K)` or one `(K,)`, dense or sparse.
+
+        Nothing was optimised, so `objective` and `bound` are NaN and `optimal` is false.
+
+        >>> Orders.from_labels([1, 0, 1]).states
+        array([[0, 3, 1]], dtype=uint8)
+        """
+        check_option("order", order, N_STATES)
+        labels = np.atleast_2d(Y.toarray() if hasattr(Y, "toarray") else np.asarray(Y))
+        if labels.ndim != 2 or labels.shape[1] == 0:
+            raise ValueError(f"Y must have shape (n, K) with K >= 1; got {labels.shape}")
+        n, n_labels = labels.shape
+        check_label_limit(n_labels)
+        wrong = (labels != 0) & (labels != 1)
+        if wrong.any():
+            row, label = np.argwhere(wrong)[0]
+            raise ValueError(f"Y[{row}, {label}] is {labels.item(row, label)!r}, not 0 or 1")
+        states = np.empty((n, count_pairs(n_labels)), np.uint8)
+        decode.encode_labels(np.ascontiguousarray(labels, np.uint8), STATE_OF_LABELS[order], states)
+        return cls(states, np.full(n, np.nan), np.full(n, np.nan), np.zeros(n, bool), order)
+
+    @property
+    def n_labels(self) -> int:
+        return count_labels(self.states.shape[1])
+
+    def to_labels(self, rule: str = "consistent") -> NDArray[np.int8]:
+        """Label vectors, `(n, K)`: 1 for a label over some other, else 0 for one under some other.
+
+        The rules differ on a label that is neither. "paper" makes it 1. "consistent" makes it 1
+        only if it is tied with some label, which inverts `from_labels` for preorders with K >= 2.
+        """
+        check_option("rule", rule, RULES)
+        return self._decode(if_tied=1, if_alone=int(rule == "paper"))
+
+    def to_partial_labels(self) -> NDArray[np.int8]:
+        """Label vectors, `(n, K)`, with -1 for a label that is neither over nor under any."""
+        return self._decode(if_tied=-1, if_alone=-1)
+
+    def to_matrix(self) -> NDArray[np.bool_]:
+        """Arcs, `(n, K, K)`: cell i, j is true if i is over j or tied with it; never for i = j."""
+        arcs = np.zeros((len(self), self.n_labels, self.n_labels), np.uint8)
+        decode.decode_arcs(np.ascontiguousarray(self.states), arcs)
+        return arcs.view(np.bool_)
+
+    def _decode(self, if_tied: int, if_alone: int) -> NDArray[np.int8]:
+        labels = np.zeros((len(self), self.n_labels), np.int8)
+        decode.decode_labels(np.ascontiguousarray(self.states), labels, if_tied, if_alone)
+        return labels
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __getitem__(self, index: Any) -> "Orders":
+        if isinstance(index, int | np.integer):
+            index = [index]
+        objective = self.objective[index]
+        if objective.ndim != 1:
+            raise IndexError("Orders takes an integer, a slice, or a list or mask of instances")
+        return Orders(
+            self.states[index], objective, self.bound[index], self.optimal[index], self.order
+        )
+
+    def __iter__(self) -> Iterator["Orders"]:
+        return (self[instance] for instance in range(len(self)))
+
+    def __repr__(self) -> str:
+        return (
+            f"Orders(n={len(self)}, n_labels={self.n_labels}, order={self.order!r}, "
+            f"proven={np.count_nonzero(self.optimal)}/{len(self)})"
+        )

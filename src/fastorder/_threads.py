@@ -1,0 +1,61 @@
+"""Running kernels on threads that Ctrl-C can stop."""
+
+import os
+import threading
+from collections.abc import Callable
+from numbers import Integral
+
+# Windows delivers no signal to a thread that waits without a timeout.
+_WAKE_SECONDS = 0.1
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for: -1 is every usable core, -2 all but one, None is 1."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a nonzero integer or None; got {n_jobs!r}")
+    if n_jobs > 0:
+        return int(n_jobs)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) + 1 + int(n_jobs))
+
+
+def run_threads(
+    work: Callable[[], object],
+    n_threads: int,
+    stop: Callable[[], object],
+    tick: Callable[[], object] = lambda: None,
+) -> None:
+    """Call `work` once on each of `n_threads` new threads, and wait for all of them.
+
+    The calling thread only waits and calls `tick` now and then, so it sees Ctrl-C at once. On
+    that, or on an error in any thread, `stop` must make the remaining work end early; the error
+    is then raised here. No thread outlives the call, which keeps a later fork safe.
+    """
+    errors: list[BaseException] = []
+
+    def guarded() -> None:
+        try:
+            work()
+        except BaseException as error:
+            errors.append(error)
+            stop()
+
+    threads = []
+    try:
+        for _ in range(n_threads):
+            thread = threading.Thread(target=guarded, name="fastorder")
+            thread.start()
+            threads.append(thread)
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(_WAKE_SECONDS)
+                tick()
+    except BaseException:
+        stop()
+        for thread in threads:
+            thread.join()
+        raise
+    if errors:
+        raise errors[0]

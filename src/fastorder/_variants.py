@@ -1,0 +1,74 @@
+"""The eight variants of the method, and the indexing of label pairs."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Integral
+
+N_STATES = {"preorder": 4, "partial": 3}
+TARGETS = ("hamming", "subset")
+HEIGHTS = (None, 2)
+RULES = ("consistent", "paper")
+
+MAX_LABELS = 4096
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The keyword arguments of `solve` that define a variant; `vars(variant)` gives them."""
+
+    order: str = "preorder"
+    target: str = "hamming"
+    height: int | None = None
+
+    def __post_init__(self) -> None:
+        check_option("order", self.order, N_STATES)
+        check_option("target", self.target, TARGETS)
+        check_option("height", self.height, HEIGHTS)
+
+    @property
+    def name(self) -> str:
+        """The paper's name, such as PR-H or PA-S-2."""
+        kind = "PR" if self.order == "preorder" else "PA"
+        return f"{kind}-{self.target[0].upper()}{'-2' if self.height else ''}"
+
+    @property
+    def n_states(self) -> int:
+        return N_STATES[self.order]
+
+
+def check_option(name: str, value: object, choices: Collection[object]) -> None:
+    """Raise a ValueError that lists the choices, unless `value` is one of them."""
+    if not (value is None or isinstance(value, str | Integral)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+
+
+def count_pairs(n_labels: int) -> int:
+    return n_labels * (n_labels - 1) // 2
+
+
+def count_labels(n_pairs: int) -> int:
+    """The K with K(K-1)/2 = n_pairs."""
+    n_labels = (1 + math.isqrt(1 + 8 * n_pairs)) // 2
+    if count_pairs(n_labels) != n_pairs:
+        raise ValueError(
+            f"{n_pairs} pairs is not K(K-1)/2 for any number of labels K: {n_labels} labels have "
+            f"{count_pairs(n_labels)} pairs and {n_labels + 1} have {count_pairs(n_labels + 1)}"
+        )
+    return n_labels
+
+
+def check_label_limit(n_labels: int) -> None:
+    if n_labels > MAX_LABELS:
+        raise ValueError(f"{n_labels} labels is past the limit of {MAX_LABELS}")
+
+
+VARIANTS = {
+    variant.name: variant
+    for variant in (
+        Variant(order, target, height)
+        for order in N_STATES
+        for target in TARGETS
+        for height in HEIGHTS
+    )
+}
