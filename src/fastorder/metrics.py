@@ -1,0 +1,259 @@
+"""Scores of label vectors, of label vectors with abstentions, of orders, and of a data set.
+
+A score of label vectors takes `(y_true, y_pred)`, each `(n, K)`, dense or sparse. `y_true` holds
+0 and 1. In `y_pred`, -1 is an abstention: only the decided cells are then scored, rows or labels
+with nothing decided are left out, and the score is 0 if nothing at all is decided.
+
+>>> f_score([[1, 1, 0], [0, 0, 0]], [[1, 0, -1], [0, 0, 0]])
+0.8333333333333333
+"""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.metrics import fbeta_score, jaccard_score, precision_score, recall_score
+
+from ._orders import Orders
+from ._variants import N_STATES, check_option
+
+__all__ = [
+    "abstained_cells",
+    "abstained_rows",
+    "afrd",
+    "cv_ir",
+    "f_score",
+    "hamming_accuracy",
+    "jaccard",
+    "mean_ir",
+    "mfrd",
+    "order_f_score",
+    "order_hamming_accuracy",
+    "order_jaccard",
+    "order_subset_accuracy",
+    "precision",
+    "recall",
+    "safe_cells",
+    "safe_rows",
+    "subset_accuracy",
+]
+
+_Mask = NDArray[np.bool_]
+
+
+def hamming_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The share of decided cells that are right."""
+    true, predicted, decided = _decided(y_true, y_pred)
+    return _mean((true == predicted)[decided])
+
+
+def subset_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The share of rows whose decided cells are all right (subset 0/1 accuracy)."""
+    true, predicted, decided = _decided(y_true, y_pred)
+    return _mean((true == predicted).all(axis=1)[decided.any(axis=1)])
+
+
+def f_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, beta: float = 1.0, average: str = "samples"
+) -> float:
+    """F-beta, averaged over rows ("samples"), over labels ("macro") or pooled ("micro").
+
+    A row where truth and prediction are both empty scores 1. Any other empty denominator scores 0.
+    """
+    return _average(partial(fbeta_score, beta=beta), y_true, y_pred, average)
+
+
+def jaccard(y_true: ArrayLike, y_pred: ArrayLike, *, average: str = "samples") -> float:
+    """Intersection over union, averaged as in `f_score`."""
+    return _average(jaccard_score, y_true, y_pred, average)
+
+
+def precision(y_true: ArrayLike, y_pred: ArrayLike, *, average: str = "samples") -> float:
+    """The share of predicted labels that are relevant, averaged as in `f_score`."""
+    return _average(precision_score, y_true, y_pred, average)
+
+
+def recall(y_true: ArrayLike, y_pred: ArrayLike, *, average: str = "samples") -> float:
+    """The share of relevant labels that are predicted, averaged as in `f_score`."""
+    return _average(recall_score, y_true, y_pred, average)
+
+
+def afrd(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The mean over labels of |false positive rate - false negative rate|. Lower is better."""
+    return _mean(_false_rate_differences(y_true, y_pred))
+
+
+def mfrd(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The maximum over labels of |false positive rate - false negative rate|. Lower is better."""
+    return float(_false_rate_differences(y_true, y_pred).max(initial=0.0))
+
+
+def abstained_cells(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The share of cells abstained on: the paper's AABS."""
+    _, _, decided = _decided(y_true, y_pred)
+    return _mean(~decided)
+
+
+def abstained_rows(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The share of rows with any abstention: the paper's ABS."""
+    _, _, decided = _decided(y_true, y_pred)
+    return _mean(~decided.all(axis=1))
+
+
+def safe_cells(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The share of cells that are right or abstained on: the paper's AREC."""
+    true, predicted, _ = _decided(y_true, y_pred)
+    return _mean(true == predicted)
+
+
+def safe_rows(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The share of rows with no wrong decided cell: the paper's REC."""
+    true, predicted, _ = _decided(y_true, y_pred)
+    return _mean((true == predicted).all(axis=1))
+
+
+def order_hamming_accuracy(y_true: Orders | ArrayLike, y_pred: Orders) -> float:
+    """The share of pairs in the same state. Label vectors as `y_true` stand for their orders.
+
+    >>> order_hamming_accuracy([[1, 0, 0]], Orders.from_labels([[1, 0, 1]]))
+    0.3333333333333333
+    """
+    true, predicted = _states(y_true, y_pred)
+    return _mean(true == predicted)
+
+
+def order_subset_accuracy(y_true: Orders | ArrayLike, y_pred: Orders) -> float:
+    """The share of instances with every pair in the same state."""
+    true, predicted = _states(y_true, y_pred)
+    return _mean((true == predicted).all(axis=1))
+
+
+def order_f_score(
+    y_true: Orders | ArrayLike,
+    y_pred: Orders,
+    *,
+    beta: float = 1.0,
+    relevant: Collection[int] | ArrayLike = (0, 1),
+) -> float:
+    """F-beta over the relevant (pair, state) indicators, averaged over instances.
+
+    `relevant` lists the states that count for every pair, or is a boolean `(pairs, states)` mask.
+    """
+    return f_score(*_indicators(y_true, y_pred, relevant), beta=beta)
+
+
+def order_jaccard(
+    y_true: Orders | ArrayLike, y_pred: Orders, *, relevant: Collection[int] | ArrayLike = (0, 1)
+) -> float:
+    """Intersection over union of the relevant indicators, as in `order_f_score`."""
+    return jaccard(*_indicators(y_true, y_pred, relevant))
+
+
+def mean_ir(Y: ArrayLike) -> float:
+    """MeanIR: the mean over labels of (count of the commonest label / count of the label).
+
+    It is infinite if some label never occurs.
+    """
+    return float(_imbalance_ratios(Y).mean())
+
+
+def cv_ir(Y: ArrayLike) -> float:
+    """CVIR: the sample standard deviation of those ratios over their mean.
+
+    It is NaN if some label never occurs, and otherwise 0 for a single label.
+    """
+    ratios = _imbalance_ratios(Y)
+    if np.isinf(ratios).any():
+        return float("nan")
+    return float(ratios.std(ddof=1) / ratios.mean()) if len(ratios) > 1 else 0.0
+
+
+def _check(name: str, Y: Any, allowed: tuple[int, ...]) -> Any:
+    """`Y` as an array, sparse if it was, once its shape and values are known to be right."""
+    array = sparse.csr_array(Y) if sparse.issparse(Y) else np.asarray(Y)
+    if array.ndim != 2 or 0 in array.shape:
+        raise ValueError(f"{name} must have shape (n, K) with n, K >= 1; got {array.shape}")
+    values = array.data if sparse.issparse(array) else array
+    wrong = values[~np.isin(values, allowed)]
+    if wrong.size:
+        raise ValueError(
+            f"{name} must hold only {', '.join(map(str, allowed))}; got {wrong.item(0)!r}"
+        )
+    return array
+
+
+def _decided(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[_Mask, _Mask, _Mask]:
+    """Truth, prediction and where it is decided. An abstained cell becomes a true negative."""
+    true, predicted = (
+        Y.toarray() if sparse.issparse(Y) else Y
+        for Y in (_check("y_true", y_true, (0, 1)), _check("y_pred", y_pred, (0, 1, -1)))
+    )
+    if true.shape != predicted.shape:
+        raise ValueError(f"y_true has shape {true.shape} but y_pred has shape {predicted.shape}")
+    decided = predicted != -1
+    return (true == 1) & decided, predicted == 1, decided
+
+
+def _mean(values: NDArray[Any]) -> float:
+    return float(values.mean()) if values.size else 0.0
+
+
+def _average(
+    score: Callable[..., float], y_true: ArrayLike, y_pred: ArrayLike, average: str
+) -> float:
+    """These scores ignore true negatives, so scikit-learn's serve for abstentions too."""
+    check_option("average", average, ("samples", "macro", "micro"))
+    true, predicted, decided = _decided(y_true, y_pred)
+    rows, labels = decided.any(axis=1), np.flatnonzero(decided.any(axis=0))
+    if not labels.size:
+        return 0.0
+    # The extra column keeps scikit-learn from reading one label as a binary target.
+    true, predicted = (np.pad(Y[rows], ((0, 0), (0, 1))) for Y in (true, predicted))
+    value = float(score(true, predicted, labels=labels, average=average, zero_division=0))
+    if average == "samples":
+        value += _mean(~(true | predicted).any(axis=1))
+    return value
+
+
+def _false_rate_differences(y_true: ArrayLike, y_pred: ArrayLike) -> NDArray[np.float64]:
+    true, predicted, decided = _decided(y_true, y_pred)
+    false_positive, false_negative = (
+        (cells & (true != predicted)).sum(axis=0) / np.maximum(cells.sum(axis=0), 1)
+        for cells in (decided & ~true, true)
+    )
+    return np.abs(false_positive - false_negative)[decided.any(axis=0)]
+
+
+def _states(y_true: Orders | ArrayLike, y_pred: Orders) -> tuple[NDArray[Any], NDArray[Any]]:
+    if not isinstance(y_pred, Orders):
+        raise TypeError(f"y_pred must be Orders; got {type(y_pred).__name__}")
+    true = y_true if isinstance(y_true, Orders) else Orders.from_labels(y_true, y_pred.order)
+    if true.order != y_pred.order or true.states.shape != y_pred.states.shape:
+        raise ValueError(f"y_true is {true!r} but y_pred is {y_pred!r}")
+    if not true.states.size:
+        raise ValueError("scores of orders need at least one instance and two labels")
+    return true.states, y_pred.states
+
+
+def _indicators(y_true: Orders | ArrayLike, y_pred: Orders, relevant: Any) -> list[_Mask]:
+    """The one-hot states of both, with the indicators that are not relevant cleared."""
+    both = _states(y_true, y_pred)
+    states = np.arange(N_STATES[y_pred.order])
+    shape = (y_pred.states.shape[1], len(states))
+    mask = np.asarray(list(relevant))
+    if mask.ndim == 1 and mask.dtype.kind in "iu" and np.isin(mask, states).all():
+        mask = np.isin(states, mask)
+    elif mask.dtype != bool or mask.shape != shape:
+        raise ValueError(
+            f"relevant must list states from 0 to {states[-1]}, "
+            f"or be a boolean mask of shape {shape}"
+        )
+    return [((one[..., None] == states) & mask).reshape(len(one), -1) for one in both]
+
+
+def _imbalance_ratios(Y: ArrayLike) -> NDArray[np.float64]:
+    counts = _check("Y", Y, (0, 1)).sum(axis=0, dtype=np.float64)
+    return np.divide(counts.max(), counts, out=np.full(len(counts), np.inf), where=counts > 0)
