@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._orders import Orders
+from ._solver import TimeLimitWarning, build_program, solve
 
 if TYPE_CHECKING:
     from ._estimator import OrderClassifier, load
@@ -11,7 +12,15 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-__all__ = ["OrderClassifier", "Orders", "load", "plot_order"]
+__all__ = [
+    "OrderClassifier",
+    "Orders",
+    "TimeLimitWarning",
+    "build_program",
+    "load",
+    "plot_order",
+    "solve",
+]
 
 # Imported on first use, so that users of the solver alone do not wait for scikit-learn.
 _LAZY_NAMES = {"OrderClassifier": "_estimator", "load": "_estimator", "plot_order": "_hasse"}

@@ -10,7 +10,7 @@ TARGETS = ("hamming", "subset")
 HEIGHTS = (None, 2)
 RULES = ("consistent", "paper")
 
-MAX_LABELS = 4096
+MAX_LABELS = 2048
 
 
 @dataclass(frozen=True)
