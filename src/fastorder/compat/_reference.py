@@ -1,0 +1,95 @@
+"""Running and timing preorder4mlc's own search, for tests, benchmarks and the scaling study."""
+
+import inspect
+import time
+import warnings
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._extras import import_extra
+from .._threads import run_threads
+from .._variants import Variant, check_option
+from ._layout import to_square
+from ._settings import SOLVER, TIME_LIMITS, environment
+
+_SEARCHES = {
+    "preorder": ("Search_BOPreOs", "PRE_ORDER"),
+    "partial": ("Search_BOParOs", "PARTIAL_ORDER"),
+}
+_LIMITS = (*TIME_LIMITS.values(), "HIGHS_MIP_REL_GAP", "HIGHS_NODE_LIMIT")
+
+
+def time_original(
+    proba: NDArray[np.floating], variant: Variant, solver: str, *, with_encoder: bool = True
+) -> tuple[float, NDArray[np.float64]]:
+    """The original's mean seconds per instance of `(n, pairs, 4)`, and its objectives.
+
+    Its search builds the integer program once per call, which weighs on the mean of a few
+    instances as it would not on a real batch. `with_encoder=False` leaves that time out.
+    """
+    if len(proba) == 0:
+        raise ValueError("timing preorder4mlc needs at least one instance")
+    square = to_square(proba, variant.n_states)
+    seconds, (_, orders, _, _) = run_original(square, variant, solver, with_encoder=with_encoder)
+    scores = square[np.triu_indices(len(square), 1)].swapaxes(0, 1).reshape(len(proba), -1)
+    if variant.target == "subset":
+        scores = np.log(scores.clip(1e-12, 1))
+    return seconds / len(proba), (scores * np.round(orders)).sum(axis=1)
+
+
+def run_original(
+    square: NDArray[np.floating], variant: Variant, solver: str, *, with_encoder: bool = True
+) -> tuple[float, tuple[Any, ...]]:
+    """The seconds and the result of the original search: one thread, no limit, no backend."""
+    check_option("solver", solver, TIME_LIMITS)
+    module = import_extra("preorder4mlc.searching_algorithms", "compat")
+    # The original imports its solvers inside the search, and its HiGHS falls back on GLPK.
+    import_extra("cvxopt.glpk", "compat")
+    class_name, method_name = _SEARCHES[variant.order]
+    search_class = getattr(module, class_name)
+    method = inspect.unwrap(vars(search_class)[method_name])
+    target = module.TargetMetric(variant.target.capitalize())
+    search = search_class(square, len(square), square.shape[2], target, variant.height)
+
+    encoder_name = f"_encode_parameters_{method_name}"
+    encoder = getattr(search, encoder_name)
+    start = 0.0
+    outcome = []
+
+    def encode_and_restart_clock(columns: dict[str, int]) -> Any:
+        nonlocal start
+        program = encoder(columns)
+        start = time.perf_counter()
+        return program
+
+    def work() -> None:
+        nonlocal start
+        _confine_highs_to_this_thread()
+        start = time.perf_counter()
+        result = method(search)
+        outcome.append((time.perf_counter() - start, result))
+
+    def stop() -> None:
+        # The search checks its target before each instance, and raises if it is unknown.
+        search.target_metric = None
+
+    if not with_encoder:
+        setattr(search, encoder_name, encode_and_restart_clock)
+    with (
+        environment({SOLVER: solver, **dict.fromkeys(_LIMITS)}),
+        patch.object(module, "_SEARCH_N_JOBS", 1),
+    ):
+        run_threads(work, 1, stop)
+    return outcome[0]
+
+
+def _confine_highs_to_this_thread() -> None:
+    """The first run of SciPy's HiGHS on a thread fixes the number of threads for the later ones."""
+    from scipy.optimize import milp
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Unrecognized options")
+        milp([1.0], integrality=[1], options={"threads": 1})
