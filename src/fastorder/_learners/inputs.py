@@ -1,0 +1,84 @@
+"""Validation of what users pass to `fit` and `predict`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils.validation import validate_data
+
+from .._variants import check_label_limit
+
+_TAGS_HINT = "for lists of tags, use sklearn.preprocessing.MultiLabelBinarizer"
+
+
+def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
+    """X as a plain array or CSR matrix. `model` records or checks its width and names."""
+    with np.errstate(over="ignore"):
+        return validate_data(
+            model,
+            X,
+            reset=reset,
+            accept_sparse="csr",
+            dtype=dtype,
+            ensure_all_finite="allow-nan",
+            ensure_min_samples=int(reset),
+        )
+
+
+def check_labels(Y: Any) -> Any:
+    """Y as a uint8 CSC array, from 0/1, boolean or -1/+1 values in any two-dimensional form."""
+    if Y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    if not sparse.issparse(Y):
+        try:
+            Y = check_array(
+                Y, ensure_2d=False, allow_nd=True, ensure_all_finite=False, input_name="Y"
+            )
+            Y = Y if Y.dtype.kind in "biu" else Y.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"Y must be a table of 0 and 1 with one column per label; {_TAGS_HINT} ({error})"
+            ) from error
+    if Y.ndim != 2 or 0 in Y.shape:
+        raise ValueError(
+            f"Y must have shape (n, K), one 0/1 column per label; got {Y.shape}. For a single "
+            f"label, reshape it to (n, 1); for classes, use LabelBinarizer; {_TAGS_HINT}"
+        )
+    check_label_limit(Y.shape[1])
+    cells = sparse.coo_array(Y, copy=True)
+    cells.sum_duplicates()
+    cells.eliminate_zeros()
+    signed = cells.nnz == Y.shape[0] * Y.shape[1]
+    wrong = np.flatnonzero((abs(cells.data) if signed else cells.data) != 1)
+    if len(wrong):
+        row, label, value = (part[wrong[0]] for part in (cells.row, cells.col, cells.data))
+        raise ValueError(
+            f"Y[{row}, {label}] is {value}, but Y must hold only 0 and 1, or only -1 and +1. "
+            f"Drop or fill in rows with unknown labels; {_TAGS_HINT}"
+        )
+    labels = sparse.csc_array(cells > 0, dtype=np.uint8)
+    labels.sort_indices()
+    return labels
+
+
+def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray[Any] | None]:
+    """X, Y and the weights, less the rows of weight 0: those must not make a state occur."""
+    check_consistent_length(X, Y)
+    if sample_weight is None:
+        return X, Y, None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(X.shape[0], sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != X.shape[:1]:
+        raise ValueError(f"sample_weight must have shape {X.shape[:1]}; got {weights.shape}")
+    if (weights < 0).any():
+        row = weights.argmin()
+        raise ValueError(f"sample_weight[{row}] is {weights[row]}, but must not be negative")
+    kept = np.flatnonzero(weights)
+    if len(kept) == 0:
+        raise ValueError("sample_weight is zero for every row: at least one must be positive")
+    return (X, Y, weights) if len(kept) == len(weights) else (X[kept], Y[kept], weights[kept])

@@ -1,0 +1,183 @@
+"""Decision trees packed into flat arrays."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from .._ext import forest as kernel
+from .arrays import check_layout, check_starts, require
+from .tasks import cut, run_pieces
+
+# Sparse rows are made dense, this many bytes at a time.
+_DENSE_BYTES = 2**25
+# A piece of work is this many rows through about this many trees: some milliseconds.
+_PIECE_ROWS = 64
+_PIECE_TREES = 4096
+
+
+def split_dtype(precision: DTypeLike) -> np.dtype:
+    return np.dtype([("test", "i4"), ("left", "i4"), ("right", "i4"), ("threshold", precision)])
+
+
+@dataclass(frozen=True)
+class Forest:
+    """The trees of one model.
+
+    A node is the index of a split, or `~index` of a row of `values` for a leaf. A split sends a
+    row left if its feature `test // 2` is at most `threshold`, or is NaN while `test` is even.
+    Children come after their parent.
+    """
+
+    splits: NDArray[np.void]
+    roots: NDArray[np.int32]
+    values: NDArray[np.float64]
+
+    @classmethod
+    def constant(cls, values: Any, precision: DTypeLike) -> "Forest":
+        splits = np.empty(0, split_dtype(precision))
+        return cls(splits, np.array([~0], np.int32), np.array([values], np.float64))
+
+    @classmethod
+    def merge(cls, forests: Sequence["Forest"]) -> "Forest":
+        """One forest with the trees of all."""
+        splits, roots = [], []
+        n_splits = n_leaves = 0
+        for forest in forests:
+            splits.append(forest.splits.copy())
+            roots.append(forest.roots.copy())
+            for nodes in (splits[-1]["left"], splits[-1]["right"], roots[-1]):
+                nodes += np.where(nodes < 0, -n_leaves, n_splits)
+            n_splits += len(forest.splits)
+            n_leaves += len(forest.values)
+        values = np.concatenate([forest.values for forest in forests])
+        return cls(np.concatenate(splits), np.concatenate(roots), values)
+
+
+def make_splits(
+    feature: NDArray[Any], nan_left: NDArray[Any], left: Any, right: Any, threshold: NDArray[Any]
+) -> NDArray[np.void]:
+    splits = np.empty(len(feature), split_dtype(threshold.dtype))
+    splits["test"] = 2 * feature + (nan_left == 0)
+    splits["left"], splits["right"], splits["threshold"] = left, right, threshold
+    return splits
+
+
+def pack_trees(trees: Sequence[Any], leaves: NDArray[Any], values: NDArray[np.float64]) -> Forest:
+    """Pack scikit-learn `Tree`s; `leaves` gives each of their leaves in turn a row of `values`."""
+
+    def gather(field: str) -> NDArray[Any]:
+        return np.concatenate([getattr(tree, field) for tree in trees])
+
+    sizes = [tree.node_count for tree in trees]
+    roots = np.cumsum(sizes) - sizes
+    left = gather("children_left")
+    inner = left >= 0
+    nodes = np.cumsum(inner, dtype=np.int32) - 1
+    nodes[~inner] = ~leaves
+    offsets = np.repeat(roots, sizes)[inner]
+
+    # A float32 is at most a float64 exactly when it is at most that float64 rounded down.
+    exact = gather("threshold")[inner]
+    threshold = exact.astype(np.float32)
+    np.nextafter(threshold, np.float32(-np.inf), out=threshold, where=threshold > exact)
+
+    splits = make_splits(
+        gather("feature")[inner],
+        gather("missing_go_to_left")[inner],
+        nodes[left[inner] + offsets],
+        nodes[gather("children_right")[inner] + offsets],
+        threshold,
+    )
+    return Forest(splits, nodes[roots], values)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forests:
+    """Forests laid end to end; row f of `starts` is forest f's first split, root and value.
+
+    Every index is checked on construction, which is what makes the kernels safe.
+    """
+
+    splits: NDArray[np.void]
+    roots: NDArray[np.int32]
+    values: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    n_features: int
+
+    def __post_init__(self) -> None:
+        wide = self.splits.dtype == split_dtype(np.float64)
+        check_layout("splits", self.splits, split_dtype(np.float64 if wide else np.float32), 1)
+        check_layout("roots", self.roots, np.int32, 1)
+        check_layout("values", self.values, np.float64, 2)
+        check_layout("starts", self.starts, np.int64, 2)
+        require(self.starts.shape[1] == 3, "starts must have three columns")
+        for starts, part in zip(self.starts.T, (self.splits, self.roots, self.values), strict=True):
+            check_starts("starts", starts, len(part))
+        require(len(self) and self.n_trees.all(), "every forest must have a tree")
+        broken = kernel.find_broken_forest(self._words, self.roots, self.starts, self.n_features)
+        require(broken < 0, f"forest {broken} refers to a feature or node that it cannot have")
+
+    @classmethod
+    def join(cls, forests: Iterable[Forest], n_features: int) -> "Forests":
+        """Append forests as they arrive, so that they are never in memory twice."""
+        buffers = bytearray(), bytearray(), bytearray()
+        sizes = [[0, 0, 0]]
+        for forest in forests:
+            parts = forest.splits, forest.roots, forest.values
+            sizes.append([len(part) for part in parts])
+            for buffer, part in zip(buffers, parts, strict=True):
+                buffer.extend(part.tobytes())
+        starts = np.cumsum(sizes, axis=0, dtype=np.int64)
+        splits, roots, values = (
+            np.frombuffer(buffer, part.dtype).reshape(length, *part.shape[1:])
+            for buffer, part, length in zip(buffers, parts, starts[-1], strict=True)
+        )
+        return cls(splits, roots, values, starts, n_features)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def n_trees(self) -> NDArray[np.int64]:
+        return np.diff(self.starts[:, 1])
+
+    def sum_values(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        """The sum of the leaves' values over each forest's trees, `(n, forests, width)`."""
+        sums = np.zeros((X.shape[0], len(self), self.values.shape[1]))
+        arrays = self._words, self.roots, self.values, self.starts
+        groups = cut(len(self), _PIECE_TREES * len(self) // len(self.roots))
+
+        def work(piece: tuple[NDArray[Any], NDArray[np.float64], slice]) -> None:
+            rows, own_sums, group = piece
+            kernel.add_leaf_values(*arrays, rows, own_sums, group.start, group.stop)
+
+        for blocks in self._dense_blocks(X, sums):
+            run_pieces(work, ((*block, group) for group in groups for block in blocks), n_threads)
+        return sums
+
+    def find_leaves(self, X: Any, n_threads: int) -> NDArray[np.int32]:
+        """The leaf that each row reaches in each tree of the only forest, `(n, trees)`."""
+        require(len(self) == 1, "there must be a single forest")
+        leaves = np.empty((X.shape[0], len(self.roots)), np.int32)
+        for blocks in self._dense_blocks(X, leaves):
+            run_pieces(
+                lambda block: kernel.find_leaves(self._words, self.roots, *block), blocks, n_threads
+            )
+        return leaves
+
+    @property
+    def _words(self) -> NDArray[np.int32]:
+        return self.splits.view(np.int32).reshape(-1, self.splits.itemsize // 4)
+
+    def _dense_blocks(self, X: Any, out: NDArray[Any]) -> Iterator[list[tuple[Any, Any]]]:
+        """Batches of blocks of rows as the kernels take them, each with its part of `out`."""
+        require(X.shape[1] == self.n_features, f"X must have {self.n_features} features")
+        precision = self.splits.dtype["threshold"]
+        for batch in cut(X.shape[0], _DENSE_BYTES // (self.n_features * precision.itemsize)):
+            part = X[batch].toarray() if sparse.issparse(X) else X[batch]
+            dense = np.ascontiguousarray(part, precision)
+            yield [(dense[rows], out[batch][rows]) for rows in cut(len(dense), _PIECE_ROWS)]
