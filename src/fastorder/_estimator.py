@@ -1,0 +1,278 @@
+"""The scikit-learn estimator: pair models, then the solver, then decoding."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
+from tqdm.auto import tqdm
+
+from ._learners.inputs import check_features, check_labels, check_weights
+from ._learners.joint import JointForest
+from ._learners.learner import Learner, predict_marginals, set_input_tags
+from ._learners.tasks import cut
+from ._orders import Orders
+from ._solver import solve
+from ._threads import count_threads
+from ._variants import N_STATES, RULES, Variant, check_option, count_pairs
+
+# A chunk of rows has about this many bytes of pair probabilities.
+_CHUNK_BYTES = 2**26
+_MANY_MODELS = 5000
+
+
+class OrderClassifier(ClassifierMixin, BaseEstimator):
+    """Multi-label classification by the optimal order over each instance's labels.
+
+    One model per pair of labels estimates the probabilities of the pair's states. `solve` finds
+    the best order for them, and the order gives the labels (Nguyen et al., 2026).
+
+    Parameters
+    ----------
+    estimator : {"forest", "extra-trees", "lightgbm", "joint-forest"} or a classifier
+        A classifier needs `predict_proba`, and is cloned for each pair. The joint forest is one
+        model for all pairs, and the choice for many labels.
+    estimator_params : dict, optional
+        Parameters for the learner. `set_params(estimator__name=value)` adds to them, so a grid
+        search reaches a named learner's parameters as it does a classifier's.
+    order : {"preorder", "partial"}
+    target, height, reward, time_limit
+        As in `solve`. Changing them needs no refit.
+    rule : {"consistent", "paper"}
+        As in `Orders.to_labels`. Under "consistent", a label that is constant in training is
+        predicted as that constant. Changing it needs no refit.
+    n_jobs : int or None
+        joblib workers for fitting and threads for predicting; -1 is every core.
+    random_state : int, RandomState or None
+        Every model gets this same seed. With None, a classifier keeps its own.
+    verbose : int
+        If nonzero, show progress and the time left.
+
+    Attributes
+    ----------
+    classes_ : list of K arrays [0, 1]
+    n_features_in_ : int
+    feature_names_in_, label_names_in_ : arrays of str
+        Present if X, or Y, had column names that are all strings.
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [2]] * 5, [[1, 0, 0], [1, 1, 0], [0, 0, 0]] * 5
+    >>> model = OrderClassifier(n_jobs=1, random_state=0).fit(X, Y)
+    >>> model.predict([[1], [2]]).tolist()
+    [[1, 1, 0], [0, 0, 0]]
+    >>> model.predict_partial([[1], [2]]).tolist()
+    [[1, 1, 0], [-1, -1, -1]]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = "forest",
+        *,
+        estimator_params: dict[str, Any] | None = None,
+        order: str = "preorder",
+        target: str = "hamming",
+        height: int | None = None,
+        reward: Any = None,
+        rule: str = "consistent",
+        time_limit: float | None = 30.0,
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.estimator_params = estimator_params
+        self.order = order
+        self.target = target
+        self.height = height
+        self.reward = reward
+        self.rule = rule
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def set_params(self, **params: Any) -> "OrderClassifier":
+        """Set parameters. For a named learner, `estimator__name` goes to `estimator_params`."""
+        if isinstance(params.get("estimator", self.estimator), str):
+            keys = [key for key in params if key.startswith("estimator__")]
+            if nested := {key.removeprefix("estimator__"): params.pop(key) for key in keys}:
+                earlier = params.get("estimator_params", self.estimator_params)
+                params["estimator_params"] = {**(earlier or {}), **nested}
+        return super().set_params(**params)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrderClassifier":
+        """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
+        return self._fit(X, y, sample_weight)
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any = None, label_models: bool = True
+    ) -> "OrderClassifier":
+        """`label_models=False` saves a partial order's K label fits, and loses `predict_proba`."""
+        learner = Learner(
+            self.estimator, self.estimator_params, self.random_state, self.n_jobs, self.verbose
+        )
+        Y = check_labels(y)
+        n_labels = Y.shape[1]
+        self._check_options(n_labels)
+        # A fit that fails or is interrupted leaves the earlier one whole.
+        fresh = OrderClassifier()
+        X = check_features(fresh, X, learner.dtype, reset=True)
+        X, Y, weights = check_weights(X, Y, sample_weight)
+        if not learner.is_joint and count_pairs(n_labels) >= _MANY_MODELS:
+            warnings.warn(
+                f"{n_labels} labels need {count_pairs(n_labels):,} models, one per pair, which "
+                'may take hours and many gigabytes; estimator="joint-forest" fits a single model',
+                stacklevel=3,
+            )
+
+        pairs = learner.fit_pairs(X, Y, weights, self.order) if n_labels > 1 else None
+        needs_labels = label_models and self.order == "partial" and not learner.is_joint
+        labels = learner.fit_labels(X, Y, weights) if needs_labels or pairs is None else None
+        counts = Y.count_nonzero(axis=0)
+        constants = np.select([counts == 0, counts == Y.shape[0]], [0, 1], -1).astype(np.int8)
+
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        vars(self).update({name: vars(fresh)[name] for name in vars(fresh) if name.endswith("_")})
+        names = list(getattr(y, "columns", []))
+        if names and all(isinstance(name, str) for name in names):
+            self.label_names_in_ = np.array(names, object)
+        self.classes_ = [np.arange(2) for _ in range(n_labels)]
+        self._pairs, self._labels, self._constants = pairs, labels, constants
+        self._order, self._dtype = self.order, learner.dtype
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.int8]:
+        """Label vectors of 0 and 1, `(n, K)`."""
+        check_option("rule", self.rule, RULES)
+        return self._predict_labels(X, lambda orders: self._to_labels(orders, self.rule))
+
+    def predict_partial(self, X: Any) -> NDArray[np.int8]:
+        """Label vectors, `(n, K)`, with -1 where the order leaves a label undecided."""
+        return self._predict_labels(X, Orders.to_partial_labels)
+
+    def predict_orders(self, X: Any) -> Orders:
+        """The optimal order of each row."""
+        return self._predict_variants(X, [self._variant])[0]
+
+    def predict_pair_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probabilities of each pair's states, `(n, pairs, 4 or 3)`, as `solve` takes them."""
+        X = self._check_features(X)
+        proba = np.empty((X.shape[0], count_pairs(len(self.classes_)), N_STATES[self.order]))
+        for rows, chunk in self._pair_proba_chunks(X):
+            proba[rows] = chunk
+        return proba
+
+    def predict_proba(self, X: Any) -> list[NDArray[np.float64]]:
+        """Label marginals in scikit-learn's multi-output form: K arrays `(n, 2)`.
+
+        For preorders, a label's marginal is the mean of those that its K - 1 pairs give. For
+        partial orders it comes from one more model per label.
+        """
+        marginals = self._predict_marginals(self._check_features(X))
+        return [np.column_stack([1 - column, column]) for column in marginals.T]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Subset accuracy: the share of rows with every label right."""
+        truth = check_labels(y).toarray()
+        return accuracy_score(truth, self.predict(X), sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        tags.target_tags.single_output = tags.classifier_tags.multi_class = False
+        set_input_tags(tags, self.estimator)
+        return tags
+
+    @property
+    def _variant(self) -> Variant:
+        return Variant(self.order, self.target, self.height)
+
+    def _check_options(self, n_labels: int) -> None:
+        """Find a bad option now, not after hours of fitting."""
+        check_option("rule", self.rule, RULES)
+        self._solve(np.empty((0, count_pairs(n_labels), self._variant.n_states)), self._variant)
+
+    def _check_features(self, X: Any) -> Any:
+        check_is_fitted(self, "classes_")
+        if self.order != self._order:
+            raise ValueError(
+                f"order is {self.order!r}, but the model was fitted with {self._order!r}: "
+                "changing order needs a refit"
+            )
+        return check_features(self, X, self._dtype, reset=False)
+
+    def _pair_proba_chunks(self, X: Any) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        """Slices of rows with their pair probabilities, for an X from `_check_features`."""
+        n_threads = count_threads(self.n_jobs)
+        n_pairs, n_states = count_pairs(len(self.classes_)), N_STATES[self.order]
+        step = max(_CHUNK_BYTES // (8 * n_states * max(n_pairs, 1)), n_threads)
+        with tqdm(desc="predict", total=X.shape[0], unit="row", disable=not self.verbose) as bar:
+            for rows in cut(X.shape[0], step):
+                if self._pairs is None:
+                    yield rows, np.empty((rows.stop - rows.start, 0, n_states))
+                else:
+                    yield rows, self._pairs.predict(X[rows], n_threads)
+                bar.update(rows.stop - rows.start)
+
+    def _solve(self, proba: NDArray[np.float64], variant: Variant) -> Orders:
+        return solve(
+            proba,
+            **vars(variant),
+            reward=self.reward,
+            time_limit=self.time_limit,
+            n_jobs=self.n_jobs,
+        )
+
+    def _order_chunks(
+        self, X: Any, variants: list[Variant]
+    ) -> Iterator[tuple[slice, list[Orders]]]:
+        for rows, proba in self._pair_proba_chunks(X):
+            yield rows, [self._solve(proba, variant) for variant in variants]
+
+    def _predict_variants(self, X: Any, variants: Iterable[Variant]) -> list[Orders]:
+        """The orders of several variants, from one pass over the pair probabilities."""
+        X, variants = self._check_features(X), list(variants)
+        n, n_pairs = X.shape[0], count_pairs(len(self.classes_))
+        results = [
+            Orders(np.empty((n, n_pairs), np.uint8), *np.empty((2, n)), np.empty(n, bool), v.order)
+            for v in variants
+        ]
+        for rows, chunks in self._order_chunks(X, variants):
+            for whole, chunk in zip(results, chunks, strict=True):
+                for field in ("states", "objective", "bound", "optimal"):
+                    getattr(whole, field)[rows] = getattr(chunk, field)
+        return results
+
+    def _predict_labels(self, X: Any, decode: Any) -> NDArray[np.int8]:
+        X = self._check_features(X)
+        if self._pairs is None:
+            return (self._predict_marginals(X) > 0.5).astype(np.int8)
+        labels = np.empty((X.shape[0], len(self.classes_)), np.int8)
+        for rows, (orders,) in self._order_chunks(X, [self._variant]):
+            labels[rows] = decode(orders)
+        return labels
+
+    def _to_labels(self, orders: Orders, rule: str) -> NDArray[np.int8]:
+        labels = orders.to_labels(rule)
+        if rule == "consistent":
+            # No partial order or height-2 order can say that every label is relevant.
+            np.copyto(labels, self._constants, where=self._constants >= 0)
+        return labels
+
+    def _predict_marginals(self, X: Any) -> NDArray[np.float64]:
+        n_labels = len(self.classes_)
+        sums = np.zeros((X.shape[0], n_labels))
+        direct = self._pairs if isinstance(self._pairs, JointForest) else self._labels
+        if direct is not None:
+            return predict_marginals(direct, X, count_threads(self.n_jobs)) if len(sums) else sums
+        first, second = np.triu_indices(n_labels, 1)
+        for rows, proba in self._pair_proba_chunks(X):
+            np.add.at(sums[rows].T, first, (proba[:, :, 0] + proba[:, :, 3]).T)
+            np.add.at(sums[rows].T, second, (proba[:, :, 1] + proba[:, :, 3]).T)
+        return np.minimum(sums / (n_labels - 1), 1)
