@@ -1,5 +1,6 @@
 """The scikit-learn estimator: pair models, then the solver, then decoding."""
 
+import os
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,19 +10,16 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
+from ._learners.fitted import Fitted
 from ._learners.inputs import check_features, check_labels, check_weights
-from ._learners.joint import JointForest
-from ._learners.learner import Learner, predict_marginals, set_input_tags
-from ._learners.tasks import cut
+from ._learners.learner import Learner, set_input_tags
 from ._orders import Orders
+from ._saving import load_model, save_model
 from ._solver import solve
 from ._threads import count_threads
-from ._variants import N_STATES, RULES, Variant, check_option, count_pairs
+from ._variants import RULES, Variant, check_option, count_pairs
 
-# A chunk of rows has about this many bytes of pair probabilities.
-_CHUNK_BYTES = 2**26
 _MANY_MODELS = 5000
 
 
@@ -130,22 +128,22 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
                 stacklevel=3,
             )
 
-        pairs = learner.fit_pairs(X, Y, weights, self.order) if n_labels > 1 else None
-        needs_labels = label_models and self.order == "partial" and not learner.is_joint
-        labels = learner.fit_labels(X, Y, weights) if needs_labels or pairs is None else None
-        counts = Y.count_nonzero(axis=0)
-        constants = np.select([counts == 0, counts == Y.shape[0]], [0, 1], -1).astype(np.int8)
-
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        vars(self).update({name: vars(fresh)[name] for name in vars(fresh) if name.endswith("_")})
+        fitted = Fitted.fit(learner, X, Y, weights, self.order, label_models)
+        attributes = {name: value for name, value in vars(fresh).items() if name.endswith("_")}
         names = list(getattr(y, "columns", []))
         if names and all(isinstance(name, str) for name in names):
-            self.label_names_in_ = np.array(names, object)
-        self.classes_ = [np.arange(2) for _ in range(n_labels)]
-        self._pairs, self._labels, self._constants = pairs, labels, constants
-        self._order, self._dtype = self.order, learner.dtype
+            attributes["label_names_in_"] = np.array(names, object)
+        self._adopt(fitted, attributes)
         return self
+
+    def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
+        """Replace all that an earlier fit left."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        for name, value in attributes.items():
+            setattr(self, name, value)
+        self.classes_ = [np.arange(2) for _ in range(fitted.n_labels)]
+        self._fitted = fitted
 
     def predict(self, X: Any) -> NDArray[np.int8]:
         """Label vectors of 0 and 1, `(n, K)`."""
@@ -163,7 +161,7 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
     def predict_pair_proba(self, X: Any) -> NDArray[np.float64]:
         """The probabilities of each pair's states, `(n, pairs, 4 or 3)`, as `solve` takes them."""
         X = self._check_features(X)
-        proba = np.empty((X.shape[0], count_pairs(len(self.classes_)), N_STATES[self.order]))
+        proba = np.empty((X.shape[0], self._fitted.n_pairs, self._fitted.n_states))
         for rows, chunk in self._pair_proba_chunks(X):
             proba[rows] = chunk
         return proba
@@ -182,6 +180,16 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
         truth = check_labels(y).toarray()
         return accuracy_score(truth, self.predict(X), sample_weight=sample_weight)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model for `fastorder.load`, replacing `path` only once the file is complete.
+
+        This works for the named learners. The file also keeps `metadata_`, if you set that
+        attribute to a dict that JSON can hold.
+        """
+        self._check_fitted()
+        self._check_options(self._fitted.n_labels)
+        save_model(self, path)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
@@ -195,30 +203,25 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_options(self, n_labels: int) -> None:
         """Find a bad option now, not after hours of fitting."""
+        count_threads(self.n_jobs)
         check_option("rule", self.rule, RULES)
         self._solve(np.empty((0, count_pairs(n_labels), self._variant.n_states)), self._variant)
 
-    def _check_features(self, X: Any) -> Any:
+    def _check_fitted(self) -> None:
         check_is_fitted(self, "classes_")
-        if self.order != self._order:
+        if self.order != self._fitted.order:
             raise ValueError(
-                f"order is {self.order!r}, but the model was fitted with {self._order!r}: "
+                f"order is {self.order!r}, but the model was fitted with {self._fitted.order!r}: "
                 "changing order needs a refit"
             )
-        return check_features(self, X, self._dtype, reset=False)
+
+    def _check_features(self, X: Any) -> Any:
+        self._check_fitted()
+        return check_features(self, X, self._fitted.dtype, reset=False)
 
     def _pair_proba_chunks(self, X: Any) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """Slices of rows with their pair probabilities, for an X from `_check_features`."""
-        n_threads = count_threads(self.n_jobs)
-        n_pairs, n_states = count_pairs(len(self.classes_)), N_STATES[self.order]
-        step = max(_CHUNK_BYTES // (8 * n_states * max(n_pairs, 1)), n_threads)
-        with tqdm(desc="predict", total=X.shape[0], unit="row", disable=not self.verbose) as bar:
-            for rows in cut(X.shape[0], step):
-                if self._pairs is None:
-                    yield rows, np.empty((rows.stop - rows.start, 0, n_states))
-                else:
-                    yield rows, self._pairs.predict(X[rows], n_threads)
-                bar.update(rows.stop - rows.start)
+        return self._fitted.pair_proba_chunks(X, count_threads(self.n_jobs), self.verbose)
 
     def _solve(self, proba: NDArray[np.float64], variant: Variant) -> Orders:
         return solve(
@@ -238,9 +241,15 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
     def _predict_variants(self, X: Any, variants: Iterable[Variant]) -> list[Orders]:
         """The orders of several variants, from one pass over the pair probabilities."""
         X, variants = self._check_features(X), list(variants)
-        n, n_pairs = X.shape[0], count_pairs(len(self.classes_))
+        n, n_pairs = X.shape[0], self._fitted.n_pairs
         results = [
-            Orders(np.empty((n, n_pairs), np.uint8), *np.empty((2, n)), np.empty(n, bool), v.order)
+            Orders(
+                np.empty((n, n_pairs), np.uint8),
+                np.empty(n),
+                np.empty(n),
+                np.empty(n, bool),
+                v.order,
+            )
             for v in variants
         ]
         for rows, chunks in self._order_chunks(X, variants):
@@ -251,7 +260,7 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
 
     def _predict_labels(self, X: Any, decode: Any) -> NDArray[np.int8]:
         X = self._check_features(X)
-        if self._pairs is None:
+        if self._fitted.n_labels == 1:
             return (self._predict_marginals(X) > 0.5).astype(np.int8)
         labels = np.empty((X.shape[0], len(self.classes_)), np.int8)
         for rows, (orders,) in self._order_chunks(X, [self._variant]):
@@ -262,17 +271,18 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
         labels = orders.to_labels(rule)
         if rule == "consistent":
             # No partial order or height-2 order can say that every label is relevant.
-            np.copyto(labels, self._constants, where=self._constants >= 0)
+            constants = self._fitted.constants
+            np.copyto(labels, constants, where=constants >= 0)
         return labels
 
     def _predict_marginals(self, X: Any) -> NDArray[np.float64]:
-        n_labels = len(self.classes_)
-        sums = np.zeros((X.shape[0], n_labels))
-        direct = self._pairs if isinstance(self._pairs, JointForest) else self._labels
-        if direct is not None:
-            return predict_marginals(direct, X, count_threads(self.n_jobs)) if len(sums) else sums
-        first, second = np.triu_indices(n_labels, 1)
-        for rows, proba in self._pair_proba_chunks(X):
-            np.add.at(sums[rows].T, first, (proba[:, :, 0] + proba[:, :, 3]).T)
-            np.add.at(sums[rows].T, second, (proba[:, :, 1] + proba[:, :, 3]).T)
-        return np.minimum(sums / (n_labels - 1), 1)
+        return self._fitted.marginals(X, count_threads(self.n_jobs), self.verbose)
+
+
+def load(path: str | os.PathLike[str]) -> OrderClassifier:
+    """Read a model that `OrderClassifier.save` wrote.
+
+    Nothing in the file is run as code, and every index in it is checked. A file that is
+    truncated, altered or of a newer format raises a ValueError.
+    """
+    return load_model(OrderClassifier, path)

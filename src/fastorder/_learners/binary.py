@@ -27,12 +27,11 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         Y = check_labels(column_or_1d(y)[:, None])
         self.models_ = learner.fit_labels(*check_weights(X, Y, sample_weight))
         self.classes_ = np.arange(2)
-        self._dtype = learner.dtype
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self, "models_")
-        X = check_features(self, X, self._dtype, reset=False)
+        X = check_features(self, X, self.models_.dtype, reset=False)
         positive = predict_marginals(self.models_, X, n_threads=1)
         return np.hstack([1 - positive, positive])
 

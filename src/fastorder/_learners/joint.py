@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +56,8 @@ class JointForest:
     Leaf l holds the training rows `members[member_starts[l]:member_starts[l + 1]]`, whose `shares`
     sum to 1. Training row r has the labels `labels[label_starts[r]:label_starts[r + 1]]`.
     """
+
+    dtype: ClassVar[Any] = np.float32
 
     forests: Forests
     member_starts: NDArray[np.int64]

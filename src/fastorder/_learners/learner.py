@@ -55,7 +55,7 @@ class Learner:
             self.kind = ForestModels
         elif isinstance(estimator, str):
             self.kind = BoostedModels
-        self.dtype = np.float32 if self.kind is ForestModels else [np.float64, np.float32]
+        self.dtype = self.kind.dtype
 
     def fit_pairs(self, X: Any, Y: Any, weights: Any, order: str) -> Models | JointForest:
         pairs = list(combinations(range(Y.shape[1]), 2))

@@ -2,13 +2,14 @@
 
 Each class here holds all the models of one fit. `keep` runs in the worker and reduces a fitted
 estimator to what prediction needs, `certain` stands in where a target shows a single state, and
-`join` gathers what they return. `predict` gives probabilities, `(n, targets, states)`.
+`join` gathers what they return. `predict` gives probabilities, `(n, targets, states)`, for an X
+that `check_array` has given `dtype`.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ _IMPOSSIBLE = -1e30
 @dataclass(frozen=True)
 class ForestModels:
     """Random forests or extra trees: one packed forest per target, with a distribution per leaf."""
+
+    dtype: ClassVar[Any] = np.float32
 
     forests: Forests
     n_states: int
@@ -70,6 +73,8 @@ class ForestModels:
 class BoostedModels:
     """LightGBM: one packed forest per target and state, whose sum is that state's score."""
 
+    dtype: ClassVar[Any] = (np.float64, np.float32)
+
     forests: Forests
     n_states: int
 
@@ -106,6 +111,8 @@ class BoostedModels:
 @dataclass(frozen=True, eq=False, repr=False)
 class EstimatorModels:
     """Any other classifier: each target's fitted estimator, with the states of its columns."""
+
+    dtype: ClassVar[Any] = (np.float64, np.float32)
 
     members: list[tuple[Any, Any]]
     n_states: int

@@ -12,6 +12,9 @@ from .._ext import forest as kernel
 from .arrays import check_layout, check_starts, require
 from .tasks import cut, run_pieces
 
+# A split keeps its feature in 30 bits.
+MAX_FEATURES = 2**30
+
 # Sparse rows are made dense, this many bytes at a time.
 _DENSE_BYTES = 2**25
 # A piece of work is this many rows through about this many trees: some milliseconds.
