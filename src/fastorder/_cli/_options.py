@@ -1,9 +1,13 @@
 """Options that several subcommands share."""
 
 import csv
+import os
 import re
+from pathlib import Path
 
 import click
+
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def parse_labels(text: str | None) -> int | str | list[str] | None:
@@ -27,3 +31,22 @@ labels_option = click.option(
     help="Where the labels are, unless the file says so: 6 (the first six columns), -6 (the last "
     "six), column names separated by commas, or the name of one column of tags.",
 )
+
+jobs_option = click.option(
+    "--jobs", "-j", "n_jobs", default=-1, show_default=True, help="Cores to use; -1 is all."
+)
+
+force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
+
+
+def check_output(output: Path, force: bool, *inputs: Path) -> None:
+    """Refuse, before any long work, an output that cannot be written or would destroy a file."""
+    if output.exists():
+        if any(path.exists() and output.samefile(path) for path in inputs):
+            raise ValueError(f"{output} is an input of this command; choose another output")
+        if not force:
+            raise ValueError(f"{output} exists; give --force to replace it")
+    elif not output.parent.is_dir():
+        raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
+    if not os.access(output.parent, os.W_OK):
+        raise ValueError(f"cannot write {output}: the folder {output.parent} is not writable")
