@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._orders import Orders
-from ._solver import TimeLimitWarning, build_program, solve
+from ._solver import TimeLimitWarning, build_program, solve, solve_scores
 
 if TYPE_CHECKING:
     from ._estimator import OrderClassifier, load
@@ -20,6 +20,7 @@ __all__ = [
     "load",
     "plot_order",
     "solve",
+    "solve_scores",
 ]
 
 # Imported on first use, so that users of the solver alone do not wait for scikit-learn.

@@ -1,0 +1,30 @@
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+STAGES: tuple[str, ...]
+
+class Batch:
+    def __init__(
+        self,
+        values: NDArray[Any],
+        *,
+        n_labels: int,
+        n_states: int,
+        height_two: bool,
+        scoring: str,
+        reward: NDArray[np.float64] | None,
+        time_limit: float,
+        stages: Iterable[str],
+        use_avx2: bool,
+        results: Any,
+    ) -> None: ...
+    @property
+    def n_finished(self) -> int: ...
+    @property
+    def is_invalid(self) -> bool: ...
+    def is_stopped(self) -> bool: ...
+    def stop(self) -> None: ...
+    def work(self, make_lp: Callable[[], Any]) -> None: ...

@@ -1,0 +1,190 @@
+# distutils: language = c++
+"""Takes each instance of a batch through the stages, on any number of threads."""
+
+import numpy as np
+
+from libc.math cimport INFINITY
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uintptr_t
+from libcpp.atomic cimport atomic
+
+from .branch cimport BranchAndCut
+from .clock cimport now, set_deadline
+from .height_two cimport HeightTwoSearch
+from .lazy_lp cimport LazyLp
+from .local_search cimport LocalSearch
+from .point cimport Point
+from .problem cimport Problem
+from .screen cimport HAMMING, REWARD, SCORES, SUBSET, Source
+from .simplex cimport Simplex
+
+# Positions in STAGES.
+cdef enum:
+    UNPROVEN, SCREEN, HEIGHT_TWO, SIMPLEX, HIGHS
+
+STAGES = ("unproven", "screen", "height-2", "simplex", "highs", "milp")
+
+cdef dict SCORINGS = {"hamming": HAMMING, "subset": SUBSET, "reward": REWARD, "scores": SCORES}
+
+# The work that a stage gets before the next one takes over.
+cdef int64_t short_role_search = 5_000_000
+cdef int64_t simplex_search = 1_000_000_000
+cdef int64_t long_role_search = 4_000_000_000
+cdef int64_t unlimited = INT64_MAX // 4
+
+cdef enum:
+    # Threads claim small instances in groups of about this many pairs, and others one by one.
+    PAIRS_PER_CLAIM = 512
+
+
+cdef class Batch:
+    """The input, the results, and the instances that no thread has claimed yet."""
+
+    cdef Source source
+    cdef object values, reward
+    cdef int n_labels, stages
+    cdef bint height_two
+    cdef double time_limit
+    cdef atomic[int64_t] claimed, finished
+    cdef atomic[int] stopped, invalid
+    cdef uint8_t[:, ::1] states
+    cdef double[::1] objective, gap, seconds
+    cdef uint8_t[::1] stage
+
+    def __cinit__(
+        self, values, *, int n_labels, int n_states, bint height_two, str scoring,
+        const double[:, :, ::1] reward, double time_limit, stages, bint use_avx2, results,
+    ):
+        self.values, self.reward = values, reward
+        self.source = Source(
+            data=<const char*> <uintptr_t> values.__array_interface__["data"][0],
+            n_pairs=values.shape[1],
+            instance_stride=values.strides[0],
+            pair_stride=values.strides[1],
+            state_stride=values.strides[2],
+            n_columns=values.shape[2],
+            n_states=n_states,
+            is_double=values.dtype == np.float64,
+            use_avx2=use_avx2 and values[:1].flags.c_contiguous,
+            scoring=SCORINGS[scoring],
+            reward=NULL,
+            reward_stride=0,
+        )
+        if reward is not None and reward.shape[0]:
+            self.source.reward = &reward[0, 0, 0]
+            self.source.reward_stride = n_states * n_states if reward.shape[0] > 1 else 0
+        self.n_labels, self.height_two, self.time_limit = n_labels, height_two, time_limit
+        self.stages = 0
+        for name in stages:
+            self.stages |= 1 << STAGES.index(name)
+        self.states, self.objective, self.gap = results.states, results.objective, results.gap
+        self.stage, self.seconds = results.stage, results.seconds
+        self.claimed.store(0)
+        self.finished.store(0)
+        self.stopped.store(0)
+        self.invalid.store(0)
+
+    @property
+    def n_finished(self):
+        return self.finished.load()
+
+    @property
+    def is_invalid(self):
+        """Whether some instance's input was refused, which stops the batch."""
+        return bool(self.invalid.load())
+
+    def is_stopped(self):
+        return bool(self.stopped.load())
+
+    def stop(self):
+        self.stopped.store(1)
+
+    def work(self, make_lp):
+        """Solve instances until none is left. Each thread calls this once."""
+        cdef Workspace workspace = Workspace(self, make_lp)
+        cdef int64_t n = self.states.shape[0], instance, start, end
+        cdef int64_t group = 1 + PAIRS_PER_CLAIM // (self.source.n_pairs + 1)
+        with nogil:
+            while not self.stopped.load():
+                start = self.claimed.fetch_add(group)
+                end = min(start + group, n)
+                if start >= n:
+                    break
+                for instance in range(start, end):
+                    workspace.solve(instance)
+                self.finished.fetch_add(end - start)
+
+
+cdef class Workspace:
+    """One thread's memory, used again for each of its instances."""
+
+    cdef Batch batch
+    cdef Problem problem
+    cdef LocalSearch local_search
+    cdef HeightTwoSearch role_search
+    cdef BranchAndCut branch_and_cut
+    cdef Simplex simplex
+    cdef LazyLp lazy_lp
+
+    def __cinit__(self, Batch batch, make_lp):
+        self.batch = batch
+        self.problem = Problem()
+        self.problem.prepare(batch.source, batch.n_labels, batch.height_two)
+        self.problem.clock.stopped = &batch.stopped
+        point = Point(self.problem)
+        self.local_search = LocalSearch(self.problem)
+        self.role_search = HeightTwoSearch(self.problem)
+        self.branch_and_cut = BranchAndCut(point, self.local_search)
+        self.simplex = Simplex(point)
+        self.lazy_lp = LazyLp(point, make_lp)
+
+    cdef int solve(self, int64_t instance) except -1 nogil:
+        cdef double start = now()
+        cdef uint8_t* states = &self.batch.states[instance, 0] if self.batch.n_labels > 1 else NULL
+        self.problem.clock.work = 0
+        set_deadline(&self.problem.clock, start + self.batch.time_limit)
+        if not self.problem.load(instance, states):
+            self.batch.invalid.store(1)
+            self.batch.stopped.store(1)
+            return 0
+        self.local_search.reset()
+        self.batch.stage[instance] = self.search()
+        self.batch.objective[instance] = self.problem.write_order(states)
+        self.batch.gap[instance] = (
+            max(0, self.problem.loss - self.problem.bound) / self.problem.scale
+        )
+        self.batch.seconds[instance] = now() - start
+        return 0
+
+    cdef int search(self) except -1 nogil:
+        """Leave an incumbent in the problem, and return the stage that proved it optimal."""
+        cdef bint has_roles = self.batch.height_two and self.uses(HEIGHT_TWO)
+        cdef double loss = INFINITY
+        if self.uses(SCREEN):
+            self.problem.offer(self.problem.wanted.data())
+            if self.problem.is_proven():
+                return SCREEN
+        if has_roles:
+            self.role_search.run(short_role_search)
+            if self.problem.is_proven():
+                return HEIGHT_TWO
+        if self.uses(SIMPLEX) and not self.problem.clock.expired:
+            self.branch_and_cut.run(self.simplex, simplex_search)
+            if self.problem.is_proven():
+                return SIMPLEX
+        if self.problem.loss == INFINITY:
+            self.local_search.repair(self.problem.wanted.data(), short_role_search)
+        if has_roles and not self.problem.clock.expired:
+            self.role_search.run(long_role_search)
+            if self.problem.is_proven():
+                return HEIGHT_TWO
+        # The LP is scaled to the incumbent, so a far better incumbent calls for another round.
+        while self.uses(HIGHS) and self.problem.loss < 0.1 * loss:
+            loss = self.problem.loss
+            if not (self.problem.is_proven() or self.problem.clock.expired):
+                self.branch_and_cut.run(self.lazy_lp, unlimited)
+            if self.problem.is_proven():
+                return HIGHS
+        return UNPROVEN
+
+    cdef bint uses(self, int stage) noexcept nogil:
+        return self.batch.stages >> stage & 1

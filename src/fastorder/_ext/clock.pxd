@@ -1,0 +1,46 @@
+"""The two limits on a search.
+
+Work is counted in units of roughly a nanosecond, and every choice that a search makes depends on
+work alone, so results do not depend on load. Time and Ctrl-C can only end a search.
+"""
+
+from libc.stdint cimport int64_t
+from libcpp.atomic cimport atomic
+
+cdef extern from * nogil:
+    """
+    #include <chrono>
+    static inline double fastorder_now() {
+        using namespace std::chrono;
+        return duration<double>(steady_clock::now().time_since_epoch()).count();
+    }
+    """
+    double now "fastorder_now"()
+
+cdef enum:
+    WORK_BETWEEN_POLLS = 50_000
+
+cdef struct Clock:
+    int64_t work
+    int64_t next_poll
+    double deadline
+    bint expired
+    atomic[int]* stopped
+
+
+cdef inline void set_deadline(Clock* clock, double deadline) noexcept nogil:
+    clock.deadline = deadline
+    clock.expired = False
+    clock.next_poll = clock.work + WORK_BETWEEN_POLLS
+
+
+cdef inline bint poll(Clock* clock) noexcept nogil:
+    clock.next_poll = clock.work + WORK_BETWEEN_POLLS
+    clock.expired = clock.stopped.load() or now() >= clock.deadline
+    return clock.expired
+
+
+cdef inline bint spend(Clock* clock, int64_t work) noexcept nogil:
+    """Count work, and say whether the search must end."""
+    clock.work += work
+    return poll(clock) if clock.work >= clock.next_poll else clock.expired

@@ -1,0 +1,208 @@
+# distutils: language = c++
+"""One instance, as every stage sees it, with the best order and the best bound so far.
+
+A state's cost is what it scores less than its pair's best state, and an order's loss is the sum
+of its costs. The stages minimise the loss and prove lower bounds on it. Costs are never negative,
+so a huge score that no good order uses cannot drown the others in rounding error.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, ldexp
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+from .bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit
+from .clock cimport spend
+from .common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
+from .screen cimport HAMMING, SUBSET, read_scores, screen
+
+cdef double absolute_tolerance = 1e-7
+cdef double relative_tolerance = 1e-9
+
+ABSOLUTE_TOLERANCE = absolute_tolerance
+RELATIVE_TOLERANCE = relative_tolerance
+
+cdef uint8_t[4] state_of_arcs = [INCOMPARABLE, OVER, UNDER, TIED]
+cdef uint64_t eight_incomparable = 0x0101010101010101ULL * INCOMPARABLE
+
+
+cdef inline bint next_difference(
+    const word_t* arcs, const word_t* other, int64_t width, int64_t size,
+    int64_t* position, word_t* pending, int* first, int* second,
+) noexcept nogil:
+    """Step through the pairs on which two arc matrices differ, from position -1."""
+    cdef int tail, head
+    while True:
+        while pending[0] == 0:
+            position[0] += 1
+            if position[0] == size:
+                return False
+            pending[0] = arcs[position[0]] ^ other[position[0]]
+        tail = <int> (position[0] // width)
+        head = pop_label(pending, position[0] % width)
+        if tail < head or has_bit(arcs + head * width, tail) == has_bit(other + head * width, tail):
+            first[0] = min(tail, head)
+            second[0] = max(tail, head)
+            return True
+
+
+cdef void collect_arcs(
+    const uint8_t* states, int n_labels, int64_t width, word_t* arcs, word_t* arcs_in
+) noexcept nogil:
+    cdef int i, j
+    cdef uint64_t eight
+    cdef uint8_t state
+    clear_arcs(arcs, n_labels, width)
+    clear_arcs(arcs_in, n_labels, width)
+    for i in range(n_labels):
+        j = i + 1
+        while j < n_labels:
+            if j + 8 <= n_labels:
+                memcpy(&eight, states + (j - i - 1), 8)
+                if eight == eight_incomparable:
+                    j += 8
+                    continue
+            for j in range(j, min(j + 8, n_labels)):
+                state = states[j - i - 1]
+                if state == OVER or state == TIED:
+                    set_bit(arcs + i * width, j)
+                    set_bit(arcs_in + j * width, i)
+                if state == UNDER or state == TIED:
+                    set_bit(arcs + j * width, i)
+                    set_bit(arcs_in + i * width, j)
+            j += 1
+        states += n_labels - i - 1
+
+
+@cython.final
+cdef class Problem:
+    def __dealloc__(self):
+        free(self.cache)
+
+    cdef int prepare(self, Source source, int n_labels, bint height_two) except -1:
+        self.source = source
+        self.n_labels = n_labels
+        self.width = (n_labels + 63) // 64
+        self.has_ties = source.n_states == 4
+        self.height_two = height_two
+        self.wanted.resize(n_labels * self.width)
+        self.wanted_in.resize(n_labels * self.width)
+        self.order.resize(n_labels * self.width)
+        self.known.resize(source.n_pairs + 1)
+        # Not initialised, so that only the pages of pairs in conflicts are ever touched.
+        self.cache = <Costs*> malloc((source.n_pairs + 1) * sizeof(Costs))
+        if self.cache == NULL:
+            raise MemoryError()
+        return 0
+
+    cdef bint load(self, int64_t instance, uint8_t* states) noexcept nogil:
+        """Write each pair's best state to `states`, and say whether the input is valid."""
+        self.instance = instance
+        self.screened = screen(&self.source, instance, states)
+        if not self.screened.valid:
+            return False
+        # Keeps sums of costs clear of overflow, and tolerances clear of underflow.
+        self.scale = 1
+        if self.screened.magnitude > 1e200:
+            self.scale = ldexp(1, -400)
+        elif self.screened.magnitude < 1e-100:
+            self.scale = ldexp(1, 700)
+        collect_arcs(states, self.n_labels, self.width, self.wanted.data(), self.wanted_in.data())
+        memset(self.known.data(), 0, self.known.size())
+        self.loss = INFINITY
+        self.bound = 0
+        return True
+
+    cdef const double* costs(self, int first, int second) noexcept nogil:
+        """The costs of the pair first < second, by its arcs."""
+        cdef int64_t pair = pair_index(first, second, self.n_labels)
+        cdef double* costs = self.cache[pair].of
+        cdef double[4] scores
+        cdef double best
+        cdef int arcs
+        if not self.known[pair]:
+            self.known[pair] = True
+            read_scores(&self.source, self.instance, pair, scores)
+            if not self.has_ties:
+                scores[TIED] = -INFINITY
+            best = max(scores[0], scores[1], scores[2], scores[3]) * self.scale
+            for arcs in range(4):
+                costs[arcs] = best - scores[state_of_arcs[arcs]] * self.scale
+            self.clock.work += 20
+        return costs
+
+    cdef bint is_order(self, const word_t* arcs) noexcept nogil:
+        """Whether the arcs meet every triple row of the program."""
+        cdef int64_t width = self.width, word, other
+        cdef int i, k
+        cdef word_t heads
+        for i in range(self.n_labels):
+            for word in range(width):
+                heads = arcs[i * width + word] & ~bit_in_word(i, word)
+                while heads:
+                    k = pop_label(&heads, word)
+                    self.clock.work += width
+                    if self.height_two:
+                        for other in range(width):
+                            if arcs[k * width + other] & ~(
+                                bit_in_word(i, other) | bit_in_word(k, other)
+                            ):
+                                return False
+                    elif not is_subset(arcs + k * width, arcs + i * width, width):
+                        return False
+        return True
+
+    cdef double loss_of(self, const word_t* arcs) noexcept nogil:
+        cdef int64_t position = -1
+        cdef word_t pending = 0
+        cdef int first = 0, second = 0
+        cdef double loss = 0
+        while next_difference(
+            arcs, self.wanted.data(), self.width, self.wanted.size(),
+            &position, &pending, &first, &second,
+        ):
+            loss += self.costs(first, second)[arcs_between(arcs, self.width, first, second)]
+            self.clock.work += 10
+        spend(&self.clock, self.wanted.size())
+        return loss
+
+    cdef void offer(self, const word_t* arcs) noexcept nogil:
+        """Keep the arcs if they are a better order. This is the only way to become the answer."""
+        cdef double loss = self.loss_of(arcs)
+        if loss < self.loss and self.is_order(arcs):
+            self.loss = loss
+            memcpy(self.order.data(), arcs, self.order.size() * sizeof(word_t))
+
+    cdef double tolerance(self) noexcept nogil:
+        """How far the bound may stay below the incumbent's loss in a proof."""
+        if self.source.scoring == HAMMING or self.source.scoring == SUBSET:
+            return absolute_tolerance
+        return relative_tolerance * self.loss if self.loss < INFINITY else 0
+
+    cdef bint is_proven(self) noexcept nogil:
+        return self.loss - self.bound <= self.tolerance()
+
+    cdef double write_order(self, uint8_t* states) noexcept nogil:
+        """Turn the best states that `load` wrote into the incumbent's, and return its objective."""
+        cdef int64_t position = -1, pair
+        cdef word_t pending = 0
+        cdef int first = 0, second = 0
+        cdef double[4] scores
+        cdef double objective = 0
+        while next_difference(
+            self.order.data(), self.wanted.data(), self.width, self.wanted.size(),
+            &position, &pending, &first, &second,
+        ):
+            states[pair_index(first, second, self.n_labels)] = state_of_arcs[
+                arcs_between(self.order.data(), self.width, first, second)
+            ]
+        if self.source.scoring == HAMMING or self.source.scoring == SUBSET:
+            return self.screened.total - self.loss
+        if self.loss == 0 and self.scale == 1:
+            return self.screened.total
+        # Scores of any size may cancel in total - loss, so they are added afresh.
+        for pair in range(self.source.n_pairs):
+            read_scores(&self.source, self.instance, pair, scores)
+            objective += scores[states[pair]] * self.scale
+        return objective / self.scale

@@ -1,0 +1,3 @@
+SUM_SLACK: float
+PROBABILITY_FLOOR: float
+HAS_AVX2: bool

@@ -1,0 +1,125 @@
+"""The paper's method as written: the whole program, on the HiGHS MIP solver."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable
+
+import highspy
+import numpy as np
+from numpy.typing import NDArray
+
+from .._ext.batch import STAGES
+from .._threads import run_threads
+from .highs import new_highs
+from .program import Program, build_program
+from .staged import run_stages
+from .task import Results, Task
+
+# HiGHS's tolerances are absolute, so the loss of the best order known is scaled to this.
+_SCALED_LOSS = 1e4
+_OPTIONS = {
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 1e-8,
+    "dual_feasibility_tolerance": 1e-9,
+    "mip_feasibility_tolerance": 1e-8,
+    "mip_heuristic_run_feasibility_jump": False,
+    "presolve": "off",
+}
+
+
+def run_milp(
+    task: Task, time_limit: float, n_threads: int, report: Callable[[int], object]
+) -> Results:
+    """Solve every instance with HiGHS, whether or not its best states conflict."""
+    program = build_program(task.n_labels, order=task.order, height=task.height)
+    # Checks the input, sets the scale, and stands in where HiGHS finds nothing better in time.
+    results = run_stages(task, time_limit, n_threads, stages=())
+    if task.n_labels == 1:
+        results.stage[:] = STAGES.index("milp")
+        return results
+    claims = itertools.count()
+    finished: list[int] = []
+    stopped = threading.Event()
+
+    def work() -> None:
+        while (instance := next(claims)) < len(task.values) and not stopped.is_set():
+            _solve_instance(task, program, results, instance, time_limit, stopped.is_set)
+            finished.append(instance)
+
+    run_threads(
+        work, min(n_threads, len(task.values)), stopped.set, tick=lambda: report(len(finished))
+    )
+    return results
+
+
+def _solve_instance(
+    task: Task,
+    program: Program,
+    results: Results,
+    instance: int,
+    time_limit: float,
+    is_stopped: Callable[[], bool],
+) -> None:
+    start = time.perf_counter() - results.seconds[instance]
+    scores = task.scores(instance)
+    scale = 2.0**-400 if np.abs(scores).max() > 1e200 else 1.0  # keeps differences finite
+    scores *= scale
+    costs = scores.max(axis=1, keepdims=True) - scores
+    pairs = np.arange(len(costs))
+    states = results.states[instance]
+    loss, bound, is_solved = costs[pairs, states].sum(), 0.0, False
+    unit = np.inf
+    # A far better order than the one that set the scale calls for another round.
+    while not is_stopped():
+        next_unit = loss or costs[costs > 0].min(initial=1.0)
+        if not next_unit < 0.1 * unit:
+            break
+        unit = next_unit
+        # A state that costs more than a known order is in no better one, at any price.
+        scaled = np.minimum(costs, 2 * unit) / unit * _SCALED_LOSS
+        seconds = start + time_limit - time.perf_counter()
+        found, scaled_bound, is_solved = _run_highs(program, scaled, seconds, is_stopped)
+        if found is not None and (is_solved or costs[pairs, found].sum() < loss):
+            states[:] = found
+            loss = costs[pairs, states].sum()
+        bound = max(0.0, scaled_bound / _SCALED_LOSS * unit)
+        if not is_solved or loss == 0:
+            break
+    gap = max(0.0, loss - bound)
+    with np.errstate(over="ignore"):
+        results.objective[instance] = scores[pairs, states].sum() / scale
+        results.gap[instance] = gap / scale
+    results.stage[instance] = STAGES.index("milp" if gap <= task.tolerance(loss) else "unproven")
+    results.seconds[instance] = time.perf_counter() - start
+
+
+def _run_highs(
+    program: Program, costs: NDArray[np.float64], seconds: float, is_stopped: Callable[[], bool]
+) -> tuple[NDArray[np.intp] | None, float, bool]:
+    """The best states found, a bound on their cost, and whether HiGHS finished."""
+    highs = new_highs(is_stopped, time_limit=max(seconds, 0.0), **_OPTIONS)
+    matrix = program.matrix
+    highs.passModel(
+        costs.size,
+        matrix.shape[0],
+        matrix.nnz,
+        int(highspy.MatrixFormat.kRowwise),
+        int(highspy.ObjSense.kMinimize),
+        0.0,
+        costs.ravel(),
+        np.zeros(costs.size),
+        np.ones(costs.size),
+        program.lower,
+        program.upper,
+        matrix.indptr,
+        matrix.indices,
+        matrix.data,
+        np.full(costs.size, int(highspy.HighsVarType.kInteger), np.int32),
+    )
+    highs.run()
+    info = highs.getInfo()
+    states = None
+    if info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible:
+        states = np.reshape(highs.getSolution().col_value, costs.shape).argmax(axis=1)
+    return states, info.mip_dual_bound, highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
