@@ -1,6 +1,5 @@
 """Running and timing preorder4mlc's own search, for tests, benchmarks and the scaling study."""
 
-import inspect
 import time
 import warnings
 from typing import Any
@@ -12,13 +11,11 @@ from numpy.typing import NDArray
 from .._extras import import_extra
 from .._threads import run_threads
 from .._variants import Variant, check_option
-from ._layout import to_square
+from ._backend import get_original
+from ._layout import to_pairs, to_square
+from ._search import SEARCHES, to_scores
 from ._settings import SOLVER, TIME_LIMITS, environment
 
-_SEARCHES = {
-    "preorder": ("Search_BOPreOs", "PRE_ORDER"),
-    "partial": ("Search_BOParOs", "PARTIAL_ORDER"),
-}
 _LIMITS = (*TIME_LIMITS.values(), "HIGHS_MIP_REL_GAP", "HIGHS_NODE_LIMIT")
 
 
@@ -34,9 +31,7 @@ def time_original(
         raise ValueError("timing preorder4mlc needs at least one instance")
     square = to_square(proba, variant.n_states)
     seconds, (_, orders, _, _) = run_original(square, variant, solver, with_encoder=with_encoder)
-    scores = square[np.triu_indices(len(square), 1)].swapaxes(0, 1).reshape(len(proba), -1)
-    if variant.target == "subset":
-        scores = np.log(scores.clip(1e-12, 1))
+    scores = to_scores(to_pairs(square), variant.target).reshape(len(proba), -1)
     return seconds / len(proba), (scores * np.round(orders)).sum(axis=1)
 
 
@@ -48,9 +43,9 @@ def run_original(
     module = import_extra("preorder4mlc.searching_algorithms", "compat")
     # The original imports its solvers inside the search, and its HiGHS falls back on GLPK.
     import_extra("cvxopt.glpk", "compat")
-    class_name, method_name = _SEARCHES[variant.order]
+    class_name, method_name = SEARCHES[variant.order]
     search_class = getattr(module, class_name)
-    method = inspect.unwrap(vars(search_class)[method_name])
+    method = get_original(search_class, method_name)
     target = module.TargetMetric(variant.target.capitalize())
     search = search_class(square, len(square), square.shape[2], target, variant.height)
 
