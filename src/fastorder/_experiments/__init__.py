@@ -1,0 +1,1 @@
+"""The paper's comparison: running it, storing it and reporting on it."""
