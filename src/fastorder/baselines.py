@@ -168,7 +168,9 @@ class CalibratedLabelRanking(BinaryRelevance):
         check_option("form", self.form, _FORMS)
         super()._fit(X, Y)
         if not isinstance(self._model, OrderClassifier):
-            pairs = [(i, j) for i, j in combinations(range(Y.shape[1]), 2) if any(Y[:, i] ^ Y[:, j])]
+            pairs = [
+                (i, j) for i, j in combinations(range(Y.shape[1]), 2) if any(Y[:, i] ^ Y[:, j])
+            ]
             models = Parallel(self.n_jobs)(
                 delayed(_fit_pair)(self._classifier(), X, Y[:, i], Y[:, j]) for i, j in pairs
             )
@@ -291,7 +293,7 @@ def _fit_pair(model: Any, X: Any, first: NDArray[np.uint8], second: NDArray[np.u
 
 
 def _fit_on_bootstrap(chain: ClassifierChain, X: Any, Y: Any, seed: int) -> ClassifierChain:
-    rows = np.random.default_rng(seed).integers(len(Y), size=len(Y))
+    rows = np.random.RandomState([seed, 1]).randint(len(Y), size=len(Y))
     return clone(chain).set_params(random_state=seed).fit(X[rows], Y[rows])
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from .._experiments.protocol import CHAINS, LEARNERS, METHODS, PAPER, Settings
+from .._experiments.protocol import CHAINS, METHODS, PAPER, Settings
 from .._experiments.run import evaluate, load_datasets
+from .._learners import LEARNERS
 from .._variants import RULES
 from ._options import labels_option, parse_labels
 

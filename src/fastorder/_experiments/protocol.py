@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold
 
+from .._learners import LEARNERS
 from .._variants import RULES, VARIANTS, check_option
 
 # Methods of one family share their fitted models, so they are run and stored together.
@@ -21,7 +22,6 @@ _FAMILIES = {
 }
 METHODS = tuple(_FAMILIES)
 CHAINS = ("CC", "ECC")
-LEARNERS = ("forest", "extra-trees", "lightgbm", "joint-forest")
 PAPER = {"folds": 5, "seed": 6, "rule": "paper"}
 MAX_RUNS = 10_000
 

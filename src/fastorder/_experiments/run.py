@@ -17,7 +17,7 @@ from ..datasets import Dataset, load
 from .folder import Folder, Predictions
 from .methods import run_task
 from .protocol import Settings, Task
-from .scores import Scores, score, write_scores
+from .scores import Scores, score, warn_unproven, write_scores
 
 _CONNECT_SECONDS = 10
 
@@ -67,12 +67,7 @@ def evaluate(
                 progress.update()
     scores = score(folder, settings.rule)
     write_scores(folder, scores)
-    if unproven := sum(cell["unproven"].sum() for cell in scores.values() if "unproven" in cell):
-        warnings.warn(
-            f"{unproven} orders were not proven optimal within the time limit; "
-            "the column 'unproven' of scores.csv says where",
-            stacklevel=2,
-        )
+    warn_unproven(scores)
     return scores
 
 

@@ -1,5 +1,6 @@
 """From stored predictions to scores, under the names that the paper's authors use."""
 
+import warnings
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from itertools import product
@@ -11,6 +12,7 @@ from tqdm import tqdm
 
 from .. import metrics
 from .._files import atomic_write, write_csv
+from .._solver import TimeLimitWarning
 from .._variants import VARIANTS
 from .folder import Folder
 from .protocol import Task
@@ -35,12 +37,14 @@ ABSTENTION_METRICS: dict[str, Callable[..., float]] = {
     "aabs": metrics.abstained_cells,
     "abs": metrics.abstained_rows,
     "arec": metrics.safe_cells,
-    "f1_pa": metrics.f_score,
-    "hamming_accuracy_pa": metrics.hamming_accuracy,
     "rec": metrics.safe_rows,
-    "subset0_1_pa": metrics.subset_accuracy,
+    **{f"{name}_pa": metric for name, metric in LABEL_METRICS.items()},
 }
-METRICS = (*LABEL_METRICS, *ABSTENTION_METRICS)
+# What the authors publish, in their order.
+METRICS = (
+    *LABEL_METRICS,
+    *("aabs", "abs", "arec", "f1_pa", "hamming_accuracy_pa", "rec", "subset0_1_pa"),
+)
 LOWER_IS_BETTER = ("afrd", "mfrd")
 
 
@@ -72,6 +76,16 @@ def score(folder: Folder, rule: str, names: Collection[str] = METRICS) -> Scores
                 name: np.array([folds[task][name] for task in tasks]) for name in folds[tasks[0]]
             }
     return scores
+
+
+def warn_unproven(scores: Scores) -> None:
+    if unproven := sum(cell["unproven"].sum() for cell in scores.values() if "unproven" in cell):
+        warnings.warn(
+            f"{unproven} orders were not proven optimal within the time limit; "
+            "the column 'unproven' of scores.csv says where",
+            TimeLimitWarning,
+            stacklevel=3,
+        )
 
 
 def write_scores(folder: Folder, scores: Scores) -> None:

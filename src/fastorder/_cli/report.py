@@ -1,0 +1,50 @@
+"""`fastorder report`."""
+
+from pathlib import Path
+
+import click
+
+from .._experiments.folder import Folder
+from .._experiments.report import write_report
+from .._experiments.scores import LABEL_METRICS
+from .._variants import RULES
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    "-o",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write to.  [default: DIR/report]",
+)
+@click.option(
+    "--metric",
+    "metrics",
+    type=click.Choice(LABEL_METRICS, case_sensitive=False),
+    metavar="NAME",
+    multiple=True,
+    default=("f1", "hamming_accuracy"),
+    show_default=True,
+    help=f"One of {', '.join(LABEL_METRICS)}. May be repeated.",
+)
+@click.option(
+    "--rule",
+    type=click.Choice(RULES),
+    help="Score the stored orders under this rule.  [default: the experiment's]",
+)
+@click.option("--plots/--no-plots", default=True, help="Plots need the extra [plot].")
+@click.option("--force", is_flag=True, help="Replace an earlier report.")
+def command(
+    folder: Path,
+    out: Path | None,
+    metrics: tuple[str, ...],
+    rule: str | None,
+    plots: bool,
+    force: bool,
+) -> None:
+    """Make tables, rank tests and plots from the folder that `fastorder evaluate` wrote."""
+    report = write_report(
+        Folder.open(folder), out or folder / "report", metrics, rule=rule, plots=plots, force=force
+    )
+    click.echo(f"Wrote {report}")
