@@ -5,8 +5,7 @@
 [[1, 1, 0], [0, 0, 0]]
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import combinations
 from numbers import Integral
 from typing import Any, Self
@@ -14,8 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context, multioutput
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.metrics import accuracy_score
+from sklearn.base import clone
 from sklearn.utils import (
     assert_all_finite,
     check_consistent_length,
@@ -29,7 +27,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._estimator import OrderClassifier
 from ._learners import Learner, make_classifier
 from ._learners.inputs import check_features, check_labels
-from ._learners.learner import set_input_tags
+from ._multilabel import MultiLabelClassifier
 from ._variants import check_option
 
 __all__ = ["BinaryRelevance", "CalibratedLabelRanking", "ChainEnsemble", "ClassifierChain"]
@@ -38,7 +36,7 @@ _FORMS = ("original", "paper")
 _Table = NDArray[np.float64]
 
 
-class _Baseline(ClassifierMixin, BaseEstimator):
+class _Baseline(MultiLabelClassifier):
     """Validation and scikit-learn's conventions, around `_fit`, `_marginals` and `_labels`."""
 
     def __init__(
@@ -74,18 +72,6 @@ class _Baseline(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         marginals = self._marginals(self._check_features(X, reset=False))
         return [np.column_stack([1 - column, column]) for column in marginals.T]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Subset accuracy: the share of rows with every label right."""
-        truth = check_labels(y).toarray()
-        return accuracy_score(truth, self.predict(X), sample_weight=sample_weight)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
-        tags.target_tags.single_output = tags.classifier_tags.multi_class = False
-        set_input_tags(tags, self.estimator)
-        return tags
 
     def _check_features(self, X: Any, reset: bool) -> Any:
         X = check_features(self, X, self._dtype, reset=reset)
@@ -275,11 +261,9 @@ class ChainEnsemble(_Baseline):
         return self._marginals(X) >= 0.5
 
 
-@contextmanager
-def _letting_nan_through() -> Iterator[None]:
+def _letting_nan_through() -> AbstractContextManager[None]:
     """scikit-learn's chain refuses NaN even for a learner that takes it. X is already checked."""
-    with config_context(assume_finite=True):
-        yield
+    return config_context(assume_finite=True)
 
 
 def _positive(proba: list[_Table]) -> _Table:

@@ -173,7 +173,7 @@ def cv_ir(Y: ArrayLike) -> float:
 
 def _check(name: str, Y: Any, allowed: tuple[int, ...]) -> Any:
     """`Y` as an array, sparse if it was, once its shape and values are known to be right."""
-    array = sparse.csr_array(Y) if sparse.issparse(Y) else np.asarray(Y)
+    array: Any = sparse.csr_array(Y) if sparse.issparse(Y) else np.asarray(Y)
     if array.ndim != 2 or 0 in array.shape:
         raise ValueError(f"{name} must have shape (n, K) with n, K >= 1; got {array.shape}")
     values = array.data if sparse.issparse(array) else array
@@ -197,7 +197,7 @@ def _decided(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[_Mask, _Mask, _Mask]
     return (true == 1) & decided, predicted == 1, decided
 
 
-def _mean(values: NDArray[Any]) -> float:
+def _mean(values: Any) -> float:
     return float(values.mean()) if values.size else 0.0
 
 

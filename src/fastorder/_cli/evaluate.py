@@ -10,7 +10,7 @@ from .._experiments.protocol import CHAINS, METHODS, PAPER, Settings
 from .._experiments.run import evaluate, load_datasets
 from .._learners import LEARNERS
 from .._variants import RULES
-from ._options import labels_option, parse_labels
+from ._options import FILE, jobs_option, labels_option, parse_labels
 
 
 class _List(click.ParamType):
@@ -26,7 +26,7 @@ class _List(click.ParamType):
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("data", nargs=-1, required=True, type=FILE)
 @click.option(
     "--out",
     "-o",
@@ -71,9 +71,7 @@ class _List(click.ParamType):
     show_default=True,
     help="Seconds for the search of one order, or inf.",
 )
-@click.option(
-    "--jobs", "-j", default=-1, show_default=True, help="Local processes; -1 is one per core."
-)
+@jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 def command(
     data: tuple[Path, ...],
@@ -81,7 +79,7 @@ def command(
     labels: int | str | list[str] | None,
     labels_for: tuple[tuple[str, str], ...],
     time_limit: float,
-    jobs: int,
+    n_jobs: int,
     scheduler: str | None,
     **options: Any,
 ) -> None:
@@ -98,5 +96,5 @@ def command(
         time_limit=None if time_limit == math.inf else time_limit,
     )
     datasets = load_datasets(data, labels, {name: parse_labels(text) for name, text in labels_for})
-    evaluate(datasets, out, settings, n_jobs=jobs, scheduler=scheduler)
+    evaluate(datasets, out, settings, n_jobs=n_jobs, scheduler=scheduler)
     click.echo(f"Wrote {out / 'scores.csv'} and {out / 'summary.csv'}")

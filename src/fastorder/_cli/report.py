@@ -8,6 +8,7 @@ from .._experiments.folder import Folder
 from .._experiments.report import write_report
 from .._experiments.scores import LABEL_METRICS
 from .._variants import RULES
+from ._options import force_option
 
 
 @click.command()
@@ -34,7 +35,7 @@ from .._variants import RULES
     help="Score the stored orders under this rule.  [default: the experiment's]",
 )
 @click.option("--plots/--no-plots", default=True, help="Plots need the extra [plot].")
-@click.option("--force", is_flag=True, help="Replace an earlier report.")
+@force_option
 def command(
     folder: Path,
     out: Path | None,

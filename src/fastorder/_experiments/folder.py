@@ -1,12 +1,11 @@
 """The experiment folder. docs/experiments.md describes the format; keep reading every version."""
 
 import hashlib
+import io
 import json
 import os
 import platform
 import warnings
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
@@ -83,26 +82,21 @@ class Folder:
         else:
             path.mkdir(parents=True, exist_ok=True)
             folder = cls(path, settings, datasets, [])
-            folder.record_versions()
+            folder.record_versions(installed_versions())
         (path / "predictions").mkdir(exist_ok=True)
         return folder
 
-    def record_versions(self) -> None:
-        """Note the versions that are about to compute results, unless they are noted already."""
-        current = {
-            "fastorder": __version__,
-            "python": platform.python_version(),
-            **{library: version(library) for library in _LIBRARIES},
-        }
-        if current in self.versions:
+    def record_versions(self, versions: dict[str, str]) -> None:
+        """Note the versions that computed a result, unless they are noted already."""
+        if versions in self.versions:
             return
         if self.versions:
             warnings.warn(
-                f"{self.path} was started with other versions of fastorder or its libraries, so "
-                f"its results may differ from those of one run; {_MANIFEST} lists the versions",
+                f"{self.path} was started with other versions of fastorder or its libraries than "
+                f"those that now compute it, which may change results; {_MANIFEST} lists them",
                 stacklevel=2,
             )
-        self.versions.append(current)
+        self.versions.append(versions)
         manifest = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -128,10 +122,11 @@ class Folder:
             np.savez_compressed(stream, **predictions)  # type: ignore[arg-type]
 
     def read(self, task: Task, *names: str) -> list[NDArray[Any]]:
+        content = io.BytesIO(self.file(task).read_bytes())
         try:
-            with self.file(task).open("rb") as stream, np.lib.npyio.NpzFile(stream) as arrays:
+            with np.lib.npyio.NpzFile(content) as arrays:
                 return [arrays[name] for name in names]
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+        except Exception as error:  # zipfile, zlib and NumPy raise some ten kinds for damage
             raise ValueError(
                 f"{self.file(task)} is damaged ({error}): delete it, and evaluate will redo it"
             ) from error
@@ -155,6 +150,14 @@ class Folder:
                 f"{self.path} holds another experiment ({'; '.join(changes)}): "
                 "repeat its command, or choose another folder"
             )
+
+
+def installed_versions() -> dict[str, str]:
+    return {
+        "fastorder": __version__,
+        "python": platform.python_version(),
+        **{library: version(library) for library in _LIBRARIES},
+    }
 
 
 def _show(value: object) -> str:

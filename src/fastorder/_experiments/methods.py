@@ -14,7 +14,7 @@ from .folder import Predictions
 from .protocol import Settings, Task
 
 
-def run_task(data: Dataset, task: Task, settings: Settings) -> tuple[Task, Predictions]:
+def run_task(data: Dataset, task: Task, settings: Settings) -> Predictions:
     """The arrays of the task's file. Tasks run side by side, so each keeps to one core."""
     train, test = settings.split(len(data.Y), task)
     fit = data.X[train], settings.add_noise(data.Y[train], task)
@@ -38,7 +38,7 @@ def run_task(data: Dataset, task: Task, settings: Settings) -> tuple[Task, Predi
         if others := [method for method in methods if method not in VARIANTS]:
             marginals = baselines._positive(model.predict_proba(X))
             found |= _from_evidence(others, marginals, baselines._count_votes(model, X))
-    return task, {"rows": test.astype(np.int64), "truth": data.Y[test], **found}
+    return {"rows": test.astype(np.int64), "truth": data.Y[test], **found}
 
 
 def _from_evidence(methods: list[str], marginals: Any, votes: Any) -> Predictions:

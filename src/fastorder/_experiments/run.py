@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Generator, Iterable, Mapping
+from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,15 @@ from .._extras import import_extra
 from .._threads import count_threads
 from .._variants import check_label_limit, check_option
 from ..datasets import Dataset, load
-from .folder import Folder, Predictions
+from .folder import Folder, Predictions, installed_versions
 from .methods import run_task
 from .protocol import Settings, Task
 from .scores import Scores, score, warn_unproven, write_scores
 
 _CONNECT_SECONDS = 10
 
-_Results = Generator[tuple[Task, Predictions], None, None]
+_Result = tuple[Task, Predictions, dict[str, str]]
+_Results = Generator[_Result, None, None]
 
 
 def load_datasets(
@@ -53,7 +55,6 @@ def evaluate(
         _check_data(name, dataset, settings)
     folder = Folder.start(out, settings, data)
     if tasks := folder.missing():
-        folder.record_versions()
         total = len(settings.tasks(list(data)))
         results = (
             _run_here(data, tasks, settings, n_jobs)
@@ -62,7 +63,8 @@ def evaluate(
         )
         progress = tqdm(total=total, initial=total - len(tasks), unit="task", disable=None)
         with closing(results), progress:
-            for task, predictions in results:
+            for task, predictions, versions in results:
+                folder.record_versions(versions)
                 folder.write(task, predictions)
                 progress.update()
     scores = score(folder, settings.rule)
@@ -80,16 +82,25 @@ def _check_data(name: str, dataset: Dataset, settings: Settings) -> None:
         raise ValueError(f"{name} has {n_rows} rows, too few for {settings.folds} folds")
 
 
+def _work(data: Dataset, task: Task, settings: Settings) -> _Result:
+    return task, run_task(data, task, settings), installed_versions()
+
+
 def _run_here(
     data: Mapping[str, Dataset], tasks: list[Task], settings: Settings, n_jobs: int
 ) -> _Results:
     # One task to a batch, so that each is stored as soon as it ends.
     results = Parallel(min(n_jobs, len(tasks)), return_as="generator_unordered", batch_size=1)(
-        delayed(run_task)(data[task.dataset], task, settings) for task in tasks
+        delayed(_work)(data[task.dataset], task, settings) for task in tasks
     )
     try:
         for result in results:  # noqa: UP028 - `yield from` would close it outside the filter
             yield result
+    except BrokenExecutor as error:
+        raise OSError(
+            "a worker process was killed, perhaps for lack of memory; the same command resumes, "
+            "and fewer --jobs need less memory"
+        ) from error
     finally:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # joblib counts the tasks that an error cancelled
@@ -112,7 +123,7 @@ def _run_on_cluster(
             }
         futures = distributed.as_completed(
             [
-                client.submit(run_task, remote[task.dataset], task, settings, pure=False)
+                client.submit(_work, remote[task.dataset], task, settings, pure=False)
                 for task in tasks
             ],
             loop=client.loop,
@@ -120,7 +131,8 @@ def _run_on_cluster(
         for future in futures:
             try:
                 yield future.result()
-            except (distributed.KilledWorker, distributed.CancelledError) as error:
+            except (distributed.KilledWorker, distributed.CancelledError, RuntimeError) as error:
                 raise OSError(
-                    f"the cluster lost a task ({error}); the same command resumes"
+                    f"the cluster could not finish a task ({error}); its scheduler and workers "
+                    "all need fastorder, and the same command resumes"
                 ) from error
