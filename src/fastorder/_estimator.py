@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from ._learners.inputs import check_features, check_labels, check_weights
 from ._learners.learner import Learner, set_input_tags
 from ._orders import Orders
 from ._saving import load_model, save_model
-from ._solver import solve
+from ._solver import Task, solve_task, warn_unproven
 from ._threads import count_threads
 from ._variants import RULES, Variant, check_option, count_pairs
 
@@ -145,18 +145,24 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = [np.arange(2) for _ in range(fitted.n_labels)]
         self._fitted = fitted
 
-    def predict(self, X: Any) -> NDArray[np.int8]:
+    def predict(self, X: Any) -> NDArray[np.int64]:
         """Label vectors of 0 and 1, `(n, K)`."""
         check_option("rule", self.rule, RULES)
-        return self._predict_labels(X, lambda orders: self._to_labels(orders, self.rule))
+        labels, optimal = self._predict_labels(X, lambda orders: self._to_labels(orders, self.rule))
+        warn_unproven(optimal, self.time_limit)
+        return labels
 
-    def predict_partial(self, X: Any) -> NDArray[np.int8]:
+    def predict_partial(self, X: Any) -> NDArray[np.int64]:
         """Label vectors, `(n, K)`, with -1 where the order leaves a label undecided."""
-        return self._predict_labels(X, Orders.to_partial_labels)
+        labels, optimal = self._predict_labels(X, Orders.to_partial_labels)
+        warn_unproven(optimal, self.time_limit)
+        return labels
 
     def predict_orders(self, X: Any) -> Orders:
         """The optimal order of each row."""
-        return self._predict_variants(X, [self._variant])[0]
+        (orders,) = self._predict_variants(X, [self._variant])
+        warn_unproven(orders.optimal, self.time_limit)
+        return orders
 
     def predict_pair_proba(self, X: Any) -> NDArray[np.float64]:
         """The probabilities of each pair's states, `(n, pairs, 4 or 3)`, as `solve` takes them."""
@@ -203,7 +209,6 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_options(self, n_labels: int) -> None:
         """Find a bad option now, not after hours of fitting."""
-        count_threads(self.n_jobs)
         check_option("rule", self.rule, RULES)
         self._solve(np.empty((0, count_pairs(n_labels), self._variant.n_states)), self._variant)
 
@@ -224,23 +229,12 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
         return self._fitted.pair_proba_chunks(X, count_threads(self.n_jobs), self.verbose)
 
     def _solve(self, proba: NDArray[np.float64], variant: Variant) -> Orders:
-        return solve(
-            proba,
-            **vars(variant),
-            reward=self.reward,
-            time_limit=self.time_limit,
-            n_jobs=self.n_jobs,
-        )
+        task = Task.from_proba(proba, variant, self.reward)
+        return solve_task(task, time_limit=self.time_limit, n_jobs=self.n_jobs)
 
-    def _order_chunks(
-        self, X: Any, variants: list[Variant]
-    ) -> Iterator[tuple[slice, list[Orders]]]:
-        for rows, proba in self._pair_proba_chunks(X):
-            yield rows, [self._solve(proba, variant) for variant in variants]
-
-    def _predict_variants(self, X: Any, variants: Iterable[Variant]) -> list[Orders]:
-        """The orders of several variants, from one pass over the pair probabilities."""
-        X, variants = self._check_features(X), list(variants)
+    def _predict_variants(self, X: Any, variants: Sequence[Variant]) -> list[Orders]:
+        """The orders of several variants from one pass over the pair probabilities; no warning."""
+        X = self._check_features(X)
         n, n_pairs = X.shape[0], self._fitted.n_pairs
         results = [
             Orders(
@@ -252,20 +246,26 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
             )
             for v in variants
         ]
-        for rows, chunks in self._order_chunks(X, variants):
-            for whole, chunk in zip(results, chunks, strict=True):
+        for rows, proba in self._pair_proba_chunks(X):
+            for variant, whole in zip(variants, results, strict=True):
+                chunk = self._solve(proba, variant)
                 for field in ("states", "objective", "bound", "optimal"):
                     getattr(whole, field)[rows] = getattr(chunk, field)
         return results
 
-    def _predict_labels(self, X: Any, decode: Any) -> NDArray[np.int8]:
+    def _predict_labels(
+        self, X: Any, decode: Callable[[Orders], Any]
+    ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """Labels, and which rows' orders are proven. Orders are dropped chunk by chunk."""
         X = self._check_features(X)
+        optimal = np.ones(X.shape[0], bool)
         if self._fitted.n_labels == 1:
-            return (self._predict_marginals(X) > 0.5).astype(np.int8)
-        labels = np.empty((X.shape[0], len(self.classes_)), np.int8)
-        for rows, (orders,) in self._order_chunks(X, [self._variant]):
-            labels[rows] = decode(orders)
-        return labels
+            return (self._predict_marginals(X) > 0.5).astype(np.int64), optimal
+        labels = np.empty((X.shape[0], self._fitted.n_labels), np.int64)
+        for rows, proba in self._pair_proba_chunks(X):
+            orders = self._solve(proba, self._variant)
+            labels[rows], optimal[rows] = decode(orders), orders.optimal
+        return labels, optimal
 
     def _to_labels(self, orders: Orders, rule: str) -> NDArray[np.int8]:
         labels = orders.to_labels(rule)

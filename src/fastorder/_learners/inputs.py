@@ -15,8 +15,9 @@ _TAGS_HINT = "for lists of tags, use sklearn.preprocessing.MultiLabelBinarizer"
 
 def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
     """X as a plain array or CSR matrix. `model` records or checks its width and names."""
+    _check_indices(X)
     with np.errstate(over="ignore"):
-        return validate_data(
+        X = validate_data(
             model,
             X,
             reset=reset,
@@ -25,18 +26,23 @@ def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
             ensure_all_finite="allow-nan",
             ensure_min_samples=int(reset),
         )
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
 
 
 def check_labels(Y: Any) -> Any:
     """Y as a uint8 CSC array, from 0/1, boolean or -1/+1 values in any two-dimensional form."""
     if Y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
+    _check_indices(Y)
     if not sparse.issparse(Y):
         try:
             Y = check_array(
-                Y, ensure_2d=False, allow_nd=True, ensure_all_finite=False, input_name="Y"
+                Y, "csc", ensure_2d=False, allow_nd=True, ensure_all_finite=False, input_name="Y"
             )
-            Y = Y if Y.dtype.kind in "biu" else Y.astype(np.float64)
+            Y = Y.astype(Y.dtype.type if Y.dtype.kind in "biu" else np.float64, copy=False)
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"Y must be a table of 0 and 1 with one column per label; {_TAGS_HINT} ({error})"
@@ -78,7 +84,16 @@ def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray
     if (weights < 0).any():
         row = weights.argmin()
         raise ValueError(f"sample_weight[{row}] is {weights[row]}, but must not be negative")
+    with np.errstate(over="ignore"):
+        if np.isinf(weights.sum()):
+            raise ValueError("the sum of sample_weight overflows: scale the weights down")
     kept = np.flatnonzero(weights)
     if len(kept) == 0:
         raise ValueError("sample_weight is zero for every row: at least one must be positive")
     return (X, Y, weights) if len(kept) == len(weights) else (X[kept], Y[kept], weights[kept])
+
+
+def _check_indices(matrix: Any) -> None:
+    """SciPy builds a compressed matrix without this check, and then follows its indices."""
+    if sparse.issparse(matrix) and hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)

@@ -21,6 +21,8 @@ from .trees import Forest, Forests, pack_trees
 # A piece of work is up to this many rows, and writes about this many pairs.
 _PIECE_ROWS = 64
 _PIECE_PAIRS = 2**20
+# The kernel takes a weight of 0 for a row that it has not met yet.
+_LEAST_SHARE = np.finfo(np.float64).tiny
 
 
 class JointSettings(BaseEstimator):
@@ -78,7 +80,7 @@ class JointForest:
         check_starts("label_starts", self.label_starts, len(self.labels))
         check_range("members", self.members, 0, len(self.label_starts) - 2)
         check_range("labels", self.labels, 0, self.n_labels - 1)
-        check_range("shares", self.shares, np.finfo(float).tiny, 1)
+        check_range("shares", self.shares, _LEAST_SHARE, 1)
         require(len(self.forests) == 1, "there must be a single forest")
         sizes = np.diff(self.member_starts)
         require(len(sizes) == len(self.forests.values) and sizes.all(), "a leaf has no members")
@@ -166,6 +168,7 @@ def _grow_tree(
     members = np.flatnonzero(weights)
     leaves = (np.cumsum(tree.children_left < 0) - 1)[tree.apply(by_row)[members]]
     shares = weights[members] / np.bincount(leaves, weights[members])[leaves]
+    shares = np.maximum(shares, _LEAST_SHARE)
     by_leaf = np.argsort(leaves, kind="stable")
     packed = pack_trees([tree], np.arange(tree.n_leaves), np.empty((tree.n_leaves, 0)))
     return packed, np.bincount(leaves), members[by_leaf], shares[by_leaf]

@@ -130,7 +130,6 @@ def _by_column(X: Any) -> Any:
         # They take NaN only in dense X.
         return X.toarray(order="F")
     X = X.tocsc()
-    X.sum_duplicates()
     X.indices, X.indptr = sparse.safely_cast_index_arrays(X, np.int32, "scikit-learn's trees")
     return X
 

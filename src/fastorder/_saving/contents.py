@@ -32,6 +32,8 @@ def save_model(model: Any, path: Path) -> None:
             "parameters go in estimator_params; for any other estimator use joblib.dump"
         )
 
+    check_option("estimator", model.estimator, LEARNERS)
+
     arrays = {"constants": fitted.constants}
     for group, models in groups.items():
         arrays |= {f"{group}/{name}": getattr(models.forests, name) for name in _FOREST_ARRAYS}
