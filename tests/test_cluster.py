@@ -1,0 +1,52 @@
+"""Fitting on a real Dask cluster of two worker processes."""
+
+import os
+
+import joblib
+import numpy as np
+import pytest
+from learning import make_problem, small
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.dummy import DummyClassifier
+
+dask = pytest.importorskip("dask")
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    # Left on, this drops a worker's copy of X whenever that worker is idle for a moment.
+    keep_copies = {"distributed.scheduler.active-memory-manager.start": False}
+    with (
+        dask.config.set(keep_copies),
+        distributed.LocalCluster(**options, dashboard_address=None) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize("name", ["forest", "joint-forest"])
+def test_a_cluster_gives_the_same_model(client, name):
+    X, Y, X_test = make_problem(5, n=300)
+    with joblib.parallel_config(backend="dask"):
+        model = small(name, n_jobs=-1).fit(X, Y)
+    expected = small(name).fit(X, Y).predict_pair_proba(X_test)
+    assert_array_equal(model.predict_pair_proba(X_test), expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_both_workers_fit_and_each_gets_x_once(client, form):
+    class Witness(DummyClassifier):
+        def fit(self, X, y):
+            # Holding on to each X keeps a second copy from taking the first one's id.
+            vars(distributed.get_worker()).setdefault("seen", []).append(X)
+            self.seen_ = os.getpid(), id(X)
+            return super().fit(X, y)
+
+    X, Y, _ = make_problem(12, n=3000)
+    with joblib.parallel_config(backend="dask"):
+        model = small(Witness(), n_jobs=-1).fit(form(X), Y)
+    copies = {fitted.seen_ for fitted, _ in model._fitted.pairs.members}
+    assert sorted(pid for pid, _ in copies) == sorted(client.run(os.getpid).values())
