@@ -12,6 +12,7 @@ from .._variants import RULES, VARIANTS
 from ..datasets import load
 from ..datasets._arff import find_xml
 from ..datasets._load import Labels
+from ..datasets._words import list_names
 from ._options import FILE, check_output, force_option, jobs_option, labels_option
 
 
@@ -72,3 +73,5 @@ def command(
     fit_dataset(model, dataset).save(out)
     (n_rows, n_features), n_labels = dataset.X.shape, len(dataset.label_names)
     click.echo(f"Wrote {out} (rows: {n_rows}, features: {n_features}, labels: {n_labels})")
+    if dataset.categories:
+        click.echo(f"Nominal features: {list_names(list(dataset.categories))}")

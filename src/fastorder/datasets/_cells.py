@@ -18,7 +18,7 @@ _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 # Numbers with grouped digits, a currency or a percent sign; also most dates and times.
 _FORMATTED = re.compile(r"[-+(\s$€£¥]*+[0-9][0-9\s.,:/'\u2019_TZ+-]*+[\s%$€£¥)]*")
 _RANGE = re.compile(r"[0-9]+ ?(- ?[0-9]+|\+)")
-_WITH_UNIT = re.compile(r"[+-]?[0-9]+[.,][0-9]+ ?[^0-9]+")
+_WITH_UNIT = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?([^0-9]+)")
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -32,10 +32,17 @@ def is_value(cell: str) -> bool:
     return value is not None and not math.isnan(value)
 
 
-def _is_formatted(cell: str) -> bool:
-    return bool(_FORMATTED.fullmatch(cell) or _WITH_UNIT.fullmatch(cell)) and not _RANGE.fullmatch(
-        cell
-    )
+def _find_formatted(words: list[str]) -> str | None:
+    """The first of these distinct words that is a number in a form that is not read."""
+    measures = [_WITH_UNIT.fullmatch(word) for word in words]
+    units = {measure and measure[2].strip() for measure in measures}
+    # 3 kg and 12 kg are amounts, but 1st and 2nd are not.
+    if len(words) > 1 and len(units) == 1 and None not in units:
+        return words[0]
+    for word, measure in zip(words, measures, strict=True):
+        if (measure and measure[1]) or (_FORMATTED.fullmatch(word) and not _RANGE.fullmatch(word)):
+            return word
+    return None
 
 
 def _parse_column(cells: list[str]) -> list[float] | None:
@@ -94,21 +101,22 @@ class CellTable(Table):
         """Refuse text that was meant as numbers: as nominal values they would lose their order."""
         distinct = list(dict.fromkeys(cells))
         others = [cell for cell in distinct if _parse(cell) is None]
-        for cell in filter(_is_formatted, others):
+        if cell := _find_formatted(others):
             raise self.fault(
                 cells.index(cell),
                 column,
                 f"{quote(cell)} is not a plain number; write numbers without grouped digits, units "
-                "or currency and percent signs, and dates as numbers",
+                "or currency and percent signs, and dates as numbers; if the column is nominal, "
+                "start each value with a letter",
             )
-        for cell in (cell for cell in distinct if is_value(cell) and fold(cell) not in BOOLEANS):
+        if cell := next((c for c in distinct if is_value(c) and fold(c) not in BOOLEANS), None):
             assert self.lines is not None
             raise self.fault(
                 cells.index(others[0]),
                 column,
                 f"{quote(others[0])} is not a number, but line {self.lines[cells.index(cell)]} has "
                 f"the number {quote(cell)}; leave a missing value empty, or if the column is "
-                "nominal, put a letter in each value",
+                "nominal, start each value with a letter",
             )
 
     def _check_decimal_marks(self, columns: list[int]) -> None:

@@ -27,8 +27,8 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=\n)', re.IGNORECASE)
 _TEXT_MARK = re.compile(r"^'(?=[=+@-])")
 
 
-def _split_rows(text: str, separator: str) -> Iterator[Row]:
-    """The rows that are not empty, each with the line that it starts on."""
+def _split_rows(text: str, separator: str, empty: array | None = None) -> Iterator[Row]:
+    """The rows that hold anything, each with its first line. `empty` gets the other lines."""
     reader = csv.reader(split_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:
@@ -36,6 +36,8 @@ def _split_rows(text: str, separator: str) -> Iterator[Row]:
             cells = [cell.strip() for cell in cells]
             if any(cells):
                 yield number, cells
+            elif empty is not None:
+                empty.append(number)
             number = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {number}: a quote is unclosed or out of place ({error})") from None
@@ -96,8 +98,9 @@ def _read_cells(rows: Iterator[Row], header: Row) -> tuple[np.ndarray, array]:
                 f"{len(names)}"
             )
         # A row that spills into the header's padding has been shifted, as by a decimal comma.
-        for column in (i for i in range(width, len(cells)) if cells[i]):
-            raise _unnamed(header[0], column, number, cells[column])
+        for column in range(width, len(cells)):
+            if cells[column]:
+                raise _unnamed(header[0], column, number, cells[column])
         lines.append(number)
         chunk += cells[:width]
         if len(chunk) >= _CHUNK_CELLS:
@@ -127,7 +130,9 @@ def read_csv(content: bytes) -> Table:
     header = sample[position]
     check_limit("columns", len(header[1]))
     _check_header(header, sample[position + 1 :])
-    cells, lines = _read_cells(islice(_split_rows(text, separator), position + 1, None), header)
+    empty = array("i")
+    rows = islice(_split_rows(text, separator, empty), position + 1, None)
+    cells, lines = _read_cells(rows, header)
     names = header[1][: cells.shape[1]]
     if not all(names):
         for column in (i for i, name in enumerate(names) if not name):
@@ -136,5 +141,5 @@ def read_csv(content: bytes) -> Table:
         cells = cells[:, [bool(name) for name in names]]
     table = CellTable([_TEXT_MARK.sub("", name) for name in names if name], cells, lines)
     table.separator = separator
-    table.gaps = (np.asarray(lines)[:-1][np.diff(lines) > 1] + 1).tolist()
+    table.gaps = [number for number in empty if header[0] < number < lines[-1]]
     return table

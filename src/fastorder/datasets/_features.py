@@ -32,12 +32,16 @@ def recode(values: Matrix, meanings: Mapping[int, Sequence[float]]) -> Matrix:
     return values
 
 
+def take_column(values: Matrix, column: int) -> np.ndarray:
+    cells = values[:, [column]]
+    return (cells if isinstance(cells, np.ndarray) else cells.toarray()).ravel()
+
+
 def find_first(values: Matrix, column: int, codes: list[int]) -> tuple[int, int] | None:
     """The first row whose cell in `column` is one of `codes`, and that code."""
     if not codes:
         return None
-    cells = values[:, [column]]
-    cells = (cells if isinstance(cells, np.ndarray) else cells.toarray()).ravel()
+    cells = take_column(values, column)
     rows = np.flatnonzero(np.isin(cells, codes))
     return (int(rows[0]), int(cells[rows[0]])) if len(rows) else None
 
@@ -93,8 +97,8 @@ def match_features(
 ) -> Matrix:
     """X with the encoding of another file; `categories` is keyed by position in `columns`."""
     values, words = table.select(columns, as_text={columns[position] for position in categories})
-    for position in categories.keys() - words.keys():
-        name = quote(table.names[columns[position]])
+    if numeric := categories.keys() - words.keys():
+        name = quote(table.names[columns[min(numeric)]])
         raise ValueError(f"column {name} holds numbers, but the feature is nominal")
     meanings = {}
     for position, choices in words.items():

@@ -6,9 +6,10 @@ from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from .._variants import check_label_limit
-from ._features import find_first, recode
+from ._features import find_first, recode, take_column
 from ._limits import check_limit
 from ._table import Table
 from ._words import MISSING, fold, parse_number, quote
@@ -42,19 +43,19 @@ def read_labels(table: Table, columns: list[int]) -> NDArray[np.int8]:
             cause = f"{quote(choices[found[1]])} is not a label value: {_RULE}"
             raise table.fault(found[0], columns[position], cause)
         meanings[position] = [math.nan if value is None else value for value in parsed]
-    values = recode(values, meanings)
-    if not isinstance(values, np.ndarray):
-        values = values.toarray()
-    present, zero, negative = values == 1, values == 0, values == -1
-    for row, position in np.argwhere(~(present | zero | negative))[:1]:
-        value = values[row, position]
+    cells = sparse.coo_array(recode(values, meanings))
+    cells.eliminate_zeros()
+    is_signed = cells.nnz == math.prod(cells.shape)
+    wrong_cells = np.flatnonzero((abs(cells.data) if is_signed else cells.data) != 1)
+    if len(wrong_cells):
+        row, position, value = (part[wrong_cells[0]] for part in (*cells.coords, cells.data))
         cause = "the label is missing" if np.isnan(value) else f"{value:g} is not a label value"
+        if value == -1:
+            cause = "-1 beside 0 may mean absent or unknown"
         raise table.fault(row, columns[position], f"{cause}: {_RULE}")
-    if zero.any() and negative.any():
-        row, position = np.argwhere(negative)[0]
-        cause = "-1 may mean absent or unknown, as other labels are 0; use 0 and 1 only"
-        raise table.fault(row, columns[position], cause)
-    return present.astype(np.int8)
+    Y = np.zeros(cells.shape, np.int8)
+    Y[cells.coords] = cells.data > 0
+    return Y
 
 
 def _split_tags(cell: str) -> list[str]:
@@ -75,10 +76,11 @@ def read_tags(table: Table, column: int) -> tuple[NDArray[np.int8], list[str]]:
     said = [cell for cell in cells if fold(cell) not in MISSING]
     if not words or (said and None not in map(_parse_label, said)):
         return read_labels(table, [column]), [table.names[column]]
-    codes = (values if isinstance(values, np.ndarray) else values.toarray()).ravel()
+    codes = take_column(values, 0)
     unknown = [code for code, cell in enumerate(cells) if cell and fold(cell) in MISSING]
-    for row in np.flatnonzero(np.isnan(codes) | np.isin(codes, unknown))[:1]:
-        raise table.fault(row, column, "the tags are missing; a row with no label has empty text")
+    if (missing := np.isnan(codes) | np.isin(codes, unknown)).any():
+        cause = "the tags are missing; a row with no label has empty text"
+        raise table.fault(missing.argmax(), column, cause)
     used, rows, repeats = np.unique(codes.astype(int), return_inverse=True, return_counts=True)
     tags = [_split_tags(cells[code]) for code in used]
     counts: Counter[str] = Counter()

@@ -5,7 +5,7 @@ LIMITS = {
     "lines": 20_000_000,
     "rows": 20_000_000,
     "characters in a line": 2**25,
-    "columns": 5_000_000,
+    "columns": 2_000_000,
     "cells": 250_000_000,
     "values of a nominal feature": 1000,
 }

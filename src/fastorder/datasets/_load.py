@@ -36,7 +36,6 @@ _READERS: dict[str, Reader] = {
     ".libsvm": read_svmlight,
     ".npz": read_npz,
 }
-_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh9", b"\xfd7zXZ", b"PAR1", b"\x93NUMPY")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,16 +65,10 @@ class Dataset:
 
 
 def _choose_reader(path: Path, content: bytes) -> Reader:
-    reader = _READERS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-    if reader is not read_npz and content.startswith(_PACKED):
-        if content.startswith(b"PK") and b".npy" in content[:200]:
-            return read_npz
-        raise ValueError(
-            "this is a workbook, an archive or another binary file; the formats read are ARFF, "
-            "CSV, svmlight and .npz, plain or gzipped"
-        )
-    if reader:
+    if reader := _READERS.get(Path(path.name.lower().removesuffix(".gz")).suffix):
         return reader
+    if content.startswith(b"PK\x03\x04") and b".npy" in content[:200]:
+        return read_npz
     text = decode(content)
     if re.search(r"(?im)^[ \t]*@attribute\s", text):
         return read_arff
@@ -102,7 +95,7 @@ def _count_columns(table: Table, count: int) -> list[int]:
     if not 0 < abs(count) < width:
         raise ValueError(
             f"cannot take {abs(count)} of {width} columns as labels: there must be at least one "
-            "label and one feature"
+            f"label and one feature, and the columns are {list_names(table.names)}"
         )
     return list(range(count) if count > 0 else range(width + count, width))
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from .._variants import check_label_limit
 from ._limits import check_limit
 from ._table import Matrix, Table, number_names
-from ._words import list_names
+from ._words import list_names, quote
 
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _LAYOUTS = {"csr": sparse.csr_array, "csc": sparse.csc_array}
@@ -26,6 +26,9 @@ class _Archive:
         except (zipfile.BadZipFile, NotImplementedError) as error:
             raise ValueError(f"this is not a whole .npz archive ({error})") from error
         entries = self._zip.infolist()
+        # zipfile does not bound what the other methods of compression expand to.
+        if any(e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in entries):
+            raise ValueError("the archive is compressed in a way that NumPy does not write")
         check_limit("bytes", sum(entry.file_size for entry in entries))
         self.entries = {entry.filename.removesuffix(".npy").lower(): entry for entry in entries}
         if len(self.entries) < len(entries):
@@ -54,6 +57,18 @@ class _Archive:
         except Exception as error:  # damaged bytes raise a dozen types in zipfile and NumPy
             raise ValueError(f"cannot read array {name}: {error}") from error
 
+    def read_text(self, name: str) -> list[str]:
+        words = self.read(name, "SU", "text: save it with dtype=str").ravel()
+        check_limit("columns", len(words))
+        encoding = "utf-8"
+        if words.dtype.kind == "U":
+            # NumPy raises SystemError on a code point that does not exist; a codec names it.
+            words = words.astype(words.dtype.newbyteorder("<"))
+            encoding = "utf-32-le"
+        return [
+            word.decode(encoding).rstrip("\0") for word in words.view(f"V{words.itemsize}").tolist()
+        ]
+
 
 def _check_shape(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) != 2 or min(shape) < 0:
@@ -67,9 +82,9 @@ def _check_shape(name: str, shape: tuple[int, ...]) -> None:
 def _read_sparse(archive: _Archive, name: str, prefix: str) -> sparse.csr_array:
     layout = "csr"
     if f"{prefix}format" in archive:
-        layout = "".join(archive.read(f"{prefix}format", "SU", "text").astype(str).ravel())
+        layout = "".join(archive.read_text(f"{prefix}format"))
     if layout not in _LAYOUTS:
-        raise ValueError(f"{name} is sparse in the format {layout!r}; save it as CSR or CSC")
+        raise ValueError(f"{name} is sparse in the format {quote(layout)}; save it as CSR or CSC")
     data = archive.read(f"{prefix}data", "biuf", "numbers")
     indices, starts, shape = (
         archive.read(prefix + part, "iu", "integers") for part in _SPARSE_PARTS[1:]
@@ -104,10 +119,10 @@ def _read_table(archive: _Archive, name: str, names_key: str) -> Table:
     width = values.shape[1]
     if names_key not in archive:
         return Table(number_names(name.lower(), range(width)), values)
-    names = archive.read(names_key, "SU", "text: save it with dtype=str")
-    if names.shape != (width,):
-        raise ValueError(f"{names_key} has shape {names.shape}, but {name} has {width} columns")
-    return Table([n.decode() if isinstance(n, bytes) else n for n in names.tolist()], values)
+    names = archive.read_text(names_key)
+    if len(names) != width:
+        raise ValueError(f"{names_key} has {len(names)} names, but {name} has {width} columns")
+    return Table(names, values)
 
 
 def read_npz(content: bytes) -> Table:

@@ -106,5 +106,9 @@ def read_svmlight(content: bytes) -> Table:
     if not header:
         table.open_ended = True
         used = set(numbers)
-        table.gaps = [n for n, _ in lines if numbers[0] < n < numbers[-1] and n not in used]
+        if gaps := [n for n, _ in lines if numbers[0] < n < numbers[-1] and n not in used]:
+            table.warnings.append(
+                f"skipped empty lines, the first on line {gaps[0]}; a row with no label and no "
+                "feature is written as one space, or as 1:0"
+            )
     return table

@@ -29,7 +29,7 @@ class Table:
     label_count : the labels that the file itself states, counted as in `load`.
     labels : the label columns, in formats that keep them apart from the features.
     open_ended : whether a column that the file never mentions is all zeros, rather than absent.
-    gaps : the empty lines between rows.
+    gaps : the lines of the empty rows that lie above a row of data.
     warnings : what the caller should be told.
     """
 

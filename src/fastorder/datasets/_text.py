@@ -9,6 +9,16 @@ from pathlib import Path
 
 from ._limits import check_limit
 
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_NOT_TEXT = (
+    "this is not text in UTF-8, UTF-16 or Windows-1252; save a workbook as CSV, unpack any "
+    "archive but gzip, and save other text as UTF-8"
+)
+
 
 def read_bytes(path: Path) -> bytes:
     """The content of a file, decompressed if it is gzipped."""
@@ -26,26 +36,27 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16")
+    # Not a statistical detector: on short files those take valid UTF-8 for other encodings.
+    for mark, encoding in _MARKS.items():
+        if content.startswith(mark):
+            return content.decode(encoding)
     try:
-        return content.decode("utf-8-sig")
+        return content.decode("utf-8")
     except UnicodeDecodeError:
-        return content.removeprefix(codecs.BOM_UTF8).decode("cp1252")
+        return content.decode("cp1252")
 
 
 def decode(content: bytes) -> str:
     """The text of UTF-8, UTF-16 or Windows-1252 bytes, with every line end a line feed."""
-    fault = "this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
     try:
         text = _decode(content)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line}: {fault}") from error
+        raise ValueError(f"line {line}: {_NOT_TEXT}") from error
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line}: {fault}")
+        raise ValueError(f"line {line}: {_NOT_TEXT}")
     check_limit("lines", text.count("\n"))
     return text
 
