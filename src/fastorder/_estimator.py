@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from ._learners.fitted import Fitted
 from ._learners.inputs import check_features, check_labels, check_weights
-from ._learners.learner import Learner, set_input_tags
+from ._learners.learner import Learner
+from ._multilabel import MultiLabelClassifier
 from ._orders import Orders
 from ._saving import load_model, save_model
 from ._solver import Task, solve_task, warn_unproven
@@ -23,7 +22,7 @@ from ._variants import RULES, Variant, check_option, count_pairs
 _MANY_MODELS = 5000
 
 
-class OrderClassifier(ClassifierMixin, BaseEstimator):
+class OrderClassifier(MultiLabelClassifier):
     """Multi-label classification by the optimal order over each instance's labels.
 
     One model per pair of labels estimates the probabilities of the pair's states. `solve` finds
@@ -93,15 +92,6 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
-
-    def set_params(self, **params: Any) -> "OrderClassifier":
-        """Set parameters. For a named learner, `estimator__name` goes to `estimator_params`."""
-        if isinstance(params.get("estimator", self.estimator), str):
-            keys = [key for key in params if key.startswith("estimator__")]
-            if nested := {key.removeprefix("estimator__"): params.pop(key) for key in keys}:
-                earlier = params.get("estimator_params", self.estimator_params)
-                params["estimator_params"] = {**(earlier or {}), **nested}
-        return super().set_params(**params)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrderClassifier":
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
@@ -181,11 +171,6 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
         marginals = self._predict_marginals(self._check_features(X))
         return [np.column_stack([1 - column, column]) for column in marginals.T]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Subset accuracy: the share of rows with every label right."""
-        truth = check_labels(y).toarray()
-        return accuracy_score(truth, self.predict(X), sample_weight=sample_weight)
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `fastorder.load`, replacing `path` only once the file is complete.
 
@@ -195,13 +180,6 @@ class OrderClassifier(ClassifierMixin, BaseEstimator):
         self._check_fitted()
         self._check_options(self._fitted.n_labels)
         save_model(self, path)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
-        tags.target_tags.single_output = tags.classifier_tags.multi_class = False
-        set_input_tags(tags, self.estimator)
-        return tags
 
     @property
     def _variant(self) -> Variant:

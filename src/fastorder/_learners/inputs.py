@@ -26,8 +26,9 @@ def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
             ensure_all_finite="allow-nan",
             ensure_min_samples=int(reset),
         )
-    if sparse.issparse(X) and not X.has_canonical_format:
-        X = X.copy()
+    if sparse.issparse(X):
+        # LightGBM warns about a sparse array, but not about a sparse matrix.
+        X = sparse.csr_matrix(X, copy=not X.has_canonical_format)
         X.sum_duplicates()
     return X
 
