@@ -299,6 +299,7 @@ class TestCsv:
         [
             ("1.5,2,0\n2.5,3,1", "line 1 holds values such as '1.5', not names"),
             ("red,NA,yes\nblue,3,no", "line 1 holds values such as 'yes', not names"),
+            ("red,Y,N\nblue,Y,N", "line 1 holds values such as 'Y', not names"),
             ("a,b,y\n1,2,0\n1,0", "line 3 has 2 cells, but the header on line 1 has 3"),
             ("a,b,y\n1,5,2,0", "line 2 has 4 cells"),
             ("a,y,\n1,1,0", "line 2, column 3: '0' is in a column that has no name"),
@@ -545,6 +546,12 @@ class TestLoadFeatures:
     def test_a_nominal_column_that_happens_to_hold_only_numbers(self, write):
         path = write("a.csv", "size,shade\n1,7\n")
         assert load_features(path, self.NAMES, self.CATEGORIES).tolist() == [[1, 1]]
+
+    def test_a_name_in_another_style_matches_only_if_it_is_unique(self, write):
+        path = write("a.csv", "Mass Kg,pH,PH\n1,2,3\n")
+        assert load_features(path, ["PH", "mass_kg"]).tolist() == [[3, 1]]
+        with refused("there is no column 'ph'"):
+            load_features(path, ["ph"])
 
     def test_warnings(self, write):
         path = write("a.csv", "size,shade\n1,red\n,\n2,blue\n")

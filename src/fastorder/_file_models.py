@@ -34,7 +34,7 @@ def _get_categories(model: OrderClassifier) -> dict[str, list[str]]:
 
 def predict_file(
     model: OrderClassifier, path: Path, abstain: bool
-) -> tuple[list[str], NDArray[np.int8]]:
+) -> tuple[list[str], NDArray[np.int64]]:
     """The names of the labels, and the prediction for each row."""
     if not hasattr(model, "feature_names_in_"):
         raise ValueError(

@@ -74,15 +74,17 @@ def _find_header(sample: list[Row]) -> int:
 def _check_header(header: Row, below: list[Row]) -> None:
     """Refuse a first row that looks like the rows below it: as names, it would be a lost row."""
     number, names = header
-    values = [name for name in names if is_value(name)]
-    if values and not any(
-        is_value(cell) and not is_value(name) and fold(name) not in MISSING
-        for _, cells in below
-        for name, cell in zip(names, cells, strict=False)
+    pairs = [pair for _, cells in below for pair in zip(names, cells, strict=False)]
+    if any(
+        is_value(cell) and not is_value(name) and fold(name) not in MISSING for name, cell in pairs
     ):
+        return
+    # One name may well occur in its own column, as y does above y and n.
+    recurring = sorted({name for name, cell in pairs if name and name == cell})
+    if values := list(filter(is_value, names)) or recurring[1:]:
         raise ValueError(
             f"line {number} holds values such as {quote(values[0])}, not names: "
-            "add a header row that names each column"
+            "add a header row that names each column in words"
         )
 
 

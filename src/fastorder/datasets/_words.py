@@ -47,6 +47,10 @@ class Finder:
             return self._exact[name]
         if not self._folded:
             for known, position in self._exact.items():
-                key = fold(known)
+                key = self._fold(known)
                 self._folded[key] = None if key in self._folded else position
-        return self._folded.get(fold(name))
+        return self._folded.get(self._fold(name))
+
+    @staticmethod
+    def _fold(name: str) -> str:
+        return fold(name.replace("_", " "))
