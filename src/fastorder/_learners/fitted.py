@@ -15,8 +15,9 @@ from .learner import Learner, predict_marginals
 from .models import Models
 from .tasks import cut
 
-# A chunk of rows has about this many bytes of pair probabilities.
+# A chunk has about this many bytes of probabilities, and at most this many rows.
 _CHUNK_BYTES = 2**26
+_CHUNK_ROWS = 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,24 +74,32 @@ class Fitted:
         self, X: Any, n_threads: int, verbose: int
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """Slices of rows, each with its pair probabilities."""
-        step = max(_CHUNK_BYTES // (8 * self.n_states * max(self.n_pairs, 1)), n_threads)
-        with tqdm(desc="predict", total=X.shape[0], unit="row", disable=not verbose) as bar:
-            for rows in cut(X.shape[0], step):
-                if self.pairs is None:
-                    yield rows, np.empty((rows.stop - rows.start, 0, self.n_states))
-                else:
-                    yield rows, self.pairs.predict(X[rows], n_threads)
-                bar.update(rows.stop - rows.start)
+        for rows in _chunks(X.shape[0], self.n_pairs * self.n_states, n_threads, verbose):
+            if self.pairs is None:
+                yield rows, np.empty((rows.stop - rows.start, 0, self.n_states))
+            else:
+                yield rows, self.pairs.predict(X[rows], n_threads)
 
     def marginals(self, X: Any, n_threads: int, verbose: int) -> NDArray[np.float64]:
         """P(y_k = 1), `(n, K)`."""
+        marginals = np.zeros((X.shape[0], self.n_labels))
         direct = self.pairs if isinstance(self.pairs, JointForest) else self.labels
-        if direct is not None and X.shape[0]:
-            return predict_marginals(direct, X, n_threads)
-        require(direct is not None or self.order == "preorder", "there are no label models")
-        sums = np.zeros((X.shape[0], self.n_labels))
+        if direct is not None:
+            for rows in _chunks(X.shape[0], 2 * self.n_labels, n_threads, verbose):
+                marginals[rows] = predict_marginals(direct, X[rows], n_threads)
+            return marginals
+        require(self.order == "preorder", "there are no label models")
         first, second = np.triu_indices(self.n_labels, 1)
         for rows, proba in self.pair_proba_chunks(X, n_threads, verbose):
-            np.add.at(sums[rows].T, first, (proba[:, :, 0] + proba[:, :, 3]).T)
-            np.add.at(sums[rows].T, second, (proba[:, :, 1] + proba[:, :, 3]).T)
-        return np.minimum(sums / (self.n_labels - 1), 1)
+            np.add.at(marginals[rows].T, first, (proba[:, :, 0] + proba[:, :, 3]).T)
+            np.add.at(marginals[rows].T, second, (proba[:, :, 1] + proba[:, :, 3]).T)
+        return np.minimum(marginals / (self.n_labels - 1), 1)
+
+
+def _chunks(n: int, values_per_row: int, n_threads: int, verbose: int) -> Iterator[slice]:
+    """Slices of `n` rows, each with a row for every thread, under a progress bar."""
+    step = min(_CHUNK_BYTES // (8 * max(values_per_row, 1)), _CHUNK_ROWS)
+    with tqdm(desc="predict", total=n, unit="row", disable=not verbose) as bar:
+        for rows in cut(n, max(step, n_threads)):
+            yield rows
+            bar.update(rows.stop - rows.start)

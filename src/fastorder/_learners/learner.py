@@ -126,12 +126,8 @@ def _by_column(X: Any) -> Any:
     """X as scikit-learn's trees read it fastest, converted once for all of them."""
     if not sparse.issparse(X):
         return np.asfortranarray(X)
-    if np.isnan(X.data).any():
-        # They take NaN only in dense X.
-        return X.toarray(order="F")
-    X = X.tocsc()
-    X.indices, X.indptr = sparse.safely_cast_index_arrays(X, np.int32, "scikit-learn's trees")
-    return X
+    # They take NaN only in dense X.
+    return X.toarray(order="F") if np.isnan(X.data).any() else X.tocsc()
 
 
 def _fit_target(

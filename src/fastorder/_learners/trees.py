@@ -13,7 +13,7 @@ from .arrays import check_layout, check_starts, require
 from .tasks import cut, run_pieces
 
 # A split keeps its feature in 30 bits.
-MAX_FEATURES = 2**30
+_MAX_FEATURES = 2**30
 
 # Sparse rows are made dense, this many bytes at a time.
 _DENSE_BYTES = 2**25
@@ -112,6 +112,7 @@ class Forests:
     n_features: int
 
     def __post_init__(self) -> None:
+        require(0 < self.n_features <= _MAX_FEATURES, "there must be 1 to 2**30 features")
         wide = self.splits.dtype == split_dtype(np.float64)
         check_layout("splits", self.splits, split_dtype(np.float64 if wide else np.float32), 1)
         check_layout("roots", self.roots, np.int32, 1)

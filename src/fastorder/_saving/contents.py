@@ -10,7 +10,7 @@ from .._learners.arrays import require
 from .._learners.fitted import Fitted
 from .._learners.joint import JointForest
 from .._learners.models import BoostedModels, ForestModels
-from .._learners.trees import MAX_FEATURES, Forests
+from .._learners.trees import Forests
 from .._variants import N_STATES, check_option
 from . import container
 from .container import Arrays, Path
@@ -61,11 +61,10 @@ def load_model(kind: type, path: Path) -> Any:
     """Read a file into a new estimator of the class `kind`."""
     try:
         header, arrays = container.read(path)
-        params, n_features = header["params"], header["n_features"]
-        model = kind(**params, reward=arrays.get("reward"))
+        model = kind(**header["params"], reward=arrays.get("reward"))
         check_option("estimator", model.estimator, LEARNERS)
         check_option("order", model.order, N_STATES)
-        require(type(n_features) is int and 0 < n_features <= MAX_FEATURES, "wrong n_features")
+        require(type(header["n_features"]) is int, "n_features must be an integer")
         n_labels = len(arrays["constants"])
         pairs, labels = (
             _read_models(header, arrays, group, n_labels, n_states)
