@@ -62,8 +62,8 @@ class Settings:
                     f"{method} needs one model per label, so it cannot use the joint forest"
                 )
         for noise in self.noise:
-            if not 0 <= noise <= 1:
-                raise ValueError(f"noise is a probability, from 0 to 1; got {noise}")
+            if not isinstance(noise, int | float) or not 0 <= noise <= 1:
+                raise ValueError(f"noise is a probability, from 0 to 1; got {noise!r}")
         for name, low, high in (
             ("folds", 2, MAX_RUNS),
             ("repeats", 1, MAX_RUNS),

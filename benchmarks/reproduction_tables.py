@@ -1,0 +1,73 @@
+"""Print the tables of docs/reproduction.md.
+
+python benchmarks/reproduction_tables.py PUBLISHED_ACCURACY_CSV FOREST_DIR [OTHER_DIR...]
+"""
+
+import csv
+import sys
+from itertools import product
+
+from fastorder._experiments.folder import Folder
+from fastorder._experiments.scores import Cell, score
+
+METRICS = ("f1", "hamming_accuracy")
+RULES = ("paper", "consistent")
+
+
+def print_table(title, methods, columns):
+    """`columns` maps a heading to a function from a method to its two numbers, or Nones."""
+    print(f"{title}\n\n| Method | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    for method in methods:
+        cells = (
+            " / ".join("-" if value is None else f"{value:.3f}" for value in column(method))
+            for column in columns.values()
+        )
+        print(f"| {method} | {' | '.join(cells)} |")
+    print()
+
+
+def read_means(folder):
+    return {
+        (rule, metric, cell): values[metric].mean()
+        for rule in RULES
+        for cell, values in score(folder, rule, METRICS).items()
+        for metric in METRICS
+    }
+
+
+def main(published_path, forest_path, *other_paths):
+    with open(published_path, encoding="utf-8") as stream:
+        means = {
+            ("published", metric, Cell(dataset, method, float(noise))): float(mean)
+            for dataset, method, noise, metric, mean, _ in list(csv.reader(stream))[1:]
+        }
+
+    def column(dataset, noise, *sources):
+        return lambda method: [means.get((*s, Cell(dataset, method, noise))) for s in sources]
+
+    forest = Folder.open(forest_path)
+    means |= read_means(forest)
+    views = {
+        "F1, ours / published": [("paper", "f1"), ("published", "f1")],
+        "Hamming accuracy, ours / published": [(s, METRICS[1]) for s in ("paper", "published")],
+        "Consistent rule, F1 / Hamming accuracy": [("consistent", metric) for metric in METRICS],
+    }
+    for (title, sources), noise in product(views.items(), forest.settings.noise):
+        columns = {
+            name.removesuffix("PseAAC"): column(name, noise, *sources) for name in forest.datasets
+        }
+        print_table(f"{title}, noise {noise:g}:", forest.settings.methods, columns)
+
+    for folder in map(Folder.open, other_paths):
+        means |= read_means(folder)
+        for dataset in folder.datasets:
+            columns = {
+                f"Noise {noise:g}, {rule}": column(dataset, noise, *product([rule], METRICS))
+                for noise, rule in product(folder.settings.noise, RULES)
+            }
+            title = f"{dataset}, {folder.settings.learner}, F1 / Hamming accuracy:"
+            print_table(title, folder.settings.methods, columns)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
