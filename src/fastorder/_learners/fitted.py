@@ -15,9 +15,10 @@ from .learner import Learner, predict_marginals
 from .models import Models
 from .tasks import cut
 
-# A chunk has about this many bytes of probabilities, and at most this many rows.
-_CHUNK_BYTES = 2**26
-_CHUNK_ROWS = 2**14
+# A chunk has about this many bytes of probabilities, and at most this many rows. At large K, a
+# smaller one has so few rows that threads sit idle while one solves the hardest.
+_CHUNK_BYTES = 2**28
+_CHUNK_ROWS = 2048
 
 
 @dataclass(frozen=True, eq=False, repr=False)

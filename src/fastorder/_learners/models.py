@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from sklearn.utils.extmath import softmax
 
 from .arrays import check_range, require
 from .boosters import pack_booster
@@ -104,8 +104,8 @@ class BoostedModels:
         return cls(Forests.join(chain.from_iterable(parts), n_features), n_states)
 
     def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        scores = self.forests.sum_values(X, n_threads)
-        return softmax(scores.reshape(-1, len(self), self.n_states), axis=2)
+        scores = self.forests.sum_values(X, n_threads).reshape(-1, self.n_states)
+        return softmax(scores, copy=False).reshape(-1, len(self), self.n_states)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
