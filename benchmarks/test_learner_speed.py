@@ -6,6 +6,7 @@ import pickle
 import re
 import time
 import timeit
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -22,11 +23,20 @@ import fastorder
 from fastorder import OrderClassifier, Orders, datasets
 from fastorder._learners import LEARNERS
 
-each_learner = pytest.mark.parametrize("learner", LEARNERS)
+# Each benchmarked learner's name and parameters.
+SETTINGS = {name: (name, None) for name in LEARNERS}
+SETTINGS["extra-25"] = "extra-trees", {"n_estimators": 25}
+
+each_learner = pytest.mark.parametrize("learner", SETTINGS)
 on_linux = pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads peak memory in /proc")
 
 # scikit-learn's own forests are fitted for every 40th pair of enron, and their cost scaled up.
 ENRON_STRIDE = 40
+
+
+def make_model(learner):
+    name, params = SETTINGS[learner]
+    return OrderClassifier(name, estimator_params=params, random_state=6)
 
 
 def split(X, Y):
@@ -106,13 +116,13 @@ def generated():
 @pytest.fixture(scope="module")
 def forest(generated):
     X, _, Y, _ = generated
-    return OrderClassifier(n_jobs=1, random_state=6).fit(X, Y)
+    return make_model("forest").set_params(n_jobs=1).fit(X, Y)
 
 
 @each_learner
 def test_fit_and_predict(benchmark, generated, learner):
     X, X_test, Y, Y_test = generated
-    model = OrderClassifier(learner, n_jobs=1, random_state=6)
+    model = make_model(learner).set_params(n_jobs=1)
     predicted = benchmark.pedantic(lambda: model.fit(X, Y).predict(X_test))
     benchmark.extra_info["f1"] = example_f1(Y_test, predicted)
     assert_beats_commonest_labels(Y, Y_test, predicted)
@@ -145,7 +155,7 @@ def peak_megabytes():
 def timed_fit(learner, X, Y):
     """The model and its fit's times. The workers' CPU time is known once they have ended."""
     start = os.times()
-    model = OrderClassifier(learner, random_state=6).fit(X, Y)
+    model = make_model(learner).fit(X, Y)
     seconds = os.times().elapsed - start.elapsed
     get_reusable_executor(reuse=True).shutdown(wait=True)
     return model, {"fit_seconds": seconds, "fit_cpu_seconds": sum(os.times()[:4]) - sum(start[:4])}
@@ -226,7 +236,7 @@ def test_enron_joint_forest_gain(benchmark, enron, enron_model):
         assert_beats_commonest_labels(Y, Y_test, call())
         return time.process_time() - start
 
-    pairs, joint = enron_model("forest"), OrderClassifier("joint-forest", random_state=6)
+    pairs, joint = enron_model("forest"), make_model("joint-forest")
     slow = pairs.metadata_["fit_cpu_seconds"] + cpu_seconds(lambda: pairs.predict(X_test))
     fast = benchmark.pedantic(cpu_seconds, [lambda: joint.fit(X, Y).predict(X_test)])
     benchmark.extra_info.update(pair_cpu_seconds=slow, joint_cpu_seconds=fast, gain=slow / fast)
@@ -235,9 +245,12 @@ def test_enron_joint_forest_gain(benchmark, enron, enron_model):
 def fit_and_predict_joint(data_path):
     X, X_test, Y, Y_test = load_split(data_path)
     model, figures = timed_fit("joint-forest", X, Y)
-    start = time.perf_counter()
-    predicted = model.predict(X_test)
-    figures.update(predict_seconds=time.perf_counter() - start, peak_megabytes=peak_megabytes())
+    start = time.process_time()
+    with warnings.catch_warnings(record=True) as caught:
+        predicted = model.predict(X_test)
+    figures["warnings"] = [str(warning.message) for warning in caught]
+    figures["predict_cpu_seconds"] = time.process_time() - start
+    figures["peak_megabytes"] = peak_megabytes()
     assert_beats_commonest_labels(Y, Y_test, predicted)
     megabytes = len(pickle.dumps(model)) / 1e6
     return {**figures, "model_megabytes": megabytes, "f1": example_f1(Y_test, predicted)}
