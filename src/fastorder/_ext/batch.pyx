@@ -19,16 +19,17 @@ from .simplex cimport Simplex
 
 # Positions in STAGES.
 cdef enum:
-    UNPROVEN, SCREEN, HEIGHT_TWO, SIMPLEX, HIGHS
+    UNPROVEN, SCREEN, HEIGHT_TWO, SIMPLEX, ASCENT, HIGHS
 
-STAGES = ("unproven", "screen", "height-2", "simplex", "highs", "milp")
+STAGES = ("unproven", "screen", "height-2", "simplex", "ascent", "highs", "milp")
 
 cdef dict SCORINGS = {"hamming": HAMMING, "subset": SUBSET, "reward": REWARD, "scores": SCORES}
 
-# The work that a stage gets before the next one takes over.
-cdef int64_t short_role_search = 5_000_000
-cdef int64_t simplex_search = 1_000_000_000
-cdef int64_t long_role_search = 4_000_000_000
+# Budgets in work. Under height 2 the role search and the simplex method take turns, as each is
+# far better than the other on some instances.
+cdef int64_t simplex_alone = 100_000
+cdef int64_t first_turn = 5_000_000
+cdef int64_t native_search = 20_000_000_000
 cdef int64_t unlimited = INT64_MAX // 4
 
 cdef enum:
@@ -134,7 +135,10 @@ cdef class Workspace:
         self.local_search = LocalSearch(self.problem)
         self.role_search = HeightTwoSearch(self.problem)
         self.branch_and_cut = BranchAndCut(point, self.local_search)
-        self.simplex = Simplex(point)
+        patience = simplex_alone if self.uses(SIMPLEX) else 0
+        self.simplex = Simplex(
+            point, patience if self.uses(ASCENT) and not batch.height_two else unlimited
+        )
         self.lazy_lp = LazyLp(point, make_lp)
 
     cdef int solve(self, int64_t instance) except -1 nogil:
@@ -157,26 +161,24 @@ cdef class Workspace:
 
     cdef int search(self) except -1 nogil:
         """Leave an incumbent in the problem, and return the stage that proved it optimal."""
-        cdef bint has_roles = self.batch.height_two and self.uses(HEIGHT_TWO)
+        cdef int64_t turn = first_turn if self.batch.height_two else native_search
         cdef double loss = INFINITY
         if self.uses(SCREEN):
             self.problem.offer(self.problem.wanted.data())
             if self.problem.is_proven():
                 return SCREEN
-        if has_roles:
-            self.role_search.run(short_role_search)
-            if self.problem.is_proven():
-                return HEIGHT_TWO
-        if self.uses(SIMPLEX) and not self.problem.clock.expired:
-            self.branch_and_cut.run(self.simplex, simplex_search)
-            if self.problem.is_proven():
-                return SIMPLEX
+        while turn <= native_search and not self.problem.clock.expired:
+            if self.batch.height_two and self.uses(HEIGHT_TWO):
+                self.role_search.run(turn)
+                if self.problem.is_proven():
+                    return HEIGHT_TWO
+            if self.uses(SIMPLEX) or self.uses(ASCENT):
+                self.branch_and_cut.run(self.simplex, turn)
+                if self.problem.is_proven():
+                    return ASCENT if self.simplex.has_ascended else SIMPLEX
+            turn *= 8
         if self.problem.loss == INFINITY:
-            self.local_search.repair(self.problem.wanted.data(), short_role_search)
-        if has_roles and not self.problem.clock.expired:
-            self.role_search.run(long_role_search)
-            if self.problem.is_proven():
-                return HEIGHT_TWO
+            self.local_search.repair(self.problem.wanted.data(), first_turn)
         # The LP is scaled to the incumbent, so a far better incumbent calls for another round.
         while self.uses(HIGHS) and self.problem.loss < 0.1 * loss:
             loss = self.problem.loss

@@ -19,9 +19,11 @@ cdef class BranchAndCut:
     cdef LocalSearch local_search
     cdef vector[Branching] path
     cdef vector[word_t] rounded
-    cdef public int64_t n_nodes
 
     cdef int run(self, Relaxation relaxation, int64_t work) except -1 nogil
+    cdef int refine(self, Relaxation relaxation, int outcome, double bound) except -1 nogil
+    cdef bint is_beaten(self, double bound) noexcept nogil
+    cdef void improve_incumbent(self, int64_t work_so_far, double root_bound) noexcept nogil
     cdef int choose_arc(self) noexcept nogil
     cdef void repair(self, int64_t work) noexcept nogil
     cdef int backtrack(self, Relaxation relaxation) except -1 nogil

@@ -1,21 +1,16 @@
 # distutils: language = c++
-"""Depth-first branch-and-cut, the same on either LP solver.
-
-It splits on an arc that is fractional at a point that violates no row. Both halves are then
-feasible: the rows push the arcs of a path onto the arc that closes it, so an arc between 0 and 1
-neither follows from the fixed arcs nor contradicts them.
-"""
+"""Depth-first branch-and-cut on arcs, the same on either LP solver."""
 
 from libc.math cimport INFINITY, fabs
 
 from .point cimport PER_PAIR, TIE, UNFIXED
-from .relaxation cimport FAILED, PAUSED, SOLVED
+from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED, STALLED
 
 cdef enum:
     # The local search takes a turn after this much work, and again whenever the work has doubled.
     FIRST_TURN = 2_000_000
     # By this much work an instance may never be proven, and the incumbent matters more.
-    LONG_SEARCH = 100_000_000
+    LONG_SEARCH = 30_000_000
 
 
 cdef class BranchAndCut:
@@ -27,39 +22,23 @@ cdef class BranchAndCut:
 
     cdef int run(self, Relaxation relaxation, int64_t work) except -1 nogil:
         """Improve the problem's incumbent and bound, within the given work."""
-        cdef int64_t start = self.problem.clock.work, turn = FIRST_TURN
+        cdef int64_t start = self.problem.clock.work, end = start + work, turn = FIRST_TURN
         cdef double bound = self.problem.bound, least = INFINITY
-        cdef int outcome, variable
+        cdef int outcome
         cdef Branching branching
         relaxation.reset()
         self.path.clear()
-        while True:
-            outcome = relaxation.solve(start + min(turn, work))
-            bound = max(bound, relaxation.certify())
-            if outcome == FAILED or self.problem.clock.expired:
-                break
-            if self.problem.clock.work - start >= min(turn, work):
-                self.repair(turn // 16)
-                if self.problem.clock.work >= LONG_SEARCH:
-                    self.local_search.anneal(turn // 4)
-                if self.problem.clock.work - start >= work:
-                    break
+        while self.problem.clock.work < end and not self.problem.clock.expired:
+            if self.problem.clock.work >= start + turn:
+                self.improve_incumbent(turn, bound if self.path.empty() else self.path[0].bound)
                 turn = 2 * (self.problem.clock.work - start)
                 continue
-            if outcome == PAUSED:
+            outcome = relaxation.solve(min(start + turn, end))
+            bound = max(bound, relaxation.certify())
+            if outcome == FAILED:
+                break
+            if outcome == PAUSED or self.refine(relaxation, outcome, bound):
                 continue
-            if outcome == SOLVED:
-                variable = self.choose_arc()
-                if variable < 0:
-                    self.point.round_arcs(self.rounded.data())
-                    self.problem.offer(self.rounded.data())
-                elif bound < self.problem.loss - self.problem.tolerance():
-                    if self.path.empty():
-                        self.repair(turn // 16)
-                    self.path.push_back(Branching(variable, False, bound))
-                    self.n_nodes += 1
-                    relaxation.fix(variable, self.point.values[variable] >= 0.5)
-                    continue
             least = min(least, bound)
             if not self.backtrack(relaxation):
                 break
@@ -72,6 +51,40 @@ cdef class BranchAndCut:
         if self.problem.loss == INFINITY:
             self.repair(turn)
         return 0
+
+    cdef int refine(self, Relaxation relaxation, int outcome, double bound) except -1 nogil:
+        """Cut or split the current node, unless it can be closed; say whether it stays open."""
+        cdef int variable = relaxation.contested
+        cdef bint value = relaxation.contested_value
+        if outcome == CUT_OFF or self.is_beaten(bound):
+            return False
+        if outcome == SOLVED:
+            variable = self.choose_arc()
+            if variable < 0:
+                self.point.round_arcs(self.rounded.data())
+                self.problem.offer(self.rounded.data())
+                return False
+            if self.point.queue_fractional_clauses():
+                return True
+            value = self.point.values[variable] >= 0.5
+        if outcome == STALLED or self.path.empty():
+            self.repair(FIRST_TURN // 8)
+            if self.is_beaten(bound):
+                return False
+        self.path.push_back(Branching(variable, False, bound))
+        relaxation.fix(variable, value)
+        return True
+
+    cdef bint is_beaten(self, double bound) noexcept nogil:
+        return self.problem.loss - bound <= self.problem.tolerance()
+
+    cdef void improve_incumbent(self, int64_t work_so_far, double root_bound) noexcept nogil:
+        """The wider the gap, the less likely a proof, and the more work the local search gets."""
+        self.repair(work_so_far // 16)
+        if work_so_far >= LONG_SEARCH:
+            self.local_search.anneal(
+                work_so_far // (1 if root_bound < 0.9 * self.problem.loss else 4)
+            )
 
     cdef int choose_arc(self) noexcept nogil:
         """The most fractional arc, or -1 if the point is an order."""

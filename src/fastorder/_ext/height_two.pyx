@@ -6,7 +6,6 @@ gains max(0, cost of no arcs - cost of i -> j) when i is a top and j a bottom. O
 best state has arcs can gain anything, so the search works on those edges alone.
 """
 
-from libc.math cimport INFINITY
 from libcpp.algorithm cimport stable_sort
 
 from .bits cimport clear_arcs, pop_label, set_bit
@@ -52,13 +51,11 @@ cdef class HeightTwoSearch:
         most = self.search(Node(self.problem.n_labels, self.edges.size(), 0))
         if self.improved:
             self.offer_best()
-        if self.problem.loss < INFINITY:
-            # No order gains more than `most`. Where gains dwarf the loss, the allowance for
-            # rounding exceeds the tolerance, and the proof is left to the next stage.
-            self.problem.bound = max(
-                self.problem.bound,
-                self.problem.loss - max(0, most - self.best_gain) - rounding * self.total,
-            )
+        # Where the gains dwarf the loss, the allowance for rounding exceeds the tolerance, and the
+        # proof is left to the next stage.
+        self.problem.bound = max(
+            self.problem.bound, (1 - rounding) * self.total - max(most, self.best_gain)
+        )
         return 0
 
     cdef int collect_edges(self) except -1 nogil:

@@ -12,12 +12,13 @@ cdef class LocalSearch:
     cdef vector[word_t] new_below, new_above, nothing  # one row each: a place for one label
     cdef vector[int] candidates
     cdef uint64_t random
+    cdef int n_anneals
+    cdef bint two_levels  # whether moves keep the height at 2
 
     cdef void reset(self) noexcept nogil
     cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil
     cdef void anneal(self, int64_t work) noexcept nogil
 
-    cdef uint64_t draw(self) noexcept nogil
     cdef double allowance(self, double temperature) noexcept nogil
     cdef void start_from(self, const word_t* arcs) noexcept nogil
     cdef void drop_conflicts(self, const word_t* arcs) noexcept nogil
@@ -28,4 +29,5 @@ cdef class LocalSearch:
     cdef bint try_proposal(self, int label, double temperature) noexcept nogil
     cdef bint try_tie(self, int label, int other, double temperature) noexcept nogil
     cdef bint visit(self, int label, double temperature) noexcept nogil
+    cdef void cool(self, double heat, int64_t work) noexcept nogil
     cdef void descend(self, int64_t work) noexcept nogil

@@ -1,12 +1,13 @@
 # distutils: language = c++
 """Good orders without a proof: descent and annealing that re-place one label at a time."""
 
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport INFINITY, exp, log, sqrt
 from libc.string cimport memcpy
 
 from .bits cimport (
     bit_in_word, clear_arcs, has_bit, is_subset, pop_label, put_bit, set_bit, transpose_arcs,
 )
+from .chance cimport draw
 from .clock cimport now, set_deadline, spend
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, swap_arcs
 
@@ -27,6 +28,7 @@ cdef inline double cost_of(Problem problem, int label, int other, int arcs) noex
 cdef class LocalSearch:
     def __cinit__(self, Problem problem):
         self.problem = problem
+        self.two_levels = problem.height_two
         self.below.resize(problem.wanted.size())
         self.above.resize(problem.wanted.size())
         self.n_below.resize(problem.n_labels)
@@ -38,7 +40,7 @@ cdef class LocalSearch:
 
     cdef void reset(self) noexcept nogil:
         """Give every instance the same random numbers, wherever it stands in a batch."""
-        self.random = 0
+        self.random = self.n_anneals = 0
 
     cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil:
         """Offer an order near the given arcs, which may conflict."""
@@ -51,15 +53,30 @@ cdef class LocalSearch:
 
     cdef void anneal(self, int64_t work) noexcept nogil:
         """Heat the incumbent, and cool it over the given work."""
-        cdef int64_t start = self.problem.clock.work
-        cdef double heat, left = 1
-        cdef int label = 0, n_labels = self.problem.n_labels
+        cdef double n_labels = self.problem.n_labels
+        # A move changes about K costs at random. No one temperature suits all instances, so each
+        # run draws its own.
+        cdef double heat = self.problem.loss / (n_labels * sqrt(n_labels))
+        heat *= exp(-(draw(&self.random, 1024) / 400.0))
         self.start_from(self.problem.order.data())
-        # No one temperature suits all instances, so each run draws its own.
-        heat = self.problem.loss / n_labels * exp(-1.0 - (self.draw() % 1024) / 341.0)
+        if self.n_anneals % 3 == 0 and not self.two_levels:
+            # Without structure the best orders are nearly flat, and free moves rarely find them.
+            self.two_levels = True
+            self.drop_conflicts(self.problem.order.data())
+            self.cool(heat, work // 2)
+            self.two_levels = False
+            self.descend(work // 2)
+        else:
+            self.cool(heat, work)
+        self.n_anneals += 1
+
+    cdef void cool(self, double heat, int64_t work) noexcept nogil:
+        cdef int64_t start = self.problem.clock.work
+        cdef double left = 1
+        cdef int label = 0
         while left > 0 and not self.problem.clock.expired:
             self.visit(label, heat * left)
-            label = (label + 1) % n_labels
+            label = (label + 1) % self.problem.n_labels
             left = 1 - <double> (self.problem.clock.work - start) / work
         self.descend(work // 4)
 
@@ -76,14 +93,9 @@ cdef class LocalSearch:
             moved &= self.problem.clock.work < end
         self.problem.offer(self.below.data())
 
-    cdef uint64_t draw(self) noexcept nogil:
-        """31 random bits from Knuth's 64-bit linear congruential generator."""
-        self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL
-        return self.random >> 33
-
     cdef double allowance(self, double temperature) noexcept nogil:
         """A move is made if it adds less than this to the loss: the Metropolis rule."""
-        return -temperature * log((self.draw() + 1) / 2147483648.0) if temperature else 0
+        return -temperature * log((draw(&self.random, 65536) + 1) / 65536.0) if temperature else 0
 
     cdef void start_from(self, const word_t* arcs) noexcept nogil:
         cdef int64_t width = self.problem.width, word
@@ -112,7 +124,7 @@ cdef class LocalSearch:
         cdef int i, j
         cdef word_t heads
         cdef bint keep
-        if self.problem.height_two:
+        if self.two_levels:
             self.start_from(arcs)
         clear_arcs(self.below.data(), self.problem.n_labels, width)
         for i in range(self.problem.n_labels):
@@ -122,7 +134,7 @@ cdef class LocalSearch:
                     j = pop_label(&heads, word)
                     if has_bit(arcs + j * width, i) and not self.problem.has_ties:
                         continue
-                    if not self.problem.height_two:
+                    if not self.two_levels:
                         keep = is_subset(arcs + j * width, arcs + i * width, width)
                     elif has_bit(arcs + j * width, i):
                         keep = (
@@ -272,17 +284,17 @@ cdef class LocalSearch:
                 self.candidates[n_candidates] = pop_label(&unhappy, word)
                 n_candidates += 1
         spend(&self.problem.clock, 10 + width + 2 * n_candidates)
-        if self.problem.height_two and n_candidates:
+        if self.two_levels and n_candidates:
             for arcs in range(FORWARD, BACKWARD + 1):
                 self.propose_side(label, arcs)
                 moved |= self.try_proposal(label, temperature)
         for _ in range(min(n_candidates, TRIES_PER_VISIT)):
-            pick = <int> (self.draw() % n_candidates)
+            pick = <int> draw(&self.random, n_candidates)
             other = self.candidates[pick]
             n_candidates -= 1
             self.candidates[pick] = self.candidates[n_candidates]
             arcs = arcs_between(self.problem.wanted.data(), width, label, other)
-            if not self.problem.height_two:
+            if not self.two_levels:
                 for as_twin in range(1 if arcs == BOTH else 2):
                     self.propose(label, other, arcs, as_twin)
                     moved |= self.try_proposal(label, temperature)

@@ -4,6 +4,7 @@ from libcpp.deque cimport deque
 from libcpp.vector cimport vector
 
 from .bits cimport word_t
+from .clauses cimport Clause, Pattern
 from .problem cimport Problem
 
 # The variables of an active pair: its two arcs, and their product.
@@ -32,6 +33,7 @@ cdef struct Row:
     RowKind kind
     double limit
     vector[Term] terms
+    Clause clause  # what a cut says, under free height
 
 
 @cython.final
@@ -49,11 +51,20 @@ cdef class Point:
     cdef deque[Labels] unchecked_arcs
     cdef vector[word_t] queued
 
+    cdef vector[Clause] found  # clauses that were violated, beyond those rows
+    cdef vector[int] fractional
+
     cdef int reset(self) except -1 nogil
     cdef int assign(self, int variable, double value) except -1 nogil
     cdef int fix(self, int variable, int value) except -1 nogil
+    cdef bint allows(self, size_t slot, int arcs) noexcept nogil
     cdef int next_row(self, Row* row) except -1 nogil
     cdef int collect_rows(self, vector[Row]* rows, size_t most) except -1 nogil
+    cdef int queue_fractional_clauses(self) except -1 nogil
+    cdef int make_clause(self, int a, int b, int c, Pattern pattern, Clause* clause) except -1 nogil
+    cdef int make_transitive(self, int i, int k, int j, Clause* clause) except -1 nogil
+    cdef double excess(self, const Clause* clause) noexcept nogil
+    cdef int write_clause(self, const Clause* clause, Row* row) except -1 nogil
     cdef void round_arcs(self, word_t* arcs) noexcept nogil
 
     cdef int variable(self, int tail, int head) except -1 nogil

@@ -9,11 +9,17 @@ cimport cython
 from libc.string cimport memcpy, memset
 
 from .bits cimport bit_in_word, has_bit, is_subset, pop_label, put_bit, set_bit
+from .clauses cimport ALL_PATTERNS, Patterns, share_of, violated_patterns
+from .clock cimport spend
 from .common cimport pair_index
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between
 
 cdef double nearly_zero = 1e-8
 cdef double least_violation = 1e-6
+cdef double least_clause_violation = 0.01
+
+cdef enum:
+    MOST_FOUND = 2000
 
 
 cdef struct Triple:
@@ -28,6 +34,10 @@ cdef inline void consider(
 ) noexcept nogil:
     if violation > worst.violation:
         worst[0] = Triple(violation + nearly_zero, tail, middle, head)
+
+
+cdef inline int states_with_arc(int tail, int head) noexcept nogil:
+    return 1 << BOTH | 1 << (FORWARD if tail < head else BACKWARD)
 
 
 cdef inline void start_row(Row* row, RowKind kind, double limit) noexcept nogil:
@@ -62,6 +72,7 @@ cdef class Point:
         self.unchecked_pairs.clear()
         self.is_unchecked.clear()
         self.unchecked_arcs.clear()
+        self.found.clear()
         memset(self.queued.data(), 0, size)
         memcpy(self.some.data(), wanted, size)
         memcpy(self.full.data(), wanted, size)
@@ -138,6 +149,12 @@ cdef class Point:
         self.fixed[variable] = <int8_t> value
         return self.mark_pair(variable // PER_PAIR)
 
+    cdef bint allows(self, size_t slot, int arcs) noexcept nogil:
+        """Whether a state of an active pair agrees with the fixed arcs."""
+        return self.fixed[PER_PAIR * slot + FORWARD_ARC] != (arcs & FORWARD == 0) and (
+            self.fixed[PER_PAIR * slot + BACKWARD_ARC] != (arcs & BACKWARD == 0)
+        )
+
     cdef void round_arcs(self, word_t* arcs) noexcept nogil:
         cdef int64_t width = self.problem.width
         cdef size_t slot
@@ -169,6 +186,7 @@ cdef class Point:
 
     cdef int next_row(self, Row* row) except -1 nogil:
         """Find one violated row, and say whether there is any. Rows of single pairs come first."""
+        cdef Clause clause
         while not self.unchecked_pairs.empty():
             if self.find_pair_row(self.unchecked_pairs.back(), row):
                 return True
@@ -178,6 +196,12 @@ cdef class Point:
             if self.find_cut(self.unchecked_arcs.front(), row):
                 return True
             self.dequeue()
+        while not self.found.empty():
+            clause = self.found.back()
+            self.found.pop_back()
+            if self.excess(&clause) > least_clause_violation:
+                self.write_clause(&clause, row)
+                return True
         return False
 
     cdef int collect_rows(self, vector[Row]* rows, size_t most) except -1 nogil:
@@ -194,6 +218,10 @@ cdef class Point:
                 self.unchecked_pairs[kept] = slot
                 kept += 1
         self.unchecked_pairs.resize(kept)
+        for index in range(self.found.size()):
+            self.write_clause(&self.found[index], &row)
+            rows.push_back(row)
+        self.found.clear()
         most += rows.size()
         for index in range(self.unchecked_arcs.size()):
             at = self.unchecked_arcs.front()
@@ -248,6 +276,7 @@ cdef class Point:
         cdef double own = self.arc(i, j)
         cdef Triple worst = Triple(least_violation, -1, -1, -1)
         cdef word_t others
+        cdef Clause clause
         cdef int k
         for word in range(width):
             if own > 0:
@@ -270,11 +299,105 @@ cdef class Point:
         self.problem.clock.work += work
         if worst.tail < 0:
             return False
-        start_row(row, CUT_ROW, 1)
-        row.terms.push_back(Term(self.variable(worst.tail, worst.middle), 1))
-        row.terms.push_back(Term(self.variable(worst.middle, worst.head), 1))
-        row.terms.push_back(Term(self.variable(worst.tail, worst.head), -1))
+        self.make_transitive(worst.tail, worst.middle, worst.head, &clause)
+        self.write_clause(&clause, row)
         return True
+
+    cdef int make_transitive(self, int i, int k, int j, Clause* clause) except -1 nogil:
+        """The clause against i -> k -> j without i -> j."""
+        cdef Pattern pattern
+        cdef int a = min(i, k, j), c = max(i, k, j), b = i + k + j - a - c
+        # The place of a pair among (a, b), (a, c), (b, c) follows from the label that it lacks.
+        pattern.masks[(j < i) + (j < k)] = states_with_arc(i, k)
+        pattern.masks[(i < k) + (i < j)] = states_with_arc(k, j)
+        pattern.masks[(k < i) + (k < j)] = 15 - states_with_arc(i, j)
+        return self.make_clause(a, b, c, pattern, clause)
+
+    cdef int make_clause(self, int a, int b, int c, Pattern pattern, Clause* clause) except -1 nogil:
+        clause.slots[0] = self.variable(a, b) // PER_PAIR
+        clause.slots[1] = self.variable(a, c) // PER_PAIR
+        clause.slots[2] = self.variable(b, c) // PER_PAIR
+        clause.masks = pattern.masks
+        return 0
+
+    cdef double excess(self, const Clause* clause) noexcept nogil:
+        """Positive if the clause is violated, and negative if it has slack."""
+        cdef double total = -2
+        cdef int which
+        for which in range(3):
+            total += share_of(&self.values[PER_PAIR * clause.slots[which]], clause.masks[which])
+        return total
+
+    cdef int write_clause(self, const Clause* clause, Row* row) except -1 nogil:
+        cdef int[PER_PAIR] coefficients
+        cdef int which, mask, variable
+        start_row(row, CUT_ROW, 2)
+        row.clause = clause[0]
+        for which in range(3):
+            mask = clause.masks[which]
+            row.limit -= mask & 1
+            coefficients[FORWARD_ARC] = (mask >> FORWARD & 1) - (mask & 1)
+            coefficients[BACKWARD_ARC] = (mask >> BACKWARD & 1) - (mask & 1)
+            coefficients[TIE] = (
+                (mask >> BOTH) - (mask & 1) - coefficients[FORWARD_ARC] - coefficients[BACKWARD_ARC]
+            )
+            for variable in range(PER_PAIR):
+                if coefficients[variable]:
+                    row.terms.push_back(
+                        Term(PER_PAIR * clause.slots[which] + variable, coefficients[variable])
+                    )
+        return 0
+
+    cdef int queue_fractional_clauses(self) except -1 nogil:
+        """At a point that violates no row, find the clauses that it still violates.
+
+        Only a triple with two fractional pairs can: otherwise the rows already limit the third
+        pair to the states that fit the other two.
+        """
+        cdef const Patterns* patterns = violated_patterns(ALL_PATTERNS)
+        cdef int64_t width = self.problem.width, word, at
+        cdef int centre, a, b, c, index, which, mask, worst
+        cdef size_t first, second
+        cdef double[3][16] shares
+        cdef double[PER_PAIR] values
+        cdef double violation, most
+        cdef word_t others
+        cdef Labels pair
+        cdef Clause clause
+        if self.problem.height_two or not self.problem.has_ties:
+            return False
+        for centre in range(self.problem.n_labels):
+            self.fractional.clear()
+            for word in range(width):
+                at = centre * width + word
+                others = (self.some[at] ^ self.full[at]) | (self.some_in[at] ^ self.full_in[at])
+                while others:
+                    self.fractional.push_back(pop_label(&others, word))
+            for second in range(self.fractional.size()):
+                for first in range(second):
+                    a = min(centre, self.fractional[first])
+                    c = max(centre, self.fractional[second])
+                    b = centre + self.fractional[first] + self.fractional[second] - a - c
+                    for which in range(3):
+                        pair = Labels(b if which == 2 else a, b if which == 0 else c)
+                        values[FORWARD_ARC] = self.arc(pair.first, pair.second)
+                        values[BACKWARD_ARC] = self.arc(pair.second, pair.first)
+                        values[TIE] = self.tie(pair.first, pair.second)
+                        for mask in range(16):
+                            shares[which][mask] = share_of(values, mask)
+                    most, worst = least_clause_violation, -1
+                    for index in range(patterns.count):
+                        violation = -2
+                        for which in range(3):
+                            violation += shares[which][patterns.of[index].masks[which]]
+                        if violation > most:
+                            most, worst = violation + nearly_zero, index
+                    if worst >= 0:
+                        self.make_clause(a, b, c, patterns.of[worst], &clause)
+                        self.found.push_back(clause)
+                if spend(&self.problem.clock, 150 * second) or self.found.size() > MOST_FOUND:
+                    return not self.found.empty()
+        return not self.found.empty()
 
     cdef int find_role_row(self, int label, Row* row) except -1 nogil:
         """Height 2: a label is over one given label, under one, or in a tie; never two of those.
@@ -307,11 +430,9 @@ cdef class Point:
                 row.terms.push_back(Term(self.variable(label, other), 1))
             if other == under:
                 row.terms.push_back(Term(self.variable(other, label), 1))
-            if n_arcs == 2 or (
-                n_arcs == 0
-                and other != label
-                and arcs_between(self.some.data(), width, label, other) == BOTH
-                and self.tie(label, other) > 0
+            if n_arcs == 2 or n_arcs == 0 and other != label and (
+                arcs_between(self.problem.wanted.data(), width, label, other) == BOTH
+                or arcs_between(self.some.data(), width, label, other) == BOTH
             ):
                 variable = self.variable(min(label, other), max(label, other)) + TIE
                 row.terms.push_back(Term(variable, 1 - n_arcs))

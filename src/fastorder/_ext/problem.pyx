@@ -169,8 +169,8 @@ cdef class Problem:
 
     cdef void offer(self, const word_t* arcs) noexcept nogil:
         """Keep the arcs if they are a better order. This is the only way to become the answer."""
-        cdef double loss = self.loss_of(arcs)
-        if loss < self.loss and self.is_order(arcs):
+        cdef double loss = self.loss_of(arcs) if self.is_order(arcs) else INFINITY
+        if loss < self.loss:
             self.loss = loss
             memcpy(self.order.data(), arcs, self.order.size() * sizeof(word_t))
 

@@ -8,7 +8,8 @@ cdef enum Outcome:
     SOLVED = 0  # the point violates no row
     CUT_OFF = 1  # the relaxation cannot beat the incumbent
     PAUSED = 2  # out of work or time; `solve` can be called again
-    FAILED = 3
+    STALLED = 3  # splitting on `contested` promises more than going on
+    FAILED = 4
 
 
 cdef class Relaxation:
@@ -16,9 +17,13 @@ cdef class Relaxation:
     cdef Point point
     cdef vector[Row] rows
     cdef vector[double] prices  # the dual values of the first so many rows
-    cdef vector[double] charges
+    cdef vector[double] charges  # on each active pair's four states
+    cdef double paid, total_price
+    cdef int contested
+    cdef bint contested_value
 
     cdef int reset(self) except -1 nogil
     cdef int solve(self, int64_t work_limit) except -1 nogil
     cdef int fix(self, int variable, int value) except -1 nogil
+    cdef void charge_rows(self) noexcept nogil
     cdef double certify(self) except? -1 nogil

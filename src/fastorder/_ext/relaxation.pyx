@@ -1,14 +1,14 @@
 # distutils: language = c++
 """What the branch-and-cut needs from an LP solver, and the check of that solver's bound."""
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 
 from .clock cimport spend
-from .point cimport BACKWARD_ARC, CUT_ROW, FORWARD_ARC, PER_PAIR, TIE, Term
-from .problem cimport BACKWARD, BOTH, FORWARD
+from .point cimport CUT_ROW, PER_PAIR, TIE, Term
+from .problem cimport BOTH, FORWARD
 
-# Allowed for rounding, as a share of the sum of the sizes of all terms.
-cdef double rounding = 1e-14
+# Allowed for rounding, as a share of the prices, whose size all the terms have.
+cdef double rounding = 1e-13
 
 
 cdef class Relaxation:
@@ -29,6 +29,23 @@ cdef class Relaxation:
         """Fix an arc at 0 or 1, or free it with UNFIXED."""
         return self.point.fix(variable, value)
 
+    cdef void charge_rows(self) noexcept nogil:
+        """Add each cut's price times its terms to `charges`, and times its limit to `paid`."""
+        cdef double price
+        cdef double* charges
+        cdef size_t index
+        cdef Term term
+        for index in range(self.prices.size()):
+            price = self.prices[index]
+            if price > 0 and self.rows[index].kind == CUT_ROW:
+                self.paid += price * self.rows[index].limit
+                self.total_price += price
+                for term in self.rows[index].terms:
+                    charges = &self.charges[term.index // PER_PAIR * 4]
+                    charges[BOTH] += price * term.coefficient
+                    if term.index % PER_PAIR != TIE:
+                        charges[FORWARD + term.index % PER_PAIR] += price * term.coefficient
+
     cdef double certify(self) except? -1 nogil:
         """A lower bound on the loss of every order with the fixed arcs, whatever the prices are.
 
@@ -37,40 +54,19 @@ cdef class Relaxation:
         the rows and the true costs enter, so an error in the LP solver can weaken this bound but
         cannot make it wrong.
         """
-        cdef double bound = 0, size = 0, price, cheapest
+        cdef double bound = 0, cheapest
         cdef const double* costs
-        cdef const double* charges
-        cdef size_t index, first
-        cdef int arcs, forward, backward
-        cdef Term term
-        self.charges.assign(self.point.values.size(), 0)
-        for index in range(self.prices.size()):
-            price = self.prices[index]
-            if price > 0 and self.rows[index].kind == CUT_ROW:
-                bound -= price * self.rows[index].limit
-                for term in self.rows[index].terms:
-                    self.charges[term.index] += price * term.coefficient
-                    size += fabs(price * term.coefficient)
-        for index in range(self.point.pairs.size()):
-            first = PER_PAIR * index
-            charges = &self.charges[first]
-            costs = self.problem.costs(
-                self.point.pairs[index].first, self.point.pairs[index].second
-            )
+        cdef size_t slot
+        cdef int arcs
+        self.charges.assign(4 * self.point.pairs.size(), 0)
+        self.paid = self.total_price = 0
+        self.charge_rows()
+        for slot in range(self.point.pairs.size()):
+            costs = self.problem.costs(self.point.pairs[slot].first, self.point.pairs[slot].second)
             cheapest = INFINITY
             for arcs in range(4):
-                forward, backward = arcs & FORWARD != 0, arcs & BACKWARD != 0
-                if (
-                    self.point.fixed[first + FORWARD_ARC] != 1 - forward
-                    and self.point.fixed[first + BACKWARD_ARC] != 1 - backward
-                ):
-                    cheapest = min(
-                        cheapest,
-                        costs[arcs]
-                        + forward * charges[FORWARD_ARC]
-                        + backward * charges[BACKWARD_ARC]
-                        + (arcs == BOTH) * charges[TIE],
-                    )
+                if self.point.allows(slot, arcs):
+                    cheapest = min(cheapest, costs[arcs] + self.charges[4 * slot + arcs])
             bound += cheapest
         spend(&self.problem.clock, 2 * self.prices.size() + 20 * self.point.pairs.size())
-        return bound - rounding * size
+        return bound - self.paid - rounding * self.total_price

@@ -1,6 +1,7 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
+from .ascent cimport Ascent
 from .point cimport Row, Term
 from .relaxation cimport Relaxation
 
@@ -8,9 +9,17 @@ from .relaxation cimport Relaxation
 cdef class Simplex(Relaxation):
     cdef vector[vector[Term]] slopes  # by variable: how it moves with each tight row's slack
     cdef vector[vector[int]] users  # by tight row: at least the variables that move with it
-    cdef size_t n_variables
+    cdef vector[int] admitted  # the slots of the pairs in the tableau
+    cdef vector[uint8_t] is_admitted
     cdef int64_t n_slopes, n_users
     cdef double objective
+
+    cdef Ascent ascent
+    cdef size_t next_held
+    cdef int64_t patience, next_ascent, ascent_work  # in work
+    cdef int next_rounds
+    cdef bint has_ascended
+    cdef double last_objective
 
     cdef Row violated
     cdef vector[Term] effects  # how the violated row's slack moves with each tight row's
@@ -18,11 +27,17 @@ cdef class Simplex(Relaxation):
     cdef vector[int64_t] effect_stamps, variable_stamps
     cdef int64_t stamp
 
-    cdef int add_new_pairs(self) except -1 nogil
+    cdef void clear_tableau(self) noexcept nogil
+    cdef int has_stalled(self) except -1 nogil
+    cdef int hand_over(self) except -1 nogil
+    cdef int ascend(self, int64_t work_limit) except -1 nogil
+    cdef int next_slack_row(self, double* price) except -1 nogil
+    cdef int admit(self, int slot) except -1 nogil
     cdef int link(self, int variable, int tight, double slope) except -1 nogil
     cdef int find_effects(self) except -1 nogil
-    cdef int choose_leaving(self) noexcept nogil
-    cdef int pivot(self, int leaving) except -1 nogil
+    cdef int choose_leaving(self, double direction) noexcept nogil
+    cdef double shift_prices(self, double step) noexcept nogil
+    cdef int pivot(self, int leaving, double held) except -1 nogil
     cdef int substitute(self, int variable, int at, double weight) except -1 nogil
     cdef int list_users(self, int tight) except -1 nogil
     cdef int rebuild_users(self) except -1 nogil

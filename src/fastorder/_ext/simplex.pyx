@@ -1,19 +1,26 @@
 # distutils: language = c++
-"""A dual simplex method for light conflicts, which stores only the rows that are tight.
+"""A dual simplex method that stores only the rows that are tight.
 
 There are as many tight rows as variables. The tableau writes each variable as its value plus a
 sparse combination of the tight rows' slacks, and the loss as the objective plus each slack times
 its price. A pivot makes one violated row tight in place of another. In a real instance an arc
 depends on a handful of rows, so a pivot touches a few dozen numbers and needs no factorisation.
+
+Heavy conflicts would fill the tableau, so the method takes turns with the ascent. It starts from
+the ascent's cheapest states, and the ascent's clauses are held: they keep their price outside the
+tableau, until one has slack and is pivoted in by lowering that price.
 """
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint64_t
 
+from .ascent cimport Priced
 from .clock cimport spend
-from .point cimport BACKWARD_ARC, BRANCH_ROW, FORWARD_ARC, PAIR_ROW, PER_PAIR, TIE, Labels
+from .point cimport (
+    BACKWARD_ARC, BRANCH_ROW, CUT_ROW, FORWARD_ARC, PAIR_ROW, PER_PAIR, TIE, Labels, Point,
+)
 from .problem cimport BACKWARD, BOTH, FORWARD, arcs_between
-from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED
+from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED, STALLED
 
 cdef double least_slope = 1e-9
 cdef double least_pivot = 1e-6
@@ -21,6 +28,12 @@ cdef double least_pivot = 1e-6
 cdef enum:
     # Past this the tableau is no longer sparse, and a factorised basis does better.
     MOST_SLOPES = 4_000_000
+    # The rounds of an ascent: at the root and at other nodes, then half as many again each time.
+    FIRST_ROUNDS = 6
+    NODE_ROUNDS = 14
+    STALL_ROUNDS = 30
+    MOST_ROUNDS = 1_000_000
+    LEAST_TURN = 50_000
 
 
 cdef inline double perturb(double cost, uint64_t key) noexcept nogil:
@@ -30,33 +43,130 @@ cdef inline double perturb(double cost, uint64_t key) noexcept nogil:
 
 
 cdef class Simplex(Relaxation):
+    def __cinit__(self, Point point, int64_t patience):
+        """The ascent joins in once an instance has taken `patience` work."""
+        self.ascent = Ascent(point)
+        self.patience = patience
+
     cdef int reset(self) except -1 nogil:
         if self.n_users > MOST_SLOPES // 16:
             # Gives back the memory of a hard instance.
             self.slopes.clear()
             self.users.clear()
-        self.n_variables = self.n_slopes = self.n_users = 0
-        self.objective = 0
-        self.positions.clear()
+            self.rows.clear()
+        self.clear_tableau()
+        self.ascent.reset()
+        self.has_ascended = False
+        self.last_objective = -INFINITY
+        self.next_rounds = FIRST_ROUNDS
+        self.next_ascent = self.problem.clock.work + self.patience
         return Relaxation.reset(self)
 
+    cdef void clear_tableau(self) noexcept nogil:
+        self.admitted.clear()
+        self.is_admitted.clear()
+        self.n_slopes = self.n_users = self.next_held = 0
+        self.objective = 0
+        self.positions.clear()
+        self.prices.clear()
+
     cdef int solve(self, int64_t work_limit) except -1 nogil:
-        cdef double cutoff = self.problem.loss - 0.5 * self.problem.tolerance()
+        cdef double cutoff = self.problem.loss - 0.5 * self.problem.tolerance(), held
         cdef int leaving
+        cdef Term term
         while self.objective < cutoff:
-            if not self.point.next_row(&self.violated):
-                return SOLVED
-            self.add_new_pairs()
-            self.find_effects()
-            leaving = self.choose_leaving()
-            if leaving < 0 or self.n_slopes > MOST_SLOPES:
-                return FAILED
-            self.pivot(leaving)
-            if self.n_users > 2 * self.n_slopes + 8 * <int64_t> self.n_variables:
-                self.rebuild_users()
             if spend(&self.problem.clock, 50) or self.problem.clock.work >= work_limit:
                 return PAUSED
+            if self.ascent.rounds_left:
+                self.ascend(work_limit)
+                continue
+            if self.problem.clock.work >= self.next_ascent:
+                if self.has_stalled():
+                    return STALLED
+                self.hand_over()
+                continue
+            held = 0
+            if not (self.point.next_row(&self.violated) or self.next_slack_row(&held)):
+                return SOLVED
+            self.find_effects()
+            leaving = self.choose_leaving(-1 if held else 1)
+            if held and (
+                leaving < 0
+                or self.prices[self.effects[leaving].index]
+                >= -held * self.effects[leaving].coefficient
+            ):
+                # The held row's own price reaches 0 first.
+                self.shift_prices(-held)
+            elif leaving >= 0:
+                self.pivot(leaving, held)
+            for term in self.effects:
+                self.positions[term.index] = -1
+            if (leaving < 0 and not held) or self.n_slopes > MOST_SLOPES:
+                if not self.has_ascended:
+                    return FAILED
+                self.next_ascent = 0
+            if self.n_users > 2 * self.n_slopes + 8 * <int64_t> self.prices.size():
+                self.rebuild_users()
         return CUT_OFF
+
+    cdef int has_stalled(self) except -1 nogil:
+        """Whether a long ascent closed little of a gap that is more than near-ties can explain."""
+        cdef double gap = self.problem.loss - self.objective
+        cdef double gain = self.objective - self.last_objective
+        self.last_objective = self.objective
+        if self.next_rounds < STALL_ROUNDS or gap == INFINITY:
+            return False
+        if gap <= max(2 * gain, 1e-4 * self.problem.loss):
+            return False
+        self.contested = self.ascent.most_contested()
+        if self.contested < 0:
+            return False
+        self.contested_value = self.ascent.votes[self.contested] >= 0
+        return True
+
+    cdef int hand_over(self) except -1 nogil:
+        """Give the tight clauses and their prices to the ascent, and empty the tableau."""
+        cdef size_t tight
+        cdef Priced priced
+        for tight in range(self.prices.size()):
+            if self.rows[tight].kind == CUT_ROW and self.prices[tight] > 0:
+                priced.clause, priced.price = self.rows[tight].clause, self.prices[tight]
+                self.ascent.held.push_back(priced)
+        self.clear_tableau()
+        self.has_ascended = True
+        self.ascent_work = 0
+        self.ascent.begin(self.next_rounds)
+        self.next_rounds = min(self.next_rounds * 3 // 2, MOST_ROUNDS)
+        return 0
+
+    cdef int ascend(self, int64_t work_limit) except -1 nogil:
+        cdef int64_t start = self.problem.clock.work
+        cdef bint is_over = self.ascent.resume(work_limit)
+        self.ascent_work += self.problem.clock.work - start
+        if is_over:
+            self.objective = self.ascent.finish()
+            self.next_ascent = self.problem.clock.work + LEAST_TURN + self.ascent_work // 4
+        return 0
+
+    cdef int next_slack_row(self, double* price) except -1 nogil:
+        """Take the price of a held clause that has slack, and say whether there is one."""
+        cdef size_t n_held = self.ascent.held.size(), _
+        cdef Priced* priced
+        for _ in range(n_held):
+            self.next_held = self.next_held + 1 if self.next_held + 1 < n_held else 0
+            self.problem.clock.work += 10
+            priced = &self.ascent.held[self.next_held]
+            if priced.price > 0 and self.point.excess(&priced.clause) < -least_pivot:
+                price[0], priced.price = priced.price, 0
+                self.point.write_clause(&priced.clause, &self.violated)
+                return True
+        return False
+
+    cdef void charge_rows(self) noexcept nogil:
+        cdef double held = self.ascent.charge_held(self.charges.data())
+        self.paid += 2 * held
+        self.total_price += held
+        Relaxation.charge_rows(self)
 
     cdef int fix(self, int variable, int value) except -1 nogil:
         """If an earlier fixing is tight, loosen it to 0 <= arc <= 1; prices stay feasible."""
@@ -64,6 +174,12 @@ cdef class Simplex(Relaxation):
         cdef double shift
         cdef int tight, user, at = 0
         cdef size_t index
+        if self.has_ascended:
+            # The ascent has priced the earlier fixings into the costs, so it must run again.
+            self.ascent.rounds_left = self.next_ascent = 0
+            self.objective = self.last_objective = -INFINITY
+            self.next_rounds = NODE_ROUNDS
+            return Relaxation.fix(self, variable, value)
         for index in range(self.slopes[variable].size()):
             tight = self.slopes[variable][index].index
             row = &self.rows[tight]
@@ -79,39 +195,43 @@ cdef class Simplex(Relaxation):
                     )
         return Relaxation.fix(self, variable, value)
 
-    cdef int add_new_pairs(self) except -1 nogil:
-        """At a pair's best state, the tight rows say that each other state has a share of 0."""
-        cdef int first, best, arcs, tight, which
+    cdef int admit(self, int slot) except -1 nogil:
+        """Bring a pair into the tableau. Its tight rows give the other states a share of 0."""
+        cdef int first = PER_PAIR * slot, best, arcs, tight, which
+        cdef Labels pair = self.point.pairs[slot]
         cdef const double* costs
-        cdef Labels pair
-        while self.n_variables < self.point.values.size():
-            first = <int> self.n_variables
-            self.n_variables += PER_PAIR
-            if self.slopes.size() < self.n_variables:
-                self.slopes.resize(self.n_variables)
-                self.users.resize(self.n_variables)
-                self.rows.resize(self.n_variables)
-                self.variable_stamps.resize(self.n_variables)
-                self.effect_stamps.resize(self.n_variables)
-            for which in range(PER_PAIR):
-                self.slopes[first + which].clear()
-            pair = self.point.pairs[first // PER_PAIR]
+        if self.is_admitted.size() <= <size_t> slot:
+            self.is_admitted.resize(self.point.pairs.size())
+        if self.is_admitted[slot]:
+            return 0
+        self.is_admitted[slot] = True
+        self.admitted.push_back(slot)
+        if self.slopes.size() < self.point.values.size():
+            self.slopes.resize(self.point.values.size())
+            self.variable_stamps.resize(self.point.values.size())
+        if self.rows.size() < self.prices.size() + PER_PAIR:
+            self.rows.resize(self.prices.size() + PER_PAIR)
+            self.users.resize(self.prices.size() + PER_PAIR)
+            self.effect_stamps.resize(self.prices.size() + PER_PAIR)
+        for which in range(PER_PAIR):
+            self.slopes[first + which].clear()
+        if <size_t> 4 * slot < self.ascent.costs.size():
+            costs = &self.ascent.costs[4 * slot]
+        else:
             costs = self.problem.costs(pair.first, pair.second)
-            best = arcs_between(
-                self.problem.wanted.data(), self.problem.width, pair.first, pair.second
-            )
-            for arcs in range(4):
-                if arcs == best or costs[arcs] == INFINITY:
-                    continue
-                tight = <int> self.prices.size()
-                self.prices.push_back(perturb(costs[arcs], tight))
-                self.positions.push_back(-1)
-                self.rows[tight].kind = PAIR_ROW
-                self.users[tight].clear()
-                self.link(first + FORWARD_ARC, tight, (arcs & FORWARD) - (best & FORWARD))
-                self.link(first + BACKWARD_ARC, tight, ((arcs & BACKWARD) - (best & BACKWARD)) // 2)
-                self.link(first + TIE, tight, <int> (arcs == BOTH) - <int> (best == BOTH))
-            self.problem.clock.work += 50
+        best = arcs_between(self.point.full.data(), self.problem.width, pair.first, pair.second)
+        for arcs in range(4):
+            if arcs == best or costs[arcs] == INFINITY:
+                continue
+            tight = <int> self.prices.size()
+            self.prices.push_back(perturb(costs[arcs] - costs[best], tight))
+            self.positions.push_back(-1)
+            self.rows[tight].kind = PAIR_ROW
+            self.users[tight].clear()
+            self.link(first + FORWARD_ARC, tight, (arcs & FORWARD) - (best & FORWARD))
+            self.link(first + BACKWARD_ARC, tight, ((arcs & BACKWARD) - (best & BACKWARD)) // 2)
+            self.link(first + TIE, tight, <int> (arcs == BOTH) - <int> (best == BOTH))
+        self.problem.clock.work += 50
         return 0
 
     cdef int link(self, int variable, int tight, double slope) except -1 nogil:
@@ -127,6 +247,7 @@ cdef class Simplex(Relaxation):
         cdef size_t kept = 0, index
         self.effects.clear()
         for term in self.violated.terms:
+            self.admit(term.index // PER_PAIR)
             for slope in self.slopes[term.index]:
                 if self.positions[slope.index] < 0:
                     self.positions[slope.index] = <int> self.effects.size()
@@ -145,32 +266,39 @@ cdef class Simplex(Relaxation):
         self.effects.resize(kept)
         return 0
 
-    cdef int choose_leaving(self) noexcept nogil:
+    cdef int choose_leaving(self, double direction) noexcept nogil:
         """The ratio test: the place in `effects` of the row whose price reaches 0 first."""
-        cdef double least = INFINITY, ratio
+        cdef double least = INFINITY, effect, ratio
         cdef int leaving = -1
         cdef size_t index
         for index in range(self.effects.size()):
-            if self.effects[index].coefficient > least_pivot:
-                ratio = self.prices[self.effects[index].index] / self.effects[index].coefficient
+            effect = direction * self.effects[index].coefficient
+            if effect > least_pivot:
+                ratio = self.prices[self.effects[index].index] / effect
                 if ratio < least:
                     least, leaving = ratio, <int> index
         return leaving
 
-    cdef int pivot(self, int leaving) except -1 nogil:
-        """The violated row takes the leaving row's number."""
-        cdef int tight = self.effects[leaving].index, user, at = 0
-        cdef double pivot = self.effects[leaving].coefficient, weight
-        cdef double price = self.prices[tight] / pivot, violation = -self.violated.limit
+    cdef double shift_prices(self, double step) noexcept nogil:
+        """Make up for a step in the entering row's price, and return the row's violation."""
+        cdef double violation = -self.violated.limit
         cdef Term term
         for term in self.violated.terms:
             violation += term.coefficient * self.point.values[term.index]
         for term in self.effects:
-            self.prices[term.index] = max(0, self.prices[term.index] - price * term.coefficient)
-        self.prices[tight] = price
-        self.objective += price * violation
+            self.prices[term.index] = max(0, self.prices[term.index] - step * term.coefficient)
+        self.objective += step * violation
+        return violation
+
+    cdef int pivot(self, int leaving, double held) except -1 nogil:
+        """The violated row takes the leaving row's number."""
+        cdef int tight = self.effects[leaving].index, user, at = 0
+        cdef double pivot = self.effects[leaving].coefficient, weight
+        cdef double step = self.prices[tight] / pivot, violation = self.shift_prices(step)
+        self.prices[tight] = max(0, held + step)
         self.rows[tight].kind = self.violated.kind
         self.rows[tight].limit = self.violated.limit
+        self.rows[tight].clause = self.violated.clause
         self.rows[tight].terms.swap(self.violated.terms)
 
         self.positions[tight] = -1
@@ -184,8 +312,6 @@ cdef class Simplex(Relaxation):
             weight = self.slopes[user][at].coefficient / pivot
             self.substitute(user, at, weight)
             self.point.assign(user, self.point.values[user] + weight * violation)
-        for term in self.effects:
-            self.positions[term.index] = -1
         return 0
 
     cdef int substitute(self, int variable, int at, double weight) except -1 nogil:
@@ -240,12 +366,14 @@ cdef class Simplex(Relaxation):
 
     cdef int rebuild_users(self) except -1 nogil:
         cdef size_t index
+        cdef int slot, variable
         cdef Term slope
         for index in range(self.prices.size()):
             self.users[index].clear()
-        for index in range(self.n_variables):
-            for slope in self.slopes[index]:
-                self.users[slope.index].push_back(<int> index)
+        for slot in self.admitted:
+            for variable in range(PER_PAIR * slot, PER_PAIR * (slot + 1)):
+                for slope in self.slopes[variable]:
+                    self.users[slope.index].push_back(variable)
         self.n_users = self.n_slopes
         self.problem.clock.work += 4 * self.n_slopes
         return 0
