@@ -204,6 +204,15 @@ def test_a_wrong_index_under_a_right_checksum(name, array, index, value, message
         fastorder.load(path)
 
 
+def test_a_partial_order_needs_its_label_models(path):
+    with pytest.raises(ValueError, match="no label models"):
+        small(order="partial")._fit(X, Y, label_models=False).save(path)
+    header, arrays = read_parts("forest")
+    container.write(path, {**header, "models": {"pairs": "forests"}}, arrays)
+    with pytest.raises(ValueError, match="no label models"):
+        fastorder.load(path)
+
+
 def assert_refused_or_usable(path):
     try:
         model = fastorder.load(path)

@@ -128,8 +128,9 @@ class OrderClassifier(MultiLabelClassifier):
 
     def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
         """Replace all that an earlier fit left."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        for name in ("feature_names_in_", "label_names_in_", "metadata_"):
+            if hasattr(self, name):
+                delattr(self, name)
         for name, value in attributes.items():
             setattr(self, name, value)
         self.classes_ = [np.arange(2) for _ in range(fitted.n_labels)]
@@ -248,7 +249,7 @@ class OrderClassifier(MultiLabelClassifier):
     def _to_labels(self, orders: Orders, rule: str) -> NDArray[np.int8]:
         labels = orders.to_labels(rule)
         if rule == "consistent":
-            # No partial order or height-2 order can say that every label is relevant.
+            # Some label vectors have no order of their own, such as all ones for partial orders.
             constants = self._fitted.constants
             np.copyto(labels, constants, where=constants >= 0)
         return labels

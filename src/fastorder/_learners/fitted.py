@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
 from .._variants import N_STATES, check_label_limit, count_pairs
 from .arrays import check_layout, check_range, require
 from .joint import JointForest
 from .learner import Learner, predict_marginals
 from .models import Models
-from .tasks import cut
+from .tasks import cut, progress
 
 # A chunk has about this many bytes of probabilities, and at most this many rows. At large K, a
 # smaller one has so few rows that threads sit idle while one solves the hardest.
@@ -71,6 +70,10 @@ class Fitted:
         """What X must be converted to."""
         return next(models.dtype for models in (self.pairs, self.labels) if models is not None)
 
+    def check_label_models(self) -> None:
+        from_pairs = self.order == "preorder" or isinstance(self.pairs, JointForest)
+        require(from_pairs or self.labels is not None, "there are no label models")
+
     def pair_proba_chunks(
         self, X: Any, n_threads: int, verbose: int
     ) -> Iterator[tuple[slice, NDArray[np.float64]]]:
@@ -83,13 +86,13 @@ class Fitted:
 
     def marginals(self, X: Any, n_threads: int, verbose: int) -> NDArray[np.float64]:
         """P(y_k = 1), `(n, K)`."""
+        self.check_label_models()
         marginals = np.zeros((X.shape[0], self.n_labels))
         direct = self.pairs if isinstance(self.pairs, JointForest) else self.labels
         if direct is not None:
             for rows in _chunks(X.shape[0], 2 * self.n_labels, n_threads, verbose):
                 marginals[rows] = predict_marginals(direct, X[rows], n_threads)
             return marginals
-        require(self.order == "preorder", "there are no label models")
         first, second = np.triu_indices(self.n_labels, 1)
         for rows, proba in self.pair_proba_chunks(X, n_threads, verbose):
             np.add.at(marginals[rows].T, first, (proba[:, :, 0] + proba[:, :, 3]).T)
@@ -100,7 +103,7 @@ class Fitted:
 def _chunks(n: int, values_per_row: int, n_threads: int, verbose: int) -> Iterator[slice]:
     """Slices of `n` rows, each with a row for every thread, under a progress bar."""
     step = min(_CHUNK_BYTES // (8 * max(values_per_row, 1)), _CHUNK_ROWS)
-    with tqdm(desc="predict", total=n, unit="row", disable=not verbose) as bar:
+    with progress("Predicting", n, "row", verbose) as advance:
         for rows in cut(n, max(step, n_threads)):
             yield rows
-            bar.update(rows.stop - rows.start)
+            advance(rows.stop - rows.start)

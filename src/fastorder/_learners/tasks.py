@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sklearn.utils.parallel import Parallel
-from tqdm.auto import tqdm
 
 from .._threads import run_threads
 
@@ -39,4 +39,19 @@ def run_fits(
 ) -> Iterator[Any]:
     """Yield the results of joblib's delayed calls in order, as they arrive."""
     results = Parallel(n_jobs if total > 1 else 1, return_as="generator", **hints)(calls)
-    yield from tqdm(results, "fit", total, unit=unit, disable=not verbose)
+    with progress("Fitting", total, unit, verbose) as advance:
+        for result in results:
+            advance(1)
+            yield result
+
+
+@contextmanager
+def progress(title: str, total: int, unit: str, verbose: int) -> Iterator[Callable[[int], object]]:
+    """A function that advances a progress bar. Even a disabled tqdm would leave a thread behind."""
+    if not verbose:
+        yield lambda count: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(desc=title, total=total, unit=unit) as bar:
+        yield bar.update

@@ -33,6 +33,7 @@ def save_model(model: Any, path: Path) -> None:
         )
 
     check_option("estimator", model.estimator, LEARNERS)
+    fitted.check_label_models()
 
     arrays = {"constants": fitted.constants}
     for group, models in groups.items():
@@ -71,6 +72,7 @@ def load_model(kind: type, path: Path) -> Any:
             for group, n_states in (("pairs", N_STATES[model.order]), ("labels", 2))
         )
         fitted = Fitted(model.order, arrays["constants"], pairs, labels)
+        fitted.check_label_models()
         model._adopt(fitted, _read_attributes(header, n_labels))
         model._check_options(n_labels)
     except ValueError as error:
