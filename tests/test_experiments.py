@@ -121,6 +121,8 @@ def test_tasks_predict_what_the_public_estimators_do(learner):
     train, test = settings.split(40, task)
     fit = X[train], settings.add_noise(Y[train], task)
 
+    for name, array in found.items():
+        assert array.dtype == {"rows": np.int64, "proven": bool}.get(name.split(".")[-1], np.int8)
     assert np.array_equal(found["truth"], Y[found["rows"]])
     for name, model in models.items():
         assert np.array_equal(found[name], model.fit(*fit).predict(X[test])), name

@@ -62,10 +62,10 @@ class _Baseline(MultiLabelClassifier):
         self.classes_ = [np.arange(2) for _ in range(Y.shape[1])]
         return self
 
-    def predict(self, X: Any) -> NDArray[np.int8]:
+    def predict(self, X: Any) -> NDArray[np.int64]:
         """Label vectors of 0 and 1, `(n, K)`."""
         check_is_fitted(self, "classes_")
-        return self._labels(self._check_features(X, reset=False)).astype(np.int8)
+        return self._labels(self._check_features(X, reset=False)).astype(np.int64)
 
     def predict_proba(self, X: Any) -> list[_Table]:
         """K arrays `(n, 2)`, in scikit-learn's multi-output form."""

@@ -1,13 +1,11 @@
 """One task: fit a family of models on a fold, and predict with every method that uses them."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from .. import baselines
 from .._estimator import OrderClassifier
-from .._solver import TimeLimitWarning
 from .._variants import RULES, VARIANTS
 from ..datasets import Dataset
 from .folder import Predictions
@@ -38,6 +36,8 @@ def run_task(data: Dataset, task: Task, settings: Settings) -> Predictions:
         if others := [method for method in methods if method not in VARIANTS]:
             marginals = baselines._positive(model.predict_proba(X))
             found |= _from_evidence(others, marginals, baselines._count_votes(model, X))
+    # Labels are stored as int8, and whether an order is proven as bool.
+    found = {k: v if k.endswith(".proven") else v.astype(np.int8) for k, v in found.items()}
     return {"rows": test.astype(np.int64), "truth": data.Y[test], **found}
 
 
@@ -47,13 +47,11 @@ def _from_evidence(methods: list[str], marginals: Any, votes: Any) -> Prediction
         "CLR": baselines._calibrate(marginals, votes, "paper"),
         "CLR-original": baselines._calibrate(marginals, votes, "original"),
     }
-    return {method: labels[method].astype(np.int8) for method in methods}
+    return {method: labels[method] for method in methods}
 
 
 def _from_orders(methods: list[str], model: OrderClassifier, X: Any) -> Predictions:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TimeLimitWarning)  # counted, and reported once at the end
-        results = model._predict_variants(X, [VARIANTS[method] for method in methods])
+    results = model._predict_variants(X, [VARIANTS[method] for method in methods])
     found: Predictions = {}
     for method, orders in zip(methods, results, strict=True):
         found |= {f"{method}.{rule}": model._to_labels(orders, rule) for rule in RULES}
