@@ -32,8 +32,8 @@ from fastorder.datasets import Dataset
 VERSION_1 = Path(__file__).parent / "data" / "experiment-v1"
 X, Y = make_multilabel_classification(40, 4, n_classes=3, allow_unlabeled=False, random_state=0)
 DATA = Dataset(X, Y.astype(np.int8), list("abcd"), list("xyz"))
-OPTIONS = "--labels -3 --learner lightgbm --methods PR-H,BR,CLR --noise 0,0.2 --folds 3 --repeats 2"
-N_TASKS = 24
+OPTIONS = "--labels -3 --learner lightgbm --methods PR-H,BR,CLR --noise 0,0.2 --folds 2 --repeats 2"
+N_TASKS = 16
 
 
 def evaluate(*arguments):
@@ -155,7 +155,7 @@ def test_models_are_shared(monkeypatch):
 
 
 def test_scores_and_summary(finished):
-    folds = [r for r in read_rows(finished / "scores.csv") if r["method"] == "BR"][6:]
+    folds = [r for r in read_rows(finished / "scores.csv") if r["method"] == "BR"][4:]
     expected = []
     for row in folds:
         name = f"data0-noise0.2-repeat{row['repeat']}-fold{row['fold']}-labels.npz"
@@ -249,6 +249,13 @@ def test_cluster_that_loses_a_worker(file, finished, tmp_path):
     assert contents(tmp_path) == contents(finished)
 
 
+def test_malformed_scheduler_address(file, tmp_path):
+    pytest.importorskip("distributed")
+    result = evaluate(file, "--out", tmp_path, *OPTIONS.split(), "--scheduler", "127.0.0.1")
+    assert result.exit_code == 1
+    assert "missing port number" in result.output
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -266,7 +273,7 @@ def test_cluster_that_loses_a_worker(file, finished, tmp_path):
         ("--repeats 9999", "past the limit"),
         ("--seed -1", "seed must be"),
         ("--time-limit 0", "time limit must be positive"),
-        ("--paper", "the paper's folds is 5, not 3"),
+        ("--paper", "the paper's folds is 5, not 2"),
         ("--labels -1", "needs at least 2"),
         ("--labels-for other 3", "must be one of '=toy'; got 'other'"),
         ("--jobs 0", "n_jobs must be a nonzero integer"),

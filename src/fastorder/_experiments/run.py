@@ -1,5 +1,6 @@
 """Running the tasks that an experiment still lacks, here or on a Dask cluster."""
 
+import logging
 import os
 import warnings
 from collections.abc import Generator, Iterable, Mapping
@@ -112,7 +113,12 @@ def _run_on_cluster(
 ) -> _Results:
     distributed = import_extra("distributed", "cluster")
     dask = import_extra("dask", "cluster")
-    with distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
+    # Given a malformed address, a Client is left half built and hangs the interpreter's exit.
+    distributed.comm.get_address_host_port(address)
+    with (
+        distributed.utils.silence_logging_cmgr(logging.CRITICAL),  # errors are raised instead
+        distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client,
+    ):
         # Scattered data would die with the worker that holds it. As a task it is sent once too,
         # and the scheduler can restore it.
         with warnings.catch_warnings():
