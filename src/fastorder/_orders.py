@@ -54,11 +54,12 @@ class Orders:
         array([[0, 3, 1]], dtype=uint8)
         """
         check_option("order", order, N_STATES)
+        shape = np.shape(Y)
+        if len(shape) not in (1, 2) or shape[-1] == 0:
+            raise ValueError(f"Y must have shape (n, K) with K >= 1; got {shape}")
+        check_label_limit(shape[-1])
         labels = np.atleast_2d(Y.toarray() if hasattr(Y, "toarray") else np.asarray(Y))
-        if labels.ndim != 2 or labels.shape[1] == 0:
-            raise ValueError(f"Y must have shape (n, K) with K >= 1; got {labels.shape}")
         n, n_labels = labels.shape
-        check_label_limit(n_labels)
         wrong = (labels != 0) & (labels != 1)
         if wrong.any():
             row, label = np.argwhere(wrong)[0]

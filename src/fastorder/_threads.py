@@ -35,27 +35,32 @@ def run_threads(
     """
     errors: list[BaseException] = []
 
-    def guarded() -> None:
+    def guarded(done: threading.Event) -> None:
         try:
             work()
         except BaseException as error:
             errors.append(error)
             stop()
+        finally:
+            done.set()
 
-    threads = []
+    # Ctrl-C inside Thread.join can mark a running thread as ended, so the waiting is on events.
+    threads = {}
     try:
         for _ in range(n_threads):
-            thread = threading.Thread(target=guarded, name="fastorder")
+            done = threading.Event()
+            thread = threading.Thread(target=guarded, args=[done], name="fastorder")
             thread.start()
-            threads.append(thread)
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(_WAKE_SECONDS)
+            threads[thread] = done
+        for done in threads.values():
+            while not done.wait(_WAKE_SECONDS):
                 tick()
     except BaseException:
         stop()
+        raise
+    finally:
         for thread in threads:
             thread.join()
-        raise
     if errors:
         raise errors[0]
+    tick()

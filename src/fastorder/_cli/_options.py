@@ -3,9 +3,13 @@
 import csv
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
+
+from .._variants import VARIANTS
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -37,6 +41,27 @@ jobs_option = click.option(
 )
 
 force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
+
+
+def variants_option(default: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--variant",
+        "variants",
+        type=click.Choice([*VARIANTS, "all"], case_sensitive=False),
+        metavar=f"[{'|'.join(VARIANTS)}|all]",
+        multiple=True,
+        default=[default],
+        callback=lambda context, option, names: [
+            name for name in VARIANTS if name in names or "all" in names
+        ],
+        help=f"May be repeated.  [default: {default}]",
+    )
+
+
+def time_limit_option(default: float) -> Callable[[Any], Any]:
+    return click.option(
+        "--time-limit", default=default, show_default=True, help="Seconds for each instance."
+    )
 
 
 def check_output(output: Path, force: bool, *inputs: Path) -> None:

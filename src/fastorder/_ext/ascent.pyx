@@ -13,7 +13,7 @@ from .chance cimport draw
 from .clauses cimport Patterns, violated_patterns
 from .clock cimport spend
 from .point cimport BACKWARD_ARC, FORWARD_ARC, PER_PAIR, TIE, UNFIXED
-from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between
+from .problem cimport BACKWARD, FORWARD, NO_ARCS, arcs_between
 
 
 cdef enum:
@@ -188,8 +188,7 @@ cdef class Ascent:
 
     cdef int decode(self) except -1 nogil:
         cdef const double* costs
-        cdef double[3] values
-        cdef int slot, best, arcs, which
+        cdef int slot, best, arcs
         self.cheapest.resize(self.point.pairs.size())
         self.votes.resize(self.point.values.size())
         for slot in range(<int> self.point.pairs.size()):
@@ -199,13 +198,9 @@ cdef class Ascent:
                 if costs[arcs] < costs[best]:
                     best = arcs
             self.cheapest[slot] = best
-            values[FORWARD_ARC] = best & FORWARD != 0
-            values[BACKWARD_ARC] = best & BACKWARD != 0
-            values[TIE] = best == BOTH
-            for which in range(PER_PAIR):
-                self.votes[PER_PAIR * slot + which] += 1 if values[which] else -1
-                if self.point.values[PER_PAIR * slot + which] != values[which]:
-                    self.point.assign(PER_PAIR * slot + which, values[which])
+            self.votes[PER_PAIR * slot + FORWARD_ARC] += 1 if best & FORWARD else -1
+            self.votes[PER_PAIR * slot + BACKWARD_ARC] += 1 if best & BACKWARD else -1
+            self.point.assign_state(slot, best)
         spend(&self.problem.clock, 2 * self.costs.size())
         return 0
 

@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
 from .bits cimport word_t
+from .cuts cimport Cuts
 from .local_search cimport LocalSearch
 from .point cimport Point
 from .problem cimport Problem
@@ -16,6 +17,7 @@ cdef struct Branching:
 cdef class BranchAndCut:
     cdef Problem problem
     cdef Point point
+    cdef Cuts cuts
     cdef LocalSearch local_search
     cdef vector[Branching] path
     cdef vector[word_t] rounded

@@ -17,6 +17,7 @@ cdef class BranchAndCut:
     def __cinit__(self, Point point, LocalSearch local_search):
         self.point = point
         self.problem = point.problem
+        self.cuts = Cuts(point)
         self.local_search = local_search
         self.rounded.resize(self.problem.wanted.size())
 
@@ -25,6 +26,7 @@ cdef class BranchAndCut:
         cdef int64_t start = self.problem.clock.work, end = start + work, turn = FIRST_TURN
         cdef double bound = self.problem.bound, least = INFINITY
         cdef int outcome
+        cdef bint is_fresh = False
         cdef Branching branching
         relaxation.reset()
         self.path.clear()
@@ -39,6 +41,12 @@ cdef class BranchAndCut:
                 break
             if outcome == PAUSED or self.refine(relaxation, outcome, bound):
                 continue
+            if not (self.is_beaten(bound) or is_fresh):
+                # The LP solver is done, but its prices have drifted too far to prove it.
+                relaxation.refresh()
+                is_fresh = True
+                continue
+            is_fresh = False
             least = min(least, bound)
             if not self.backtrack(relaxation):
                 break
@@ -64,7 +72,7 @@ cdef class BranchAndCut:
                 self.point.round_arcs(self.rounded.data())
                 self.problem.offer(self.rounded.data())
                 return False
-            if self.point.queue_fractional_clauses():
+            if self.cuts.separate():
                 return True
             value = self.point.values[variable] >= 0.5
         if outcome == STALLED or self.path.empty():

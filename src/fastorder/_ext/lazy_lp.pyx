@@ -11,7 +11,9 @@ from libc.stdint cimport int32_t, uint64_t
 from libcpp.unordered_set cimport unordered_set
 
 from .clock cimport now, poll
-from .point cimport BACKWARD_ARC, BRANCH_ROW, FORWARD_ARC, PER_PAIR, TIE, UNFIXED, Point, Row, Term
+from .point cimport (
+    BACKWARD_ARC, BRANCH_ROW, FORWARD_ARC, PER_PAIR, TIE, UNFIXED, Point, Row, Term, move_row,
+)
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS
 from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED
 
@@ -28,11 +30,6 @@ cdef uint64_t fingerprint(const Row* row) noexcept nogil:
     for index in range(row.terms.size()):
         mixed = mixed * 0x9E3779B97F4A7C15ULL + <uint64_t> row.terms[index].index + 1
     return mixed
-
-
-cdef inline void move_row(Row* source, Row* target) noexcept nogil:
-    target.kind, target.limit = source.kind, source.limit
-    target.terms.swap(source.terms)
 
 
 cdef class LazyLp(Relaxation):
@@ -165,14 +162,9 @@ cdef class LazyLp(Relaxation):
     cdef int drop_slack_rows(self) except -1:
         """Keeps the LP small however long the search runs. A slack row has no price."""
         cdef size_t index, kept = 0
-        cdef double slack
-        cdef Term term
         dropped = []
         for index in range(self.n_rows):
-            slack = self.rows[index].limit
-            for term in self.rows[index].terms:
-                slack -= term.coefficient * self.point.values[term.index]
-            if slack > 1e-3:
+            if self.point.violation(&self.rows[index]) < -1e-3:
                 dropped.append(index)
             else:
                 move_row(&self.rows[index], &self.rows[kept])

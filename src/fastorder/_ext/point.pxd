@@ -36,6 +36,11 @@ cdef struct Row:
     Clause clause  # what a cut says, under free height
 
 
+cdef inline void move_row(Row* source, Row* target) noexcept nogil:
+    target.kind, target.limit, target.clause = source.kind, source.limit, source.clause
+    target.terms.swap(source.terms)
+
+
 @cython.final
 cdef class Point:
     cdef Problem problem
@@ -51,18 +56,18 @@ cdef class Point:
     cdef deque[Labels] unchecked_arcs
     cdef vector[word_t] queued
 
-    cdef vector[Clause] found  # clauses that were violated, beyond those rows
-    cdef vector[int] fractional
+    cdef vector[Row] cuts  # further rows that were violated when they were found
 
     cdef int reset(self) except -1 nogil
     cdef int assign(self, int variable, double value) except -1 nogil
+    cdef int assign_state(self, int slot, int arcs) except -1 nogil
     cdef int fix(self, int variable, int value) except -1 nogil
     cdef bint allows(self, size_t slot, int arcs) noexcept nogil
     cdef int next_row(self, Row* row) except -1 nogil
     cdef int collect_rows(self, vector[Row]* rows, size_t most) except -1 nogil
-    cdef int queue_fractional_clauses(self) except -1 nogil
     cdef int make_clause(self, int a, int b, int c, Pattern pattern, Clause* clause) except -1 nogil
     cdef int make_transitive(self, int i, int k, int j, Clause* clause) except -1 nogil
+    cdef double violation(self, const Row* row) noexcept nogil
     cdef double excess(self, const Clause* clause) noexcept nogil
     cdef int write_clause(self, const Clause* clause, Row* row) except -1 nogil
     cdef void round_arcs(self, word_t* arcs) noexcept nogil

@@ -9,17 +9,12 @@ cimport cython
 from libc.string cimport memcpy, memset
 
 from .bits cimport bit_in_word, has_bit, is_subset, pop_label, put_bit, set_bit
-from .clauses cimport ALL_PATTERNS, Patterns, share_of, violated_patterns
-from .clock cimport spend
+from .clauses cimport share_of
 from .common cimport pair_index
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between
 
 cdef double nearly_zero = 1e-8
 cdef double least_violation = 1e-6
-cdef double least_clause_violation = 0.01
-
-cdef enum:
-    MOST_FOUND = 2000
 
 
 cdef struct Triple:
@@ -72,7 +67,7 @@ cdef class Point:
         self.unchecked_pairs.clear()
         self.is_unchecked.clear()
         self.unchecked_arcs.clear()
-        self.found.clear()
+        self.cuts.clear()
         memset(self.queued.data(), 0, size)
         memcpy(self.some.data(), wanted, size)
         memcpy(self.full.data(), wanted, size)
@@ -145,6 +140,14 @@ cdef class Point:
             self.enqueue(tail, head)
         return 0
 
+    cdef int assign_state(self, int slot, int arcs) except -1 nogil:
+        cdef double[PER_PAIR] values = [arcs & FORWARD != 0, arcs & BACKWARD != 0, arcs == BOTH]
+        cdef int which
+        for which in range(PER_PAIR):
+            if self.values[PER_PAIR * slot + which] != values[which]:
+                self.assign(PER_PAIR * slot + which, values[which])
+        return 0
+
     cdef int fix(self, int variable, int value) except -1 nogil:
         self.fixed[variable] = <int8_t> value
         return self.mark_pair(variable // PER_PAIR)
@@ -186,7 +189,6 @@ cdef class Point:
 
     cdef int next_row(self, Row* row) except -1 nogil:
         """Find one violated row, and say whether there is any. Rows of single pairs come first."""
-        cdef Clause clause
         while not self.unchecked_pairs.empty():
             if self.find_pair_row(self.unchecked_pairs.back(), row):
                 return True
@@ -196,11 +198,10 @@ cdef class Point:
             if self.find_cut(self.unchecked_arcs.front(), row):
                 return True
             self.dequeue()
-        while not self.found.empty():
-            clause = self.found.back()
-            self.found.pop_back()
-            if self.excess(&clause) > least_clause_violation:
-                self.write_clause(&clause, row)
+        while not self.cuts.empty():
+            move_row(&self.cuts.back(), row)
+            self.cuts.pop_back()
+            if self.violation(row) > least_violation:
                 return True
         return False
 
@@ -218,10 +219,8 @@ cdef class Point:
                 self.unchecked_pairs[kept] = slot
                 kept += 1
         self.unchecked_pairs.resize(kept)
-        for index in range(self.found.size()):
-            self.write_clause(&self.found[index], &row)
-            rows.push_back(row)
-        self.found.clear()
+        rows.insert(rows.end(), self.cuts.begin(), self.cuts.end())
+        self.cuts.clear()
         most += rows.size()
         for index in range(self.unchecked_arcs.size()):
             at = self.unchecked_arcs.front()
@@ -320,8 +319,15 @@ cdef class Point:
         clause.masks = pattern.masks
         return 0
 
+    cdef double violation(self, const Row* row) noexcept nogil:
+        cdef double total = -row.limit
+        cdef size_t index
+        for index in range(row.terms.size()):
+            total += row.terms[index].coefficient * self.values[row.terms[index].index]
+        return total
+
     cdef double excess(self, const Clause* clause) noexcept nogil:
-        """Positive if the clause is violated, and negative if it has slack."""
+        """The violation of a clause's row, without writing the row."""
         cdef double total = -2
         cdef int which
         for which in range(3):
@@ -347,57 +353,6 @@ cdef class Point:
                         Term(PER_PAIR * clause.slots[which] + variable, coefficients[variable])
                     )
         return 0
-
-    cdef int queue_fractional_clauses(self) except -1 nogil:
-        """At a point that violates no row, find the clauses that it still violates.
-
-        Only a triple with two fractional pairs can: otherwise the rows already limit the third
-        pair to the states that fit the other two.
-        """
-        cdef const Patterns* patterns = violated_patterns(ALL_PATTERNS)
-        cdef int64_t width = self.problem.width, word, at
-        cdef int centre, a, b, c, index, which, mask, worst
-        cdef size_t first, second
-        cdef double[3][16] shares
-        cdef double[PER_PAIR] values
-        cdef double violation, most
-        cdef word_t others
-        cdef Labels pair
-        cdef Clause clause
-        if self.problem.height_two or not self.problem.has_ties:
-            return False
-        for centre in range(self.problem.n_labels):
-            self.fractional.clear()
-            for word in range(width):
-                at = centre * width + word
-                others = (self.some[at] ^ self.full[at]) | (self.some_in[at] ^ self.full_in[at])
-                while others:
-                    self.fractional.push_back(pop_label(&others, word))
-            for second in range(self.fractional.size()):
-                for first in range(second):
-                    a = min(centre, self.fractional[first])
-                    c = max(centre, self.fractional[second])
-                    b = centre + self.fractional[first] + self.fractional[second] - a - c
-                    for which in range(3):
-                        pair = Labels(b if which == 2 else a, b if which == 0 else c)
-                        values[FORWARD_ARC] = self.arc(pair.first, pair.second)
-                        values[BACKWARD_ARC] = self.arc(pair.second, pair.first)
-                        values[TIE] = self.tie(pair.first, pair.second)
-                        for mask in range(16):
-                            shares[which][mask] = share_of(values, mask)
-                    most, worst = least_clause_violation, -1
-                    for index in range(patterns.count):
-                        violation = -2
-                        for which in range(3):
-                            violation += shares[which][patterns.of[index].masks[which]]
-                        if violation > most:
-                            most, worst = violation + nearly_zero, index
-                    if worst >= 0:
-                        self.make_clause(a, b, c, patterns.of[worst], &clause)
-                        self.found.push_back(clause)
-                if spend(&self.problem.clock, 150 * second) or self.found.size() > MOST_FOUND:
-                    return not self.found.empty()
-        return not self.found.empty()
 
     cdef int find_role_row(self, int label, Row* row) except -1 nogil:
         """Height 2: a label is over one given label, under one, or in a tie; never two of those.

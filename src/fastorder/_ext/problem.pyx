@@ -24,7 +24,12 @@ ABSOLUTE_TOLERANCE = absolute_tolerance
 RELATIVE_TOLERANCE = relative_tolerance
 
 cdef uint8_t[4] state_of_arcs = [INCOMPARABLE, OVER, UNDER, TIED]
-cdef uint64_t eight_incomparable = 0x0101010101010101ULL * INCOMPARABLE
+
+cdef extern from "Python.h":
+    const bint PY_LITTLE_ENDIAN
+
+cdef uint64_t low_bits = 0x0101010101010101ULL
+cdef uint64_t eight_incomparable = low_bits * INCOMPARABLE
 
 
 cdef inline bint next_difference(
@@ -47,31 +52,44 @@ cdef inline bint next_difference(
             return True
 
 
+cdef inline uint64_t read_eight(const uint8_t* states, int count) noexcept nogil:
+    """Up to eight states, the first in the lowest byte, filled up with incomparable ones."""
+    cdef uint64_t eight = eight_incomparable
+    cdef int index
+    if count >= 8 and PY_LITTLE_ENDIAN:
+        memcpy(&eight, states, 8)
+        return eight
+    for index in range(min(count, 8) - 1, -1, -1):
+        eight = eight << 8 | states[index]
+    return eight
+
+
+cdef inline void add_eight(
+    uint64_t flags, int label, int first, int64_t width, word_t* arcs, word_t* transposed
+) noexcept nogil:
+    """Set the arc from `label` to `first + b` for each byte b of `flags` with its low bit set."""
+    cdef word_t heads = (flags & low_bits) * 0x0102040810204080ULL >> 56
+    arcs[label * width + (first >> 6)] |= heads << (first & 63)
+    if first & 63 > 56 and heads >> (64 - (first & 63)):
+        arcs[label * width + (first >> 6) + 1] |= heads >> (64 - (first & 63))
+    while heads:
+        set_bit(transposed + (first + pop_label(&heads, 0)) * width, label)
+
+
 cdef void collect_arcs(
     const uint8_t* states, int n_labels, int64_t width, word_t* arcs, word_t* arcs_in
 ) noexcept nogil:
     cdef int i, j
     cdef uint64_t eight
-    cdef uint8_t state
     clear_arcs(arcs, n_labels, width)
     clear_arcs(arcs_in, n_labels, width)
     for i in range(n_labels):
-        j = i + 1
-        while j < n_labels:
-            if j + 8 <= n_labels:
-                memcpy(&eight, states + (j - i - 1), 8)
-                if eight == eight_incomparable:
-                    j += 8
-                    continue
-            for j in range(j, min(j + 8, n_labels)):
-                state = states[j - i - 1]
-                if state == OVER or state == TIED:
-                    set_bit(arcs + i * width, j)
-                    set_bit(arcs_in + j * width, i)
-                if state == UNDER or state == TIED:
-                    set_bit(arcs + j * width, i)
-                    set_bit(arcs_in + i * width, j)
-            j += 1
+        for j in range(i + 1, n_labels, 8):
+            eight = read_eight(states + (j - i - 1), n_labels - j)
+            if eight != eight_incomparable:
+                # States 0 and 3, whose two bits agree, have i -> j; the odd states have j -> i.
+                add_eight(~(eight ^ eight >> 1), i, j, width, arcs, arcs_in)
+                add_eight(eight, i, j, width, arcs_in, arcs)
         states += n_labels - i - 1
 
 

@@ -25,5 +25,6 @@ cdef class Relaxation:
     cdef int reset(self) except -1 nogil
     cdef int solve(self, int64_t work_limit) except -1 nogil
     cdef int fix(self, int variable, int value) except -1 nogil
+    cdef int refresh(self) except -1 nogil
     cdef void charge_rows(self) noexcept nogil
     cdef double certify(self) except? -1 nogil

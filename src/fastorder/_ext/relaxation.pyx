@@ -29,6 +29,10 @@ cdef class Relaxation:
         """Fix an arc at 0 or 1, or free it with UNFIXED."""
         return self.point.fix(variable, value)
 
+    cdef int refresh(self) except -1 nogil:
+        """Shed the rounding errors of past steps before the next `solve`."""
+        return 0
+
     cdef void charge_rows(self) noexcept nogil:
         """Add each cut's price times its terms to `charges`, and times its limit to `paid`."""
         cdef double price

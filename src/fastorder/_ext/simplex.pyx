@@ -15,9 +15,11 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint64_t
 
 from .ascent cimport Priced
+from .bits cimport word_t
 from .clock cimport spend
 from .point cimport (
     BACKWARD_ARC, BRANCH_ROW, CUT_ROW, FORWARD_ARC, PAIR_ROW, PER_PAIR, TIE, Labels, Point,
+    move_row,
 )
 from .problem cimport BACKWARD, BOTH, FORWARD, arcs_between
 from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED, STALLED
@@ -168,6 +170,24 @@ cdef class Simplex(Relaxation):
         self.total_price += held
         Relaxation.charge_rows(self)
 
+    cdef int refresh(self) except -1 nogil:
+        """Start a new tableau: after another ascent if there was one, else at the best states."""
+        cdef const word_t* wanted = self.problem.wanted.data()
+        cdef Labels pair
+        cdef int slot
+        if self.has_ascended:
+            self.ascent.rounds_left = self.next_ascent = 0
+            self.objective = self.last_objective = -INFINITY
+            self.next_rounds = NODE_ROUNDS
+            return 0
+        for slot in self.admitted:
+            pair = self.point.pairs[slot]
+            self.point.assign_state(
+                slot, arcs_between(wanted, self.problem.width, pair.first, pair.second)
+            )
+        self.clear_tableau()
+        return 0
+
     cdef int fix(self, int variable, int value) except -1 nogil:
         """If an earlier fixing is tight, loosen it to 0 <= arc <= 1; prices stay feasible."""
         cdef Row* row
@@ -175,11 +195,9 @@ cdef class Simplex(Relaxation):
         cdef int tight, user, at = 0
         cdef size_t index
         if self.has_ascended:
-            # The ascent has priced the earlier fixings into the costs, so it must run again.
-            self.ascent.rounds_left = self.next_ascent = 0
-            self.objective = self.last_objective = -INFINITY
-            self.next_rounds = NODE_ROUNDS
+            self.refresh()  # the ascent has priced the earlier fixings into the costs
             return Relaxation.fix(self, variable, value)
+        self.admit(variable // PER_PAIR)
         for index in range(self.slopes[variable].size()):
             tight = self.slopes[variable][index].index
             row = &self.rows[tight]
@@ -281,10 +299,8 @@ cdef class Simplex(Relaxation):
 
     cdef double shift_prices(self, double step) noexcept nogil:
         """Make up for a step in the entering row's price, and return the row's violation."""
-        cdef double violation = -self.violated.limit
+        cdef double violation = self.point.violation(&self.violated)
         cdef Term term
-        for term in self.violated.terms:
-            violation += term.coefficient * self.point.values[term.index]
         for term in self.effects:
             self.prices[term.index] = max(0, self.prices[term.index] - step * term.coefficient)
         self.objective += step * violation
@@ -296,10 +312,7 @@ cdef class Simplex(Relaxation):
         cdef double pivot = self.effects[leaving].coefficient, weight
         cdef double step = self.prices[tight] / pivot, violation = self.shift_prices(step)
         self.prices[tight] = max(0, held + step)
-        self.rows[tight].kind = self.violated.kind
-        self.rows[tight].limit = self.violated.limit
-        self.rows[tight].clause = self.violated.clause
-        self.rows[tight].terms.swap(self.violated.terms)
+        move_row(&self.violated, &self.rows[tight])
 
         self.positions[tight] = -1
         self.effects[leaving] = self.effects.back()

@@ -1,6 +1,7 @@
 """The public entry points of the solver."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._orders import Orders
 from .._threads import count_threads
 from .._variants import Variant, check_option
+from .staged import run_stages
 from .task import Results, Task, read_time_limit
 
 METHODS = ("auto", "milp")
@@ -125,9 +127,7 @@ def solve_task(
     progress: bool = False,
 ) -> Orders:
     """Solve without a warning, for callers that join several batches."""
-    results = run_method(task, method, time_limit, n_jobs, progress)
-    bound = results.objective + results.gap
-    return Orders(results.states, results.objective, bound, results.stage != 0, task.order)
+    return run_method(task, method, time_limit, n_jobs, progress).to_orders()
 
 
 def run_method(
@@ -135,11 +135,12 @@ def run_method(
 ) -> Results:
     check_option("method", method, METHODS)
     seconds, n_threads = read_time_limit(time_limit), count_threads(n_jobs)
+    run: Callable[..., Results] = run_stages
     # HiGHS and tqdm take longer to import than most batches take to solve.
     if method == "milp":
-        from .milp import run_milp as run
-    else:
-        from .staged import run_stages as run  # type: ignore[assignment]
+        from .milp import run_milp
+
+        run = run_milp
     if not progress:
         return run(task, seconds, n_threads, lambda n_finished: None)
     from tqdm import tqdm

@@ -8,6 +8,10 @@ from .._ext.screen import HAS_AVX2
 from .._threads import run_threads
 from .task import Results, Task
 
+# Starting a thread takes longer than most instances, so a lone one first gets this long without.
+_QUICK_SECONDS = 0.002
+_QUICK_LABELS = 256
+
 
 def run_stages(
     task: Task,
@@ -20,18 +24,30 @@ def run_stages(
 ) -> Results:
     """Solve with the given stages only. Without any, the result is that of the local search."""
     results = Results(task)
-    batch = Batch(
-        task.values,
-        n_labels=task.n_labels,
-        n_states=task.n_states,
-        height_two=task.height == 2,
-        scoring=task.scoring,
-        reward=task.reward,
-        time_limit=time_limit,
-        stages=stages,
-        use_avx2=use_avx2,
-        results=results,
-    )
+
+    def new_batch(seconds: float, stages: Collection[str]) -> Batch:
+        return Batch(
+            task.values,
+            n_labels=task.n_labels,
+            n_states=task.n_states,
+            height_two=task.height == 2,
+            scoring=task.scoring,
+            reward=task.reward,
+            time_limit=seconds,
+            stages=stages,
+            use_avx2=use_avx2,
+            results=results,
+        )
+
+    if len(task.values) == 1 and task.n_labels <= _QUICK_LABELS and time_limit > _QUICK_SECONDS:
+        # HiGHS must not run on the caller's thread. A search that met no deadline is the very
+        # search that a thread would make.
+        new_batch(_QUICK_SECONDS, [name for name in stages if name != "highs"]).work(None)
+        if results.stage[0] and results.seconds[0] < _QUICK_SECONDS:
+            report(1)
+            return results
+
+    batch = new_batch(time_limit, stages)
 
     def make_lp() -> Any:
         from .highs import WarmLp  # few batches get this far, and HiGHS is slow to import

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._ext.problem import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE
 from .._ext.screen import PROBABILITY_FLOOR, SUM_SLACK
+from .._orders import Orders
 from .._variants import HEIGHTS, Variant, check_label_limit, check_option, count_labels
 
 # Leaves room for the expectation, whose weights may add up to a little over 1.
@@ -101,11 +102,16 @@ class Results:
 
     def __init__(self, task: Task) -> None:
         n, n_pairs, _ = task.values.shape
+        self.order = task.order
         self.states = np.empty((n, n_pairs), np.uint8)
         self.objective = np.zeros(n)
         self.gap = np.zeros(n)
         self.stage = np.zeros(n, np.uint8)
         self.seconds = np.zeros(n)
+
+    def to_orders(self) -> Orders:
+        bound = self.objective + self.gap
+        return Orders(self.states, self.objective, bound, self.stage != 0, self.order)
 
 
 def read_time_limit(time_limit: float | None) -> float:

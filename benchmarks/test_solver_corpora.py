@@ -1,0 +1,159 @@
+"""The solver on real pair probabilities, beside preorder4mlc, and on scores without structure."""
+
+import functools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from test_solver_speed import least_seconds
+
+import fastorder
+from fastorder._scaling.generator import generate_proba
+from fastorder._variants import VARIANTS, count_pairs
+from fastorder.compat._reference import time_original
+
+CORPORA = [
+    *("yeast-forest", "yeast-forest-noise30", "enron-forest", "enron-forest-noise30"),
+    *("enron-lightgbm", "bibtex-joint", "cal500-forest", "cal500-joint", "corel5k-joint"),
+    "delicious-joint",
+]
+N_ORIGINAL = 3  # instances for preorder4mlc, which takes seconds for each
+
+
+@pytest.fixture(scope="module")
+def corpus(shared):
+    return functools.cache(lambda name: dict(np.load(shared / "corpora" / f"{name}.npz")))
+
+
+def time_corpus(benchmark, stored, name, rounds):
+    options = {"n_jobs": 1, **vars(VARIANTS[name])}
+    orders = benchmark.pedantic(fastorder.solve, [stored["proba"]], options, rounds=rounds)
+    assert orders.optimal.all()
+    # The stored optima cap merged float32 probabilities at 1, which moves PA-S by up to 1e-5.
+    tolerance = 1e-5 if name.startswith("PA-S") else 1e-6
+    np.testing.assert_allclose(orders.objective, stored[f"optimum_{name}"], rtol=0, atol=tolerance)
+    return benchmark.stats["mean"] / len(orders)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.parametrize("corpus_name", CORPORA)
+def test_corpus(benchmark, report, corpus, corpus_name, name):
+    benchmark.group = f"solve, one thread: all of {corpus_name}"
+    seconds = time_corpus(benchmark, corpus(corpus_name), name, rounds=3)
+    report(f"{corpus_name} {name}", ms=seconds * 1e3)
+
+
+@pytest.mark.long
+@pytest.mark.benchmark(group="enron-forest beside preorder4mlc")
+@pytest.mark.parametrize("name", VARIANTS)
+def test_against_preorder4mlc(benchmark, report, corpus, name):
+    pytest.importorskip("preorder4mlc")
+    stored, variant = corpus("enron-forest"), VARIANTS[name]
+    ours = time_corpus(benchmark, stored, name, rounds=50)
+    theirs = {}
+    # GLPK takes minutes for one preorder of enron.
+    for solver in ["highs"] if variant.order == "preorder" else ["highs", "glpk"]:
+        few = stored["proba"][:N_ORIGINAL]
+        theirs[solver], objective = time_original(few, variant, solver, with_encoder=False)
+        np.testing.assert_allclose(objective, stored[f"optimum_{name}"][:N_ORIGINAL], rtol=1e-4)
+    report(f"beside {name}", us=ours * 1e6, **theirs, ratio=min(theirs.values()) / ours)
+
+
+@pytest.mark.benchmark(group="two threads against one")
+@pytest.mark.parametrize(
+    ("corpus_name", "copies"),
+    [("enron-forest", 1), ("enron-forest", 10), ("enron-forest-noise30", 1)],
+)
+def test_two_threads(benchmark, report, corpus, corpus_name, copies):
+    proba = np.tile(corpus(corpus_name)["proba"], (copies, 1, 1))
+    one_thread = []
+
+    def time_one_thread():
+        one_thread.append(least_seconds(lambda: fastorder.solve(proba, n_jobs=1), 1))
+
+    rounds = 7 if "noise" in corpus_name else 30
+    orders = benchmark.pedantic(
+        lambda: fastorder.solve(proba, n_jobs=2), (), {}, time_one_thread, rounds=rounds
+    )
+    assert np.array_equal(orders.states, fastorder.solve(proba, n_jobs=1).states)
+    report(
+        f"threads {corpus_name} x{copies}",
+        one_thread_ms=np.median(one_thread) * 1e3,
+        gain=np.median(one_thread) / benchmark.stats["median"],
+    )
+
+
+PEAK_MEMORY = """
+import re, sys, numpy as np, fastorder
+def read(field):
+    return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+proba = np.tile(np.load(sys.argv[1])["proba"], (int(sys.argv[2]), 1, 1))
+open("/proc/self/clear_refs", "w").write("5")
+before = read("VmRSS")
+orders = fastorder.solve(proba, n_jobs=1, target="subset")
+print((read("VmHWM") - before - orders.states.nbytes) / 1e6, orders.optimal.all())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.benchmark(group="ten times the instances")
+@pytest.mark.parametrize("copies", [1, 10])
+@pytest.mark.parametrize("corpus_name", ["enron-forest-noise30", "delicious-joint"])
+def test_batch_size(benchmark, report, shared, corpus, corpus_name, copies):
+    proba = np.tile(corpus(corpus_name)["proba"], (copies, 1, 1))
+    benchmark.pedantic(fastorder.solve, [proba], {"n_jobs": 1, "target": "subset"})
+    path = shared / "corpora" / f"{corpus_name}.npz"
+    command = [sys.executable, "-c", PEAK_MEMORY, path, str(copies)]
+    megabytes, proven = subprocess.check_output(command, text=True).split()
+    assert proven == "True"
+    seconds = benchmark.stats["mean"]
+    report(f"batch {corpus_name} x{copies}", seconds=seconds, working_mb=float(megabytes))
+
+
+def describe_conflicts(proba):
+    arcs = fastorder.Orders(proba.argmax(axis=2).astype(np.uint8), *[proba] * 3, "").to_matrix()
+    steps = arcs.astype(np.float32)
+    broken = ((steps @ steps) * ~(arcs | np.eye(arcs.shape[1], dtype=bool))).sum(axis=(1, 2))
+    orders = fastorder.solve(proba)
+    assert orders.optimal.all()
+    return {
+        "arcs": arcs.sum() / len(proba),
+        "violated_rows": float(broken.mean()),
+        "share_without": np.mean(broken == 0),
+        "loss": np.mean(proba.max(axis=2).sum(axis=1, dtype=float) - orders.objective),
+    }
+
+
+@pytest.mark.benchmark(group="the generator's conflicts beside real ones")
+@pytest.mark.parametrize(
+    ("corpus_name", "noise"),
+    [
+        *(("yeast-forest", 0), ("enron-forest", 0), ("enron-forest-noise30", 0.3)),
+        *(("cal500-joint", 0.2), ("delicious-joint", 0)),
+    ],
+)
+def test_generator(benchmark, report, corpus, corpus_name, noise):
+    stored = corpus(corpus_name)
+    generated = benchmark.pedantic(generate_proba, [*stored["labels"].shape, noise])
+    report(f"conflicts {corpus_name}", **describe_conflicts(stored["proba"]))
+    report(f"conflicts generated, noise {noise}", **describe_conflicts(generated))
+
+
+@pytest.mark.long
+@pytest.mark.filterwarnings("ignore::fastorder.TimeLimitWarning")
+@pytest.mark.benchmark(group="uniformly random probabilities, time_limit=1")
+@pytest.mark.parametrize("name", ["PR-H", "PA-H", "PR-H-2"])
+@pytest.mark.parametrize("n_labels", [20, 53, 200, 2048])
+def test_without_structure(benchmark, report, n_labels, name):
+    proba = np.random.default_rng(0).dirichlet(np.ones(4), count_pairs(n_labels))
+    options = {"time_limit": 1, **vars(VARIANTS[name])}
+    orders = benchmark.pedantic(fastorder.solve, [proba], options)
+    empty = proba[:, 2:].sum() if name == "PA-H" else proba[:, 2].sum()
+    assert empty < orders.objective[0] <= orders.bound[0]
+    report(
+        f"random K={n_labels} {name}",
+        seconds=benchmark.stats["mean"],
+        over_empty_percent=100 * (orders.objective[0] / empty - 1),
+        gap_percent=100 * (orders.bound[0] / orders.objective[0] - 1),
+    )

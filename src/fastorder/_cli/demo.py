@@ -1,0 +1,36 @@
+"""`fastorder demo`."""
+
+import time
+
+import click
+from sklearn.model_selection import train_test_split
+
+from .. import metrics
+from .._digits import SEGMENTS, load_segments
+from .._estimator import OrderClassifier
+from .._solver import solve
+
+
+@click.command()
+def command() -> None:
+    """Fit, predict and abstain on handwritten digits, labelled with seven-segment displays."""
+    X_train, X_test, Y_train, Y_test = train_test_split(*load_segments(), random_state=0)
+    click.echo(f"{len(X_train)} training and {len(X_test)} test images of digits")
+    click.echo(f"Labels: {', '.join(SEGMENTS)}\n")
+    for order in ("preorder", "partial"):
+        model = OrderClassifier(order=order, random_state=0).fit(X_train, Y_train)
+        proba = model.predict_pair_proba(X_test)
+        start = time.perf_counter()
+        orders = solve(proba, order=order)
+        microseconds = 1e6 * (time.perf_counter() - start) / len(orders)
+        click.echo(
+            f"{order}: {orders.optimal.sum()} of {len(orders)} orders proven optimal, "
+            f"{microseconds:.1f} microseconds each"
+        )
+        predictions = {"predict": model.predict(X_test), "abstain": model.predict_partial(X_test)}
+        for name, Y in predictions.items():
+            click.echo(
+                f"  {name}: F1 {metrics.f_score(Y_test, Y):.3f}, "
+                f"Hamming accuracy {metrics.hamming_accuracy(Y_test, Y):.3f}, "
+                f"{metrics.abstained_cells(Y_test, Y):.1%} of labels left open"
+            )

@@ -1,0 +1,69 @@
+"""`fastorder solve`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from .._files import atomic_write
+from .._orders import Orders
+from .._proba_files import read_proba
+from .._solver import solve
+from .._solver.api import METHODS
+from .._variants import RULES, VARIANTS
+from ._options import (
+    FILE,
+    check_output,
+    force_option,
+    jobs_option,
+    time_limit_option,
+    variants_option,
+)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@variants_option(default="PR-H")
+@click.option("--method", type=click.Choice(METHODS), default=METHODS[0], show_default=True)
+@time_limit_option(default=30.0)
+@jobs_option
+@click.option("--output", "-o", type=FILE, help="Write orders and labels to this .npz file.")
+@click.option("--rule", type=click.Choice(RULES), default=RULES[0], show_default=True)
+@force_option
+def command(
+    file: Path, variants: list[str], output: Path | None, rule: str, force: bool, **options: Any
+) -> None:
+    """Find optimal orders for the pair probabilities in a .npy file, or `proba` in a .npz file."""
+    if output:
+        if len(variants) > 1:
+            raise ValueError("--output holds one variant; choose one with --variant")
+        check_output(output, force, file)
+    proba = read_proba(file)
+    for name in variants:
+        start = time.perf_counter()
+        orders = solve(proba, **vars(VARIANTS[name]), progress=sys.stderr.isatty(), **options)
+        click.echo(f"{name}: {_summarise(orders, time.perf_counter() - start)}")
+    if output:
+        with atomic_write(output) as stream:
+            np.savez_compressed(
+                stream,
+                states=orders.states,
+                objective=orders.objective,
+                bound=orders.bound,
+                optimal=orders.optimal,
+                labels=orders.to_labels(rule),
+                partial_labels=orders.to_partial_labels(),
+            )
+
+
+def _summarise(orders: Orders, seconds: float) -> str:
+    summary = f"{orders.optimal.sum()} of {len(orders)} proven optimal, K = {orders.n_labels}"
+    if len(orders):
+        summary += f", {1e3 * seconds / len(orders):.3g} ms per instance"
+        summary += f", mean objective {orders.objective.mean():.6f}"
+    if not orders.optimal.all():
+        summary += f", largest gap {(orders.bound - orders.objective).max():.3g}"
+    return summary

@@ -1,0 +1,1 @@
+"""The study of solving time against the number of labels."""

@@ -1,0 +1,123 @@
+import csv
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from matplotlib.image import imread
+from oracle import VARIANT_NAMES
+
+import fastorder
+from fastorder._cli import main
+from fastorder._scaling import study, tables
+from fastorder._scaling.generator import generate_proba
+from fastorder._scaling.plot import read_published
+
+HEADER = "solver,variant,n_labels,seconds_per_instance\n"
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["scaling", *map(str, arguments)], catch_exceptions=False)
+
+
+def read_rows(path):
+    with path.open() as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_the_generator_is_seeded_and_noise_adds_conflicts():
+    clean, noisy = generate_proba(20, 30), generate_proba(20, 30, 0.3)
+    assert np.array_equal(generate_proba(3, 30), clean[:3])
+    assert not np.array_equal(generate_proba(3, 30, seed=1), clean[:3])
+    clean_loss, noisy_loss = (
+        proba.max(axis=2).sum(dtype=float) - fastorder.solve(proba).objective.sum()
+        for proba in (clean, noisy)
+    )
+    assert 0 < 5 * clean_loss < noisy_loss
+
+
+def test_a_label_subset_keeps_its_pairs_and_their_orientation():
+    first, second = np.triu_indices(9, 1)
+    tagged = np.column_stack([first, second, first, second])[None].astype(float)
+    select, n_labels = study.corpus_instances(tagged, 5, seed=0)
+    pairs = select(4)[0, :, :2]
+    chosen = np.unique(pairs)
+    assert (n_labels, len(chosen)) == (9, 4)
+    assert np.array_equal(pairs, chosen[np.column_stack(np.triu_indices(4, 1))])
+
+
+def test_tables_on_known_times():
+    stages = ["screen", "screen", "simplex", "unproven"]
+    timings = [
+        study.Timing("auto", "PR-H", k, k**3 * np.array([1.0, 2, 3, 6]), stages) for k in (1, 2, 5)
+    ]
+    header, first, *_ = tables.summary_rows(timings)
+    row = dict(zip(header, first, strict=True))
+    assert [row[f"{name}_seconds"] for name in ("mean", "median", "p95", "worst")] == [
+        *("3", "2.5", "5.55", "6")
+    ]
+    assert [row[name] for name in ("share_proven", "screen", "simplex", "highs")] == [0.75, 2, 1, 0]
+    assert list(tables.exponent_rows(timings))[1] == ["PR-H", "auto", 1, 5, 3.0]
+
+
+def test_a_study_of_the_generator_with_every_solver(tmp_path):
+    (tmp_path / "runtime.csv").write_text(HEADER + "highs,PR-H,6,0.01\nglpk,PR-H,6,0.02\n")
+    options = ["--sizes", "5,4", "--instances", 2, "--noise", 0.2, "--budget", 1e6]
+    result = run("--out", tmp_path, "--published", tmp_path / "runtime.csv", *options)
+    assert result.exit_code == 0, result.output
+    rows = read_rows(tmp_path / "scaling.csv")
+    assert [(row["variant"], row["solver"], row["n_labels"]) for row in rows] == [
+        (variant, solver, size)
+        for variant in VARIANT_NAMES
+        for solver in study.SOLVERS
+        for size in "45"
+    ]
+    assert {row["share_proven"] for row in rows if row["solver"] in ("auto", "milp")} == {"1.0"}
+    assert len(read_rows(tmp_path / "instances.csv")) == 2 * len(rows)
+    assert imread(tmp_path / "scaling.png").std() > 0
+    assert "give --force" in run("--out", tmp_path, *options).stderr
+
+
+def test_a_corpus_gets_the_papers_sizes_up_to_its_own(tmp_path):
+    np.save(tmp_path / "in.npy", generate_proba(3, 16))
+    run(tmp_path / "in.npy", "--out", tmp_path, "--solver", "auto", "--variant", "PA-H")
+    rows = read_rows(tmp_path / "scaling.csv")
+    assert [(row["n_labels"], row["instances"]) for row in rows] == [
+        (size, "3") for size in ("6", "10", "14", "16")
+    ]
+
+
+def test_a_competitor_is_dropped_before_it_exceeds_the_budget():
+    instances = study.generated_instances(1, 0.0, 0)
+    points = study.run_study(instances, [3, 200], ["PA-H"], ["auto", "milp"], 600, 30)
+    assert [point and point.solver for point in points] == ["auto", "milp", "auto", None]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--sizes", "6,x"], "not a valid integer"),
+        (["--sizes", "2"], "at least 3 labels"),
+        (["--sizes", "5000"], "past the limit"),
+        (["--budget", "0"], "--budget must be positive"),
+        (["--noise", "nan"], "noise must be"),
+        (["in.npy", "--noise", "0.1"], "--noise is for the generator"),
+        (["in.npy", "--sizes", "9"], "the corpus has 5 labels"),
+        (["--published", "in.npy"], "the header must have"),
+    ],
+)
+def test_bad_options_are_named(tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    np.save("in.npy", generate_proba(1, 5))
+    result = run(*options)
+    assert result.exit_code != 0
+    assert message in result.stderr
+    assert not (tmp_path / "scaling").exists()
+
+
+@pytest.mark.parametrize(
+    "row", ["highs,PR-H,6,0,5", "cplex,PR-H,6,1", "highs,PR-H,6", "glpk,X,6,1"]
+)
+def test_a_bad_published_row_is_named(tmp_path, row):
+    (tmp_path / "runtime.csv").write_text(f"{HEADER}highs,PR-H,6,1\n{row}\n")
+    with pytest.raises(ValueError, match="line 3"):
+        read_published(tmp_path / "runtime.csv")
