@@ -107,6 +107,9 @@ def test_the_demo_learns_the_segments():
     assert load_segments()[1][:10].sum(axis=1).tolist() == [6, 2, 5, 5, 4, 5, 6, 3, 7, 6]
     output = run("demo").stdout
     assert output.count("450 of 450 orders proven optimal") == 2
-    scores = [float(score) for score in re.findall(r"F1 ([\d.]+)", output)]
-    assert len(scores) == 4
-    assert min(scores) > 0.9
+    preorder, preorder_abstaining, partial, partial_abstaining = map(
+        float, re.findall(r"F1 ([\d.]+)", output)
+    )
+    assert min(preorder, preorder_abstaining, partial_abstaining) > 0.97
+    # An eight lights every segment, so its partial order has no arcs: a tenth of the images.
+    assert 0.85 < partial < 0.93

@@ -107,7 +107,7 @@ import signal, threading, numpy as np, fastorder
 from fastorder._solver.staged import run_stages
 from fastorder._solver.task import Task
 signal.signal(signal.SIGINT, signal.default_int_handler)
-scores = np.random.default_rng(0).random((4, 60 * 59 // 2, 4))
+scores = np.random.default_rng(0).random((4, 90 * 89 // 2, 4))
 fastorder.solve_scores(scores[:1, :1], method="milp")
 try:
     print(flush=True)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from numbers import Integral
 
@@ -26,12 +27,14 @@ def run_threads(
     n_threads: int,
     stop: Callable[[], object],
     tick: Callable[[], object] = lambda: None,
+    patience: float | None = None,
 ) -> None:
     """Call `work` once on each of `n_threads` new threads, and wait for all of them.
 
     The calling thread only waits and calls `tick` now and then, so it sees Ctrl-C at once. On
     that, or on an error in any thread, `stop` must make the remaining work end early; the error
-    is then raised here. No thread outlives the call, which keeps a later fork safe.
+    is then raised here. No thread outlives the call, which keeps a later fork safe, unless it
+    takes more than `patience` seconds to stop: it then ends in the background.
     """
     errors: list[BaseException] = []
 
@@ -49,7 +52,7 @@ def run_threads(
     try:
         for _ in range(n_threads):
             done = threading.Event()
-            thread = threading.Thread(target=guarded, args=[done], name="fastorder")
+            thread = threading.Thread(target=guarded, args=[done], name="fastorder", daemon=True)
             thread.start()
             threads[thread] = done
         for done in threads.values():
@@ -59,8 +62,9 @@ def run_threads(
         stop()
         raise
     finally:
+        start = time.monotonic()
         for thread in threads:
-            thread.join()
+            thread.join(None if patience is None else max(0, start + patience - time.monotonic()))
     if errors:
         raise errors[0]
     tick()

@@ -163,10 +163,8 @@ cdef class Workspace:
         """Leave an incumbent in the problem, and return the stage that proved it optimal."""
         cdef int64_t turn = first_turn if self.batch.height_two else native_search
         cdef double loss = INFINITY
-        if self.uses(SCREEN):
-            self.problem.offer(self.problem.wanted.data())
-            if self.problem.is_proven():
-                return SCREEN
+        if self.uses(SCREEN) and self.problem.passes_screen():
+            return SCREEN
         while turn <= native_search and not self.problem.clock.expired:
             if self.batch.height_two and self.uses(HEIGHT_TWO):
                 self.role_search.run(turn)

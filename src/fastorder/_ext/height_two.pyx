@@ -148,8 +148,7 @@ cdef class HeightTwoSearch:
             if roles[free[index].label] == UNDECIDED:
                 free[n_free] = Free(free[index].label, first.as_top, first.as_bottom)
                 n_free += 1
-        for index in range(node.n_free - n_free):
-            self.free.pop_back()
+        self.free.erase(self.free.end() - (node.n_free - n_free), self.free.end())
         node.n_free = n_free
 
     cdef bint fix_dominated(self, Node* node) noexcept nogil:

@@ -19,6 +19,7 @@ cdef class LocalSearch:
     cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil
     cdef void anneal(self, int64_t work) noexcept nogil
 
+    cdef bint is_far(self, const word_t* arcs) noexcept nogil
     cdef double allowance(self, double temperature) noexcept nogil
     cdef void start_from(self, const word_t* arcs) noexcept nogil
     cdef void drop_conflicts(self, const word_t* arcs) noexcept nogil

@@ -14,6 +14,8 @@ from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, swap_arcs
 cdef enum:
     # Keeps a sweep over all labels within O(K^2).
     TRIES_PER_VISIT = 8
+    SAMPLES = 1024
+    FLAT_WORK_PER_PAIR = 200
 
 # Time for a first order, however short the time limit.
 cdef double grace_seconds = 0.02
@@ -47,9 +49,31 @@ cdef class LocalSearch:
         cdef double deadline = self.problem.clock.deadline
         if self.problem.loss == INFINITY:
             set_deadline(&self.problem.clock, max(deadline, now() + grace_seconds))
-        self.drop_conflicts(arcs)
-        self.descend(work)
+        if self.problem.loss == INFINITY and not self.two_levels and self.is_far(arcs):
+            # Without structure the best orders are nearly flat, and free moves rarely find them.
+            self.two_levels = True
+            self.drop_conflicts(arcs)
+            self.descend(max(work, FLAT_WORK_PER_PAIR * self.problem.source.n_pairs))
+            self.two_levels = False
+        else:
+            self.drop_conflicts(arcs)
+        if self.problem.loss == INFINITY or not self.problem.clock.expired:
+            self.descend(work)
         self.problem.clock.deadline = deadline
+
+    cdef bint is_far(self, const word_t* arcs) noexcept nogil:
+        """Whether, in a sample, more than a third of the paths i -> k -> j lack the arc i -> j."""
+        cdef int64_t width = self.problem.width
+        cdef int n_paths = 0, n_open = 0, i, k, j, _
+        cdef uint64_t random = 0
+        for _ in range(SAMPLES):
+            i = <int> draw(&random, self.problem.n_labels)
+            k = <int> draw(&random, self.problem.n_labels)
+            j = <int> draw(&random, self.problem.n_labels)
+            if i != k != j and has_bit(arcs + i * width, k) and has_bit(arcs + k * width, j):
+                n_paths += 1
+                n_open += not has_bit(arcs + i * width, j)
+        return n_paths >= SAMPLES // 64 and 3 * n_open > n_paths
 
     cdef void anneal(self, int64_t work) noexcept nogil:
         """Heat the incumbent, and cool it over the given work."""
@@ -60,7 +84,6 @@ cdef class LocalSearch:
         heat *= exp(-(draw(&self.random, 1024) / 400.0))
         self.start_from(self.problem.order.data())
         if self.n_anneals % 3 == 0 and not self.two_levels:
-            # Without structure the best orders are nearly flat, and free moves rarely find them.
             self.two_levels = True
             self.drop_conflicts(self.problem.order.data())
             self.cool(heat, work // 2)

@@ -209,7 +209,7 @@ cdef class Point:
         """Append a violated row for each unchecked pair, and for at most so many unchecked arcs."""
         cdef Row row
         cdef Labels at
-        cdef size_t kept = 0, index
+        cdef size_t kept = 0, index, _
         cdef int slot
         for index in range(self.unchecked_pairs.size()):
             slot = self.unchecked_pairs[index]
@@ -222,7 +222,7 @@ cdef class Point:
         rows.insert(rows.end(), self.cuts.begin(), self.cuts.end())
         self.cuts.clear()
         most += rows.size()
-        for index in range(self.unchecked_arcs.size()):
+        for _ in range(self.unchecked_arcs.size()):
             at = self.unchecked_arcs.front()
             self.dequeue()
             if self.find_cut(at, &row):
@@ -312,7 +312,9 @@ cdef class Point:
         pattern.masks[(k < i) + (k < j)] = 15 - states_with_arc(i, j)
         return self.make_clause(a, b, c, pattern, clause)
 
-    cdef int make_clause(self, int a, int b, int c, Pattern pattern, Clause* clause) except -1 nogil:
+    cdef int make_clause(
+        self, int a, int b, int c, Pattern pattern, Clause* clause
+    ) except -1 nogil:
         clause.slots[0] = self.variable(a, b) // PER_PAIR
         clause.slots[1] = self.variable(a, c) // PER_PAIR
         clause.slots[2] = self.variable(b, c) // PER_PAIR

@@ -32,6 +32,7 @@ cdef class Problem:
     cdef vector[word_t] order  # the incumbent, if `loss` is finite
     cdef double loss, bound
 
+    cdef vector[word_t] transposed
     cdef vector[uint8_t] known
     cdef Costs* cache
 
@@ -39,8 +40,9 @@ cdef class Problem:
     cdef bint load(self, int64_t instance, uint8_t* states) noexcept nogil
     cdef const double* costs(self, int first, int second) noexcept nogil
     cdef bint is_order(self, const word_t* arcs) noexcept nogil
-    cdef double loss_of(self, const word_t* arcs) noexcept nogil
+    cdef double compare(self, const word_t* arcs, uint8_t* states) noexcept nogil
     cdef void offer(self, const word_t* arcs) noexcept nogil
+    cdef bint passes_screen(self) noexcept nogil
     cdef double tolerance(self) noexcept nogil
     cdef bint is_proven(self) noexcept nogil
     cdef double write_order(self, uint8_t* states) noexcept nogil

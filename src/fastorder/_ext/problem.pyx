@@ -10,12 +10,12 @@ cimport cython
 from libc.math cimport INFINITY, ldexp
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
-from .bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit
+from .bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit, transpose_arcs
 from .clock cimport spend
 from .common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
-from .screen cimport HAMMING, SUBSET, read_scores, screen
+from .screen cimport HAMMING, SUBSET, read_cost, read_scores, screen
 
 cdef double absolute_tolerance = 1e-7
 cdef double relative_tolerance = 1e-9
@@ -30,26 +30,6 @@ cdef extern from "Python.h":
 
 cdef uint64_t low_bits = 0x0101010101010101ULL
 cdef uint64_t eight_incomparable = low_bits * INCOMPARABLE
-
-
-cdef inline bint next_difference(
-    const word_t* arcs, const word_t* other, int64_t width, int64_t size,
-    int64_t* position, word_t* pending, int* first, int* second,
-) noexcept nogil:
-    """Step through the pairs on which two arc matrices differ, from position -1."""
-    cdef int tail, head
-    while True:
-        while pending[0] == 0:
-            position[0] += 1
-            if position[0] == size:
-                return False
-            pending[0] = arcs[position[0]] ^ other[position[0]]
-        tail = <int> (position[0] // width)
-        head = pop_label(pending, position[0] % width)
-        if tail < head or has_bit(arcs + head * width, tail) == has_bit(other + head * width, tail):
-            first[0] = min(tail, head)
-            second[0] = max(tail, head)
-            return True
 
 
 cdef inline uint64_t read_eight(const uint8_t* states, int count) noexcept nogil:
@@ -107,6 +87,7 @@ cdef class Problem:
         self.wanted.resize(n_labels * self.width)
         self.wanted_in.resize(n_labels * self.width)
         self.order.resize(n_labels * self.width)
+        self.transposed.resize(n_labels * self.width)
         self.known.resize(source.n_pairs + 1)
         # Not initialised, so that only the pages of pairs in conflicts are ever touched.
         self.cache = <Costs*> malloc((source.n_pairs + 1) * sizeof(Costs))
@@ -171,26 +152,51 @@ cdef class Problem:
                         return False
         return True
 
-    cdef double loss_of(self, const word_t* arcs) noexcept nogil:
-        cdef int64_t position = -1
-        cdef word_t pending = 0
-        cdef int first = 0, second = 0
+    cdef double compare(self, const word_t* arcs, uint8_t* states) noexcept nogil:
+        """Visit the pairs off their best state: write their states if asked, else sum the costs."""
+        cdef int64_t width = self.width, word, at, pair
+        cdef const word_t* wanted = self.wanted.data()
+        cdef const word_t* wanted_in = self.wanted_in.data()
+        cdef word_t* arcs_in = self.transposed.data()
+        cdef word_t changed
+        cdef int i, j, has, wants
         cdef double loss = 0
-        while next_difference(
-            arcs, self.wanted.data(), self.width, self.wanted.size(),
-            &position, &pending, &first, &second,
-        ):
-            loss += self.costs(first, second)[arcs_between(arcs, self.width, first, second)]
-            self.clock.work += 10
+        transpose_arcs(arcs, arcs_in, self.n_labels, width)
+        for i in range(self.n_labels):
+            for word in range(i >> 6, width):
+                at = i * width + word
+                changed = (arcs[at] ^ wanted[at]) | (arcs_in[at] ^ wanted_in[at])
+                while changed:
+                    j = pop_label(&changed, word)
+                    if j < i:
+                        continue
+                    pair = pair_index(i, j, self.n_labels)
+                    has = has_bit(arcs + at, j & 63) + 2 * has_bit(arcs_in + at, j & 63)
+                    if states:
+                        states[pair] = state_of_arcs[has]
+                        continue
+                    wants = has_bit(wanted + at, j & 63) + 2 * has_bit(wanted_in + at, j & 63)
+                    loss += read_cost(
+                        &self.source, self.instance, pair, state_of_arcs[wants],
+                        state_of_arcs[has], self.scale,
+                    )
+                    self.clock.work += 10
         spend(&self.clock, self.wanted.size())
         return loss
 
     cdef void offer(self, const word_t* arcs) noexcept nogil:
-        """Keep the arcs if they are a better order. This is the only way to become the answer."""
-        cdef double loss = self.loss_of(arcs) if self.is_order(arcs) else INFINITY
+        """Keep the arcs if they are a better order; nothing becomes the answer unchecked."""
+        cdef double loss = self.compare(arcs, NULL) if self.is_order(arcs) else INFINITY
         if loss < self.loss:
             self.loss = loss
             memcpy(self.order.data(), arcs, self.order.size() * sizeof(word_t))
+
+    cdef bint passes_screen(self) noexcept nogil:
+        """Take the best states as the incumbent if they are an order, which is then optimal."""
+        if self.is_order(self.wanted.data()):
+            self.loss = 0
+            memcpy(self.order.data(), self.wanted.data(), self.order.size() * sizeof(word_t))
+        return self.loss == 0
 
     cdef double tolerance(self) noexcept nogil:
         """How far the bound may stay below the incumbent's loss in a proof."""
@@ -203,18 +209,11 @@ cdef class Problem:
 
     cdef double write_order(self, uint8_t* states) noexcept nogil:
         """Turn the best states that `load` wrote into the incumbent's, and return its objective."""
-        cdef int64_t position = -1, pair
-        cdef word_t pending = 0
-        cdef int first = 0, second = 0
+        cdef int64_t pair
         cdef double[4] scores
         cdef double objective = 0
-        while next_difference(
-            self.order.data(), self.wanted.data(), self.width, self.wanted.size(),
-            &position, &pending, &first, &second,
-        ):
-            states[pair_index(first, second, self.n_labels)] = state_of_arcs[
-                arcs_between(self.order.data(), self.width, first, second)
-            ]
+        if memcmp(self.order.data(), self.wanted.data(), self.order.size() * sizeof(word_t)):
+            self.compare(self.order.data(), states)
         if self.source.scoring == HAMMING or self.source.scoring == SUBSET:
             return self.screened.total - self.loss
         if self.loss == 0 and self.scale == 1:

@@ -29,4 +29,7 @@ cdef struct Screened:
 cdef void read_scores(
     const Source* source, int64_t instance, int64_t pair, double* scores
 ) noexcept nogil
+cdef double read_cost(
+    const Source* source, int64_t instance, int64_t pair, int best, int state, double scale
+) noexcept nogil
 cdef Screened screen(const Source* source, int64_t instance, uint8_t* states) noexcept nogil

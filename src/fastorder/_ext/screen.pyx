@@ -2,7 +2,7 @@
 """One pass over an instance's input that validates it and picks each pair's best state."""
 
 from libc.float cimport DBL_MAX
-from libc.math cimport fabs, log
+from libc.math cimport INFINITY, fabs, log
 from libcpp cimport bool
 
 from .common cimport INCOMPARABLE, OVER, TIED, UNDER
@@ -93,6 +93,21 @@ cdef void read_scores(
     elif source.scoring == SUBSET:
         for state in range(source.n_states):
             scores[state] = log(max(scores[state], probability_floor))
+
+
+cdef double read_cost(
+    const Source* source, int64_t instance, int64_t pair, int best, int state, double scale
+) noexcept nogil:
+    """What a state scores less than the best, times `scale`, with one logarithm at most."""
+    cdef double[4] values
+    if state >= source.n_states:
+        return INFINITY
+    if source.scoring == SUBSET:
+        read_values(source, instance, pair, values)
+        merge_ties(source, values)
+        return log(values[best] / max(values[state], probability_floor)) * scale
+    read_scores(source, instance, pair, values)
+    return values[best] * scale - values[state] * scale
 
 
 cdef Tally screen_run(

@@ -48,7 +48,11 @@ def run_milp(
             finished.append(instance)
 
     run_threads(
-        work, min(n_threads, len(task.values)), stopped.set, tick=lambda: report(len(finished))
+        work,
+        min(n_threads, len(task.values)),
+        stop=stopped.set,
+        tick=lambda: report(len(finished)),
+        patience=0.5,  # HiGHS cannot be interrupted while it solves a MIP's first LP
     )
     return results
 
