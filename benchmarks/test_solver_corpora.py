@@ -72,7 +72,7 @@ def test_two_threads(benchmark, report, corpus, corpus_name, copies):
     def time_one_thread():
         one_thread.append(least_seconds(lambda: fastorder.solve(proba, n_jobs=1), 1))
 
-    rounds = 7 if "noise" in corpus_name else 30
+    rounds = 20 if "noise" in corpus_name else 60
     orders = benchmark.pedantic(
         lambda: fastorder.solve(proba, n_jobs=2), (), {}, time_one_thread, rounds=rounds
     )
@@ -80,7 +80,8 @@ def test_two_threads(benchmark, report, corpus, corpus_name, copies):
     report(
         f"threads {corpus_name} x{copies}",
         one_thread_ms=np.median(one_thread) * 1e3,
-        gain=np.median(one_thread) / benchmark.stats["median"],
+        median_gain=np.median(one_thread) / benchmark.stats["median"],
+        best_gain=min(one_thread) / benchmark.stats["min"],
     )
 
 

@@ -32,9 +32,10 @@ cdef int64_t first_turn = 5_000_000
 cdef int64_t native_search = 20_000_000_000
 cdef int64_t unlimited = INT64_MAX // 4
 
-cdef enum:
-    # Threads claim small instances in groups of about this many pairs, and others one by one.
-    PAIRS_PER_CLAIM = 512
+# A thread claims several instances at a time only while they are this quick. That spares quick
+# ones the traffic between cores, and leaves little waiting behind a slow one.
+cdef double claim_seconds = 1e-4
+cdef int64_t largest_claim = 16
 
 
 cdef class Batch:
@@ -103,16 +104,23 @@ cdef class Batch:
         """Solve instances until none is left. Each thread calls this once."""
         cdef Workspace workspace = Workspace(self, make_lp)
         cdef int64_t n = self.states.shape[0], instance, start, end
-        cdef int64_t group = 1 + PAIRS_PER_CLAIM // (self.source.n_pairs + 1)
+        cdef int64_t group = 1
+        cdef double began
         with nogil:
             while not self.stopped.load():
                 start = self.claimed.fetch_add(group)
                 end = min(start + group, n)
                 if start >= n:
                     break
+                began = now()
                 for instance in range(start, end):
-                    workspace.solve(instance)
+                    if not self.stopped.load():
+                        workspace.solve(instance)
                 self.finished.fetch_add(end - start)
+                if now() - began < claim_seconds:
+                    group = min(2 * group, largest_claim)
+                else:
+                    group = max(group // 2, 1) if now() - began < 10 * claim_seconds else 1
 
 
 cdef class Workspace:

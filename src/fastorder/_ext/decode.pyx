@@ -12,17 +12,20 @@ cdef enum:
 
 
 cdef void collect_roles(const uint8_t* states, uint8_t* roles, int64_t n_labels) noexcept nogil:
-    cdef int64_t i, j
-    cdef uint8_t state, tied, own
+    cdef int64_t i, offset, count
+    cdef uint8_t state, is_over, is_under, tied, own
     for i in range(n_labels - 1):
-        own = 0
-        for j in range(i + 1, n_labels):
-            state = states[j - i - 1]
-            tied = (state == TIED) * IS_TIED
-            own |= (state == OVER) * IS_OVER | (state == UNDER) * IS_UNDER | tied
-            roles[j] |= (state == UNDER) * IS_OVER | (state == OVER) * IS_UNDER | tied
+        own, count = 0, n_labels - i - 1
+        # Bytes throughout and no branches, so that the loop is vectorised.
+        for offset in range(count):
+            state = states[offset]
+            is_over = 0xFF if state == OVER else 0
+            is_under = 0xFF if state == UNDER else 0
+            tied = IS_TIED if state == TIED else 0
+            own |= is_over & IS_OVER | is_under & IS_UNDER | tied
+            roles[i + 1 + offset] |= is_under & IS_OVER | is_over & IS_UNDER | tied
         roles[i] |= own
-        states += n_labels - i - 1
+        states += count
 
 
 def decode_labels(

@@ -11,14 +11,14 @@ _VOTES = 100
 def generate_proba(n: int, n_labels: int, noise: float = 0.0, seed: int = 0) -> NDArray[np.float32]:
     """Simulate a 100-tree forest for each pair, trained with a share `noise` of flipped labels.
 
-    Label frequencies follow Zipf's law, with about sqrt(K) / 2 labels on an instance. Evidence
+    Label frequencies follow Zipf's law, with about 0.7 sqrt(K) labels on an instance. Evidence
     moves each label's log-odds, more on some instances than on others. A pair's model sees the
     product of its two marginals with an error of its own, and reports votes; the errors and the
     votes are what make pairs conflict. Instance i is the same for every n.
     """
     first, second = np.triu_indices(n_labels, 1)
     frequency = 1 / np.arange(1, n_labels + 1)
-    frequency = np.minimum(frequency * np.sqrt(n_labels) / 2 / frequency.sum(), 0.5)
+    frequency = np.minimum(frequency * 0.7 * np.sqrt(n_labels) / frequency.sum(), 0.6)
     log_odds = np.random.default_rng(seed).permutation(np.log(frequency / (1 - frequency)))
     proba = np.empty((n, count_pairs(n_labels), 4), np.float32)
     for instance in range(n):
