@@ -7,19 +7,22 @@ import csv
 import sys
 from itertools import product
 
+import numpy as np
+
 from fastorder._experiments.folder import Folder
+from fastorder._experiments.ranks import rank_methods
 from fastorder._experiments.scores import Cell, score
 
 METRICS = ("f1", "hamming_accuracy")
 RULES = ("paper", "consistent")
 
 
-def print_table(title, methods, columns):
+def print_table(title, methods, columns, style=".3f"):
     """`columns` maps a heading to a function from a method to its two numbers, or Nones."""
-    print(f"{title}\n\n| Method | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    print(f"### {title}\n\n| Method | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for method in methods:
         cells = (
-            " / ".join("-" if value is None else f"{value:.3f}" for value in column(method))
+            " / ".join("-" if value is None else f"{value:{style}}" for value in column(method))
             for column in columns.values()
         )
         print(f"| {method} | {' | '.join(cells)} |")
@@ -33,6 +36,24 @@ def read_means(folder):
         for cell, values in score(folder, rule, METRICS).items()
         for metric in METRICS
     }
+
+
+def print_ranks(folder, means):
+    """Over the data sets with results for every method but ECC, which is left out."""
+    methods = [method for method in folder.settings.methods if method != "ECC"]
+    columns = {}
+    for noise, rule in product(folder.settings.noise, RULES):
+        cells = [[Cell(name, method, noise) for method in methods] for name in folder.datasets]
+        cells = [row for row in cells if all((rule, "f1", cell) in means for cell in row)]
+        rankings = [
+            rank_methods(np.array([[means[rule, metric, cell] for cell in row] for row in cells]))
+            for metric in METRICS
+        ]
+        ranks = {method: [r.ranks[i] for r in rankings] for i, method in enumerate(methods)}
+        ranks["Friedman p"] = [ranking.p_value for ranking in rankings]
+        ranks["Critical difference"] = [ranking.critical_difference for ranking in rankings]
+        columns[f"Noise {noise:g}, {rule} ({len(cells)} data sets)"] = ranks.get
+    print_table("Average rank without ECC, by F1 / by Hamming accuracy", ranks, columns, ".3g")
 
 
 def main(published_path, forest_path, *other_paths):
@@ -56,7 +77,9 @@ def main(published_path, forest_path, *other_paths):
         columns = {
             name.removesuffix("PseAAC"): column(name, noise, *sources) for name in forest.datasets
         }
-        print_table(f"{title}, noise {noise:g}:", forest.settings.methods, columns)
+        print_table(f"{title}, noise {noise:g}", forest.settings.methods, columns)
+
+    print_ranks(forest, means)
 
     for folder in map(Folder.open, other_paths):
         means |= read_means(folder)
@@ -65,7 +88,7 @@ def main(published_path, forest_path, *other_paths):
                 f"Noise {noise:g}, {rule}": column(dataset, noise, *product([rule], METRICS))
                 for noise, rule in product(folder.settings.noise, RULES)
             }
-            title = f"{dataset}, {folder.settings.learner}, F1 / Hamming accuracy:"
+            title = f"{dataset}, {folder.settings.learner}, F1 / Hamming accuracy"
             print_table(title, folder.settings.methods, columns)
 
 

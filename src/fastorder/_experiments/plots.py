@@ -64,6 +64,7 @@ def _draw_abstention(comparison: Comparison) -> "Figure":
                 edgecolors=line.get_color(),
             )
         axes.axhline(0, color="grey", linewidth=0.8)
+        axes.axvline(0, color="grey", linewidth=0.8)
     return figure
 
 
@@ -93,7 +94,8 @@ def _draw_ranks(comparison: Comparison, rankings: dict[float, Ranking]) -> "Figu
         title = f"Average rank by {comparison.metric}, noise {noise:g}"
         if ranking.critical_difference is not None:
             title += (
-                f" (Friedman p = {ranking.p_value:.2g}, CD = {ranking.critical_difference:.2f})"
+                f"\n{ranking.n_datasets} data sets, Friedman p = {ranking.p_value:.2g}, "
+                f"critical difference {ranking.critical_difference:.2f}"
             )
         axes.set_title(title)
         _draw_critical_difference(axes, comparison.methods, ranking)
