@@ -14,6 +14,7 @@ from fastorder._experiments.ranks import rank_methods
 from fastorder._experiments.scores import Cell, score
 
 METRICS = ("f1", "hamming_accuracy")
+ABSTENTION = ("aabs", "hamming_accuracy_pa")
 RULES = ("paper", "consistent")
 
 
@@ -31,10 +32,10 @@ def print_table(title, methods, columns, style=".3f"):
 
 def read_means(folder):
     return {
-        (rule, metric, cell): values[metric].mean()
+        (rule, metric, cell): folds.mean()
         for rule in RULES
-        for cell, values in score(folder, rule, METRICS).items()
-        for metric in METRICS
+        for cell, values in score(folder, rule, (*METRICS, *ABSTENTION)).items()
+        for metric, folds in values.items()
     }
 
 
@@ -72,17 +73,19 @@ def main(published_path, forest_path, *other_paths):
         "F1, ours / published": [("paper", "f1"), ("published", "f1")],
         "Hamming accuracy, ours / published": [(s, METRICS[1]) for s in ("paper", "published")],
         "Consistent rule, F1 / Hamming accuracy": [("consistent", metric) for metric in METRICS],
+        "Share abstained / Hamming accuracy on the rest": [("paper", name) for name in ABSTENTION],
     }
     for (title, sources), noise in product(views.items(), forest.settings.noise):
         columns = {
             name.removesuffix("PseAAC"): column(name, noise, *sources) for name in forest.datasets
         }
-        print_table(f"{title}, noise {noise:g}", forest.settings.methods, columns)
+        methods = ("PR-H", "PA-H") if sources[0][1] in ABSTENTION else forest.settings.methods
+        print_table(f"{title}, noise {noise:g}", methods, columns)
 
     print_ranks(forest, means)
 
     for folder in map(Folder.open, other_paths):
-        means |= read_means(folder)
+        means = read_means(folder)
         for dataset in folder.datasets:
             columns = {
                 f"Noise {noise:g}, {rule}": column(dataset, noise, *product([rule], METRICS))
