@@ -48,13 +48,13 @@ def test_solve_writes_orders_and_labels(tmp_path, content):
 
 def test_solve_runs_all_variants(tmp_path):
     np.save(tmp_path / "in.npy", PROBA)
-    lines = run("solve", tmp_path / "in.npy", "--variant", "all").stdout.splitlines()
+    lines = run("solve", tmp_path / "in.npy").stdout.splitlines()
     assert [line.partition(":")[0] for line in lines] == VARIANT_NAMES
 
 
 def test_solve_reports_a_time_limit(tmp_path):
     np.save(tmp_path / "in.npy", random_proba(0, 1, 60))
-    result = run("solve", tmp_path / "in.npy", "--time-limit", 0.01)
+    result = run("solve", tmp_path / "in.npy", "--variant=PR-H", "--time-limit", 0.01)
     assert re.match("PR-H: 0 of 1 proven.*largest gap", result.stdout)
     assert result.stderr.startswith("Warning: 1 of 1 orders are not proven")
 
@@ -71,7 +71,7 @@ def test_solve_reports_a_time_limit(tmp_path):
         (saved(np.save, arr=-PROBA), ["-o", "new"], "proba[0, 0, 0] is negative"),
         (FILES[0], ["-o", "old"], "give --force"),
         (FILES[0], ["-o", "in", "--force"], "is an input"),
-        (FILES[0], ["-o", "new", "--variant", "all"], "one variant"),
+        (FILES[0], ["-o", "new", "--variant=PR-H", "--variant=PA-H"], "one variant"),
         (FILES[0], ["--variant", "PR"], "Invalid value for '--variant'"),
     ],
     ids=range(11),

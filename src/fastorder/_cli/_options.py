@@ -3,9 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -43,25 +41,19 @@ jobs_option = click.option(
 force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
 
 
-def variants_option(default: str) -> Callable[[Any], Any]:
-    return click.option(
-        "--variant",
-        "variants",
-        type=click.Choice([*VARIANTS, "all"], case_sensitive=False),
-        metavar=f"[{'|'.join(VARIANTS)}|all]",
-        multiple=True,
-        default=[default],
-        callback=lambda context, option, names: [
-            name for name in VARIANTS if name in names or "all" in names
-        ],
-        help=f"May be repeated.  [default: {default}]",
-    )
+variants_option = click.option(
+    "--variant",
+    "variants",
+    type=click.Choice(VARIANTS, case_sensitive=False),
+    metavar=f"[{'|'.join(VARIANTS)}]",
+    multiple=True,
+    callback=lambda context, option, names: list(dict.fromkeys(names)),
+    help="May be repeated.  [default: all]",
+)
 
-
-def time_limit_option(default: float) -> Callable[[Any], Any]:
-    return click.option(
-        "--time-limit", default=default, show_default=True, help="Seconds for each instance."
-    )
+time_limit_option = click.option(
+    "--time-limit", default=30.0, show_default=True, help="Seconds for each instance."
+)
 
 
 def check_output(output: Path, force: bool, *inputs: Path) -> None:

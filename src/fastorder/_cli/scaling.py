@@ -12,6 +12,7 @@ from .._proba_files import read_proba
 from .._scaling import study, tables
 from .._scaling.plot import draw_study, read_published
 from .._solver.task import read_time_limit
+from .._variants import VARIANTS
 from ._options import FILE, check_output, force_option, time_limit_option, variants_option
 
 _TABLES = {
@@ -36,7 +37,7 @@ def _parse_sizes(context: click.Context, option: click.Parameter, text: str) -> 
     help="The folder for the tables and the plot.",
 )
 @click.option("--sizes", default="", callback=_parse_sizes, help="Values of K, such as 6,53,200.")
-@variants_option(default="all")
+@variants_option
 @click.option(
     "--solver",
     "solvers",
@@ -48,7 +49,7 @@ def _parse_sizes(context: click.Context, option: click.Parameter, text: str) -> 
 @click.option("--noise", type=float, help="The generator's label noise, from 0 to 0.5.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--budget", default=120.0, show_default=True, help="Seconds for the whole study.")
-@time_limit_option(default=30.0)
+@time_limit_option
 @click.option("--published", type=FILE, help="The authors' runtime.csv, to draw as a reference.")
 @force_option
 def command(
@@ -83,6 +84,7 @@ def command(
     for name in (*_TABLES, _PLOT):
         check_output(out / name, force, *filter(None, (corpus, published)))
 
+    variants = variants or list(VARIANTS)
     chosen = list(dict.fromkeys(solvers)) or study.installed_solvers()
     points = study.run_study(source, sizes, variants, chosen, budget, time_limit)
     total = len(sizes) * len(variants) * len(chosen)

@@ -26,11 +26,16 @@ from ._options import (
 
 @click.command()
 @click.argument("file", type=FILE)
-@variants_option(default="PR-H")
+@variants_option
 @click.option("--method", type=click.Choice(METHODS), default=METHODS[0], show_default=True)
-@time_limit_option(default=30.0)
+@time_limit_option
 @jobs_option
-@click.option("--output", "-o", type=FILE, help="Write orders and labels to this .npz file.")
+@click.option(
+    "--output",
+    "-o",
+    type=FILE,
+    help="A .npz file for the orders and labels of one variant, by default PR-H.",
+)
 @click.option("--rule", type=click.Choice(RULES), default=RULES[0], show_default=True)
 @force_option
 def command(
@@ -42,7 +47,7 @@ def command(
             raise ValueError("--output holds one variant; choose one with --variant")
         check_output(output, force, file)
     proba = read_proba(file)
-    for name in variants:
+    for name in variants or (["PR-H"] if output else VARIANTS):
         start = time.perf_counter()
         orders = solve(proba, **vars(VARIANTS[name]), progress=sys.stderr.isatty(), **options)
         click.echo(f"{name}: {_summarise(orders, time.perf_counter() - start)}")

@@ -62,9 +62,9 @@ def draw_study(timings: Sequence[Timing], published: Published) -> bytes:
         means = [timing.seconds.mean() for timing in curve]
         (legend[name],) = panels[variant].loglog(sizes, means, color=colour, marker=marker, ms=4)
         if (exponent := fit_exponent(curve)) is not None:
-            place = (0.97, 0.27 - 0.075 * list(_STYLES).index(solver))
+            place = (0.03 + 0.16 * list(_STYLES).index(solver), 0.91)
             panels[variant].annotate(
-                f"$K^{{{exponent:.1f}}}$", place, xycoords="axes fraction", color=colour, ha="right"
+                f"$K^{{{exponent:.1f}}}$", place, xycoords="axes fraction", color=colour
             )
         for timing in curve:
             if "unproven" in timing.stages:
@@ -77,9 +77,16 @@ def draw_study(timings: Sequence[Timing], published: Published) -> bytes:
             (legend[f"{name}: published, on another machine"],) = panels[variant].loglog(
                 *zip(*sorted(points), strict=True), f":{marker}", color=colour, ms=4, mfc="none"
             )
+    ticks: list[int] = []
+    for size in sorted({timing.n_labels for timing in timings}, reverse=True):
+        if not ticks or size < 0.62 * ticks[-1]:
+            ticks.append(size)
     for variant, axes in panels.items():
         axes.set_title(variant)
         axes.grid(alpha=0.3)
+        axes.set_ymargin(0.12)
+        axes.set_xticks(ticks, list(map(str, ticks)))
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
     for axes in grid[len(variants) :]:
         axes.set_visible(False)
     figure.supxlabel("labels, K")
