@@ -34,7 +34,7 @@ from ._options import (
     "--output",
     "-o",
     type=FILE,
-    help="A .npz file for the orders and labels of one variant, by default PR-H.",
+    help="A .npz file for one variant's orders, by default PR-H's.",
 )
 @click.option("--rule", type=click.Choice(RULES), default=RULES[0], show_default=True)
 @force_option
