@@ -10,7 +10,7 @@ import fastorder
 from fastorder._cli import main
 from fastorder._scaling import study, tables
 from fastorder._scaling.generator import generate_proba
-from fastorder._scaling.plot import read_published
+from fastorder._scaling.published import read_published
 
 HEADER = "solver,variant,n_labels,seconds_per_instance\n"
 
@@ -102,12 +102,13 @@ def test_a_competitor_is_dropped_before_it_exceeds_the_budget():
         (["--noise", "nan"], "noise must be"),
         (["in.npy", "--noise", "0.1"], "--noise is for the generator"),
         (["in.npy", "--sizes", "9"], "the corpus has 5 labels"),
-        (["--published", "in.npy"], "the header must have"),
+        (["--published", "empty.csv"], "it needs the header"),
     ],
 )
 def test_bad_options_are_named(tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
     np.save("in.npy", generate_proba(1, 5))
+    (tmp_path / "empty.csv").touch()
     result = run(*options)
     assert result.exit_code != 0
     assert message in result.stderr
@@ -121,3 +122,9 @@ def test_a_bad_published_row_is_named(tmp_path, row):
     (tmp_path / "runtime.csv").write_text(f"{HEADER}highs,PR-H,6,1\n{row}\n")
     with pytest.raises(ValueError, match="line 3"):
         read_published(tmp_path / "runtime.csv")
+
+
+def test_published_times_as_a_spreadsheet_saves_them(tmp_path):
+    text = HEADER.upper().replace(",", "; ") + ";;;\r\nHiGHS;pa-s;6;0.25\r\n"
+    (tmp_path / "runtime.csv").write_text(text, encoding="utf-16")
+    assert read_published(tmp_path / "runtime.csv") == {("PA-S", "preorder4mlc-highs"): [(6, 0.25)]}

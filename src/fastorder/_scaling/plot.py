@@ -1,47 +1,20 @@
 """The study's log-log plot."""
 
-import csv
 import io
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 from .._extras import import_extra
-from .._variants import VARIANTS
+from .published import Published
 from .study import Timing
 from .tables import fit_exponent, group_curves
 
-# By variant and solver: the number of labels and the seconds of each published point.
-Published = dict[tuple[str, str], list[tuple[int, float]]]
-
-_COLUMNS = ("solver", "variant", "n_labels", "seconds_per_instance")
 _STYLES = {
     "auto": ("fastorder", "#0072B2", "o"),
     "milp": ('method="milp"', "#009E73", "s"),
     "preorder4mlc-highs": ("preorder4mlc, HiGHS", "#D55E00", "^"),
     "preorder4mlc-glpk": ("preorder4mlc, GLPK", "#CC79A7", "v"),
 }
-
-
-def read_published(path: Path) -> Published:
-    """Read the authors' `runtime.csv`, in the form in which they publish it."""
-    published: Published = {}
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
-        rows = csv.DictReader(stream, restval="")
-        try:
-            if not set(_COLUMNS) <= set(rows.fieldnames or ()):
-                raise ValueError(f"the header must have the columns {','.join(_COLUMNS)}")
-            for row in rows:
-                solver = f"preorder4mlc-{row['solver'].strip().lower()}"
-                variant = row["variant"].strip().upper()
-                point = int(row["n_labels"]), float(row["seconds_per_instance"])
-                is_known = solver in _STYLES and variant in VARIANTS
-                if None in row or not is_known or not all(0 < x < math.inf for x in point):
-                    raise ValueError("a row is highs or glpk, a variant and two positive numbers")
-                published.setdefault((variant, solver), []).append(point)
-        except (ValueError, csv.Error) as error:
-            raise ValueError(f"{path}: line {max(rows.line_num, 1)}: {error}") from error
-    return published
 
 
 def draw_study(timings: Sequence[Timing], published: Published) -> bytes:

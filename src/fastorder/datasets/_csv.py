@@ -57,6 +57,12 @@ def _choose_separator(text: str) -> str:
     return best if _rate_separator(text, best) else ","
 
 
+def read_rows(content: bytes) -> list[Row]:
+    """The text cells of a small table, whatever its encoding and separator."""
+    text = decode(content)
+    return list(_split_rows(text, _choose_separator(text)))
+
+
 def _find_header(sample: list[Row]) -> int:
     """The position of the header among the first rows. Rows above it are titles."""
     filled = [sum(map(bool, cells)) for _, cells in sample]
