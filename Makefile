@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
 BUILD_INPUTS = pyproject.toml setup.py $(wildcard $(addprefix src/fastorder/_ext/*.,pyx pxd h))
 
 .PHONY: demo test bench lint sanitize clean
