@@ -214,6 +214,8 @@ def test_signal_then_resume(file, finished, tmp_path, name, jobs):
         [sys.executable, "-m", "fastorder", "evaluate", "-j", jobs, *arguments],
         stderr=subprocess.PIPE,
         start_new_session=True,
+        # A shell's background job ignores Ctrl-C, and its children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_for_a_task(tmp_path)
         os.killpg(process.pid, getattr(signal, name))
