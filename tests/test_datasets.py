@@ -525,6 +525,14 @@ class TestLimits:
             with refused("past the limit of 10,000 bytes"):
                 load(write(name, content))
 
+    def test_the_members_of_a_gzip_file_count_together(self, write, monkeypatch):
+        path = write("a.csv.gz", gzip.compress(b"x,a\n") + gzip.compress(b"1,0\n" * 999) * 2)
+        monkeypatch.setitem(_limits.LIMITS, "bytes", 7996)
+        assert load(path, -1).Y.shape == (1998, 1)
+        monkeypatch.setitem(_limits.LIMITS, "bytes", 7995)
+        with refused("past the limit of 7,995 bytes"):
+            load(path, -1)
+
 
 class TestLoadFeatures:
     NAMES, CATEGORIES = ("size", "shade"), {"shade": ["pale", "7", "red"]}

@@ -6,6 +6,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from ._limits import check_limit
 
@@ -20,19 +21,37 @@ _NOT_TEXT = (
 )
 
 
+def _chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    """A stream's content, up to the limit. Neither a pipe nor gzip tells its size beforehand."""
+    size = 0
+    while chunk := stream.read(2**18):
+        size += len(chunk)
+        check_limit("bytes", size)
+        yield chunk
+
+
+def _read(stream: IO[bytes] | gzip.GzipFile) -> bytes:
+    content = io.BytesIO()
+    content.writelines(_chunks(stream))
+    return content.getvalue()
+
+
 def read_bytes(path: Path) -> bytes:
     """The content of a file, decompressed if it is gzipped."""
     check_limit("bytes", path.stat().st_size)
     with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-        content = io.BytesIO()
+        content = _read(file)
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
         try:
-            while chunk := stream.read(2**20):
-                content.write(chunk)
-                check_limit("bytes", content.tell())
+            # The first pass keeps nothing: a file that unpacks past the limit takes no memory.
+            for _ in _chunks(stream):
+                pass
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"the gzip data is damaged or cut short ({error})") from error
-    return content.getvalue()
+        stream.rewind()
+        return _read(stream)
 
 
 def _decode(content: bytes) -> str:
