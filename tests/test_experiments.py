@@ -351,7 +351,11 @@ def test_other_versions_are_recorded(old, monkeypatch):
         ({"format_version": 2}, "format version 2"),
         ({"format": "other"}, "its format is not"),
         ({"settings": {}}, "it lacks 'methods'"),
-        ({"datasets": 3}, "cannot read"),
+        ({"datasets": 3}, "cannot read .*: datasets cannot be 3"),
+        ({"datasets": []}, "at least one data set"),
+        ({"datasets": [{"name": "a", "rows": 4, "labels": 2, "sha256": ""}] * 2}, "only once"),
+        ({"datasets": [{"name": 7}]}, "name cannot be 7"),
+        ({"versions": ["0.1.0"]}, "an item of versions cannot be '0.1.0'"),
     ],
 )
 def test_bad_manifest(old, change, message):
@@ -359,6 +363,17 @@ def test_bad_manifest(old, change, message):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(ValueError, match=message):
         Folder.open(old)
+
+
+@pytest.mark.parametrize("name", vars(Settings()))
+def test_a_setting_of_the_wrong_type_is_named(old, name):
+    file = old / "experiment.json"
+    manifest = json.loads(file.read_text())
+    for value in ({"a": 1}, [[1]], 1 if name == "paper" else True):
+        manifest["settings"][name] = value
+        file.write_text(json.dumps(manifest))
+        with pytest.raises(ValueError, match=f"{name} cannot be"):
+            Folder.open(old)
 
 
 def test_a_damaged_task_is_named_or_harmless(old):

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import platform
+import reprlib
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -25,6 +26,19 @@ FORMAT = "fastorder-experiment"
 FORMAT_VERSION = 1
 _MANIFEST = "experiment.json"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "highspy")
+# Each part of the manifest is an object's fields, a list's items, or a value's types.
+_LAYOUT = {
+    "settings": {
+        "methods": [(str,)],
+        "noise": [(int, float)],
+        **dict.fromkeys(("folds", "repeats", "seed"), (int,)),
+        **dict.fromkeys(("learner", "rule"), (str,)),
+        "paper": (bool,),
+        "time_limit": (int, float, type(None)),
+    },
+    "datasets": [{"name": (str,), "rows": (int,), "labels": (int,), "sha256": (str,)}],
+    "versions": [(dict,)],
+}
 
 Predictions = dict[str, NDArray[Any]]
 
@@ -45,24 +59,25 @@ class Folder:
             raise FileNotFoundError(f"{path} is not an experiment folder: it has no {_MANIFEST}")
         try:
             manifest = json.loads(file.read_bytes())
-            if manifest["format"] != FORMAT:
+            if not isinstance(manifest, dict) or manifest["format"] != FORMAT:
                 raise ValueError(f"its format is not {FORMAT!r}")
             if manifest["format_version"] != FORMAT_VERSION:
                 raise ValueError(
                     f"it has format version {manifest['format_version']!r}, and this fastorder "
                     f"reads version {FORMAT_VERSION}; a newer fastorder may read it"
                 )
+            _check_layout(manifest, _LAYOUT, "")
             settings = {name: manifest["settings"][name] for name in asdict(Settings())}
             datasets = {
                 entry["name"]: {key: entry[key] for key in ("rows", "labels", "sha256")}
                 for entry in manifest["datasets"]
             }
-            if not all(isinstance(name, str) for name in datasets):
-                raise ValueError("the name of a data set is not text")
-            return cls(Path(path), Settings(**settings), datasets, list(manifest["versions"]))
+            if not 0 < len(datasets) == len(manifest["datasets"]):
+                raise ValueError("datasets must list at least one data set, and each only once")
+            return cls(Path(path), Settings(**settings), datasets, manifest["versions"])
         except KeyError as error:
             raise ValueError(f"cannot read {file}: it lacks {error}") from error
-        except (ValueError, TypeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"cannot read {file}: {error}") from error
 
     @classmethod
@@ -158,6 +173,17 @@ def installed_versions() -> dict[str, str]:
         "python": platform.python_version(),
         **{library: version(library) for library in _LIBRARIES},
     }
+
+
+def _check_layout(value: Any, layout: Any, name: str) -> None:
+    if type(value) not in (layout if isinstance(layout, tuple) else [type(layout)]):
+        raise ValueError(f"{name} cannot be {reprlib.repr(value)}")
+    if isinstance(layout, dict):
+        for key, part in layout.items():
+            _check_layout(value[key], part, key)
+    elif isinstance(layout, list):
+        for item in value:
+            _check_layout(item, layout[0], f"an item of {name}")
 
 
 def _show(value: object) -> str:
