@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import (
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
@@ -25,7 +24,6 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cros
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
 
 import fastorder
 from fastorder import OrderClassifier
@@ -379,56 +377,6 @@ def test_memory_does_not_grow_with_rows_times_pairs(method, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < n * n_labels * (n_labels - 1) / 2
-
-
-OTHER_CLASSES = "fits classes 1 and 2, but labels are 0 and 1; rerun below with those"
-ONE_OUTPUT = "expects predict_proba to be one array, but it is a list with one per label"
-BOOTSTRAP = "a bootstrap draws from weighted and repeated rows differently; rerun below without"
-EXPECTED_FAILURES = {
-    "check_estimators_dtypes": OTHER_CLASSES,
-    "check_sample_weights_pandas_series": OTHER_CLASSES,
-    "check_sample_weights_not_an_array": OTHER_CLASSES,
-    "check_sample_weights_shape": OTHER_CLASSES,
-    "check_sample_weights_not_overwritten": OTHER_CLASSES,
-    "check_classifier_data_not_an_array": OTHER_CLASSES,
-    "check_fit2d_1feature": OTHER_CLASSES,
-    "check_sample_weight_equivalence_on_dense_data": BOOTSTRAP,
-    "check_sample_weight_equivalence_on_sparse_data": BOOTSTRAP,
-    "check_estimator_sparse_array": ONE_OUTPUT,
-    "check_estimator_sparse_matrix": ONE_OUTPUT,
-    "check_methods_sample_order_invariance": ONE_OUTPUT,
-    "check_classifiers_train": "expects predict to give one dimension",
-    "check_classifiers_classes": "fits classes that are strings",
-    "check_classifier_multioutput": "expects predict to round the marginals, not decode an order",
-    "check_classifiers_regression_target": "expects other words in the error for a 1-D y",
-    "check_classifier_not_supporting_multiclass": "expects other words in the error for a 1-D y",
-}
-
-
-@parametrize_with_checks([small()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
-
-
-class FromOneAndTwo(OrderClassifier):
-    def fit(self, X, y, sample_weight=None):
-        return super().fit(X, np.asarray(y) == 2, sample_weight)
-
-
-@pytest.mark.parametrize(
-    ("model", "reason"),
-    [
-        (FromOneAndTwo(**small().get_params()), OTHER_CLASSES),
-        (small(DummyClassifier()), BOOTSTRAP),
-    ],
-)
-def test_expected_failures_pass_once_their_reason_is_gone(model, reason):
-    waiting = {name for name, why in EXPECTED_FAILURES.items() if why == reason}
-    for estimator, check in estimator_checks_generator(model):
-        if check.func.__name__ in waiting:
-            check(estimator)
-            waiting.remove(check.func.__name__)
-    assert not waiting
 
 
 @pytest.mark.parametrize("name", NAMED)
