@@ -31,6 +31,8 @@ def print_table(title, methods, columns, style=".3f"):
 
 
 def read_means(folder):
+    if missing := folder.missing():
+        sys.exit(f"{folder.path} lacks {len(missing)} tasks: its evaluate command resumes it")
     return {
         (rule, metric, cell): folds.mean()
         for rule in RULES
@@ -40,12 +42,10 @@ def read_means(folder):
 
 
 def print_ranks(folder, means):
-    """Over the data sets with results for every method but ECC, which is left out."""
-    methods = [method for method in folder.settings.methods if method != "ECC"]
+    methods = folder.settings.methods
     columns = {}
     for noise, rule in product(folder.settings.noise, RULES):
         cells = [[Cell(name, method, noise) for method in methods] for name in folder.datasets]
-        cells = [row for row in cells if all((rule, "f1", cell) in means for cell in row)]
         rankings = [
             rank_methods(np.array([[means[rule, metric, cell] for cell in row] for row in cells]))
             for metric in METRICS
@@ -53,13 +53,13 @@ def print_ranks(folder, means):
         ranks = {method: [r.ranks[i] for r in rankings] for i, method in enumerate(methods)}
         ranks["Friedman p"] = [ranking.p_value for ranking in rankings]
         ranks["Critical difference"] = [ranking.critical_difference for ranking in rankings]
-        columns[f"Noise {noise:g}, {rule} ({len(cells)} data sets)"] = ranks.get
-    print_table("Average rank without ECC, by F1 / by Hamming accuracy", ranks, columns, ".3g")
+        columns[f"Noise {noise:g}, {rule}"] = ranks.get
+    print_table("Average rank, by F1 / by Hamming accuracy", ranks, columns, ".3g")
 
 
 def main(published_path, forest_path, *other_paths):
     with open(published_path, encoding="utf-8") as stream:
-        means = {
+        published = {
             ("published", metric, Cell(dataset, method, float(noise))): float(mean)
             for dataset, method, noise, metric, mean, _ in list(csv.reader(stream))[1:]
         }
@@ -68,7 +68,7 @@ def main(published_path, forest_path, *other_paths):
         return lambda method: [means.get((*s, Cell(dataset, method, noise))) for s in sources]
 
     forest = Folder.open(forest_path)
-    means |= read_means(forest)
+    means = published | read_means(forest)
     views = {
         "F1, ours / published": [("paper", "f1"), ("published", "f1")],
         "Hamming accuracy, ours / published": [(s, METRICS[1]) for s in ("paper", "published")],
@@ -84,12 +84,14 @@ def main(published_path, forest_path, *other_paths):
 
     print_ranks(forest, means)
 
+    not_yet_shown = {cell.dataset for *_, cell in published} - set(forest.datasets)
     for folder in map(Folder.open, other_paths):
-        means = read_means(folder)
+        means = published | read_means(folder)
         for dataset in folder.datasets:
+            sources = ("published", *RULES) if dataset in not_yet_shown else RULES
             columns = {
-                f"Noise {noise:g}, {rule}": column(dataset, noise, *product([rule], METRICS))
-                for noise, rule in product(folder.settings.noise, RULES)
+                f"Noise {noise:g}, {source}": column(dataset, noise, *product([source], METRICS))
+                for noise, source in product(folder.settings.noise, sources)
             }
             title = f"{dataset}, {folder.settings.learner}, F1 / Hamming accuracy"
             print_table(title, folder.settings.methods, columns)
