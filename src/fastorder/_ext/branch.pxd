@@ -24,7 +24,6 @@ cdef class BranchAndCut:
 
     cdef int run(self, Relaxation relaxation, int64_t work) except -1 nogil
     cdef int refine(self, Relaxation relaxation, int outcome, double bound) except -1 nogil
-    cdef bint is_beaten(self, double bound) noexcept nogil
     cdef void improve_incumbent(self, int64_t work_so_far, double root_bound) noexcept nogil
     cdef int choose_arc(self) noexcept nogil
     cdef void repair(self, int64_t work) noexcept nogil

@@ -41,7 +41,7 @@ cdef class BranchAndCut:
                 break
             if outcome == PAUSED or self.refine(relaxation, outcome, bound):
                 continue
-            if not (self.is_beaten(bound) or is_fresh):
+            if not (self.problem.meets(bound) or is_fresh):
                 # The LP solver is done, but its prices have drifted too far to prove it.
                 relaxation.refresh()
                 is_fresh = True
@@ -64,7 +64,7 @@ cdef class BranchAndCut:
         """Cut or split the current node, unless it can be closed; say whether it stays open."""
         cdef int variable = relaxation.contested
         cdef bint value = relaxation.contested_value
-        if outcome == CUT_OFF or self.is_beaten(bound):
+        if outcome == CUT_OFF or self.problem.meets(bound):
             return False
         if outcome == SOLVED:
             variable = self.choose_arc()
@@ -77,14 +77,11 @@ cdef class BranchAndCut:
             value = self.point.values[variable] >= 0.5
         if outcome == STALLED or self.path.empty():
             self.repair(FIRST_TURN // 8)
-            if self.is_beaten(bound):
+            if self.problem.meets(bound):
                 return False
         self.path.push_back(Branching(variable, False, bound))
         relaxation.fix(variable, value)
         return True
-
-    cdef bint is_beaten(self, double bound) noexcept nogil:
-        return self.problem.loss - bound <= self.problem.tolerance()
 
     cdef void improve_incumbent(self, int64_t work_so_far, double root_bound) noexcept nogil:
         """The wider the gap, the less likely a proof, and the more work the local search gets."""

@@ -69,7 +69,7 @@ cdef class LazyLp(Relaxation):
             if outcome != SOLVED:
                 return outcome
             self.is_stale = False
-            if self.certify() >= self.problem.loss - self.problem.tolerance():
+            if self.problem.meets(self.certify()):
                 return CUT_OFF
 
     cdef int separate(self) except -1 nogil:

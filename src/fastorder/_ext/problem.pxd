@@ -44,6 +44,7 @@ cdef class Problem:
     cdef void offer(self, const word_t* arcs) noexcept nogil
     cdef bint passes_screen(self) noexcept nogil
     cdef double tolerance(self) noexcept nogil
+    cdef bint meets(self, double bound) noexcept nogil
     cdef bint is_proven(self) noexcept nogil
     cdef double write_order(self, uint8_t* states) noexcept nogil
 

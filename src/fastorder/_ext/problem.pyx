@@ -204,8 +204,12 @@ cdef class Problem:
             return absolute_tolerance
         return relative_tolerance * self.loss if self.loss < INFINITY else 0
 
+    cdef bint meets(self, double bound) noexcept nogil:
+        """Whether the incumbent is as good as any order that this bound covers."""
+        return self.loss - bound <= self.tolerance()
+
     cdef bint is_proven(self) noexcept nogil:
-        return self.loss - self.bound <= self.tolerance()
+        return self.meets(self.bound)
 
     cdef double write_order(self, uint8_t* states) noexcept nogil:
         """Turn the best states that `load` wrote into the incumbent's, and return its objective."""
