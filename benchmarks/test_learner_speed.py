@@ -23,11 +23,7 @@ import fastorder
 from fastorder import OrderClassifier, Orders, datasets
 from fastorder._learners import LEARNERS
 
-# Each benchmarked learner's name and parameters.
-SETTINGS = {name: (name, None) for name in LEARNERS}
-SETTINGS["extra-25"] = "extra-trees", {"n_estimators": 25}
-
-each_learner = pytest.mark.parametrize("learner", SETTINGS)
+each_learner = pytest.mark.parametrize("learner", LEARNERS)
 on_linux = pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads peak memory in /proc")
 
 # scikit-learn's own forests are fitted for every 40th pair of enron, and their cost scaled up.
@@ -35,8 +31,7 @@ ENRON_STRIDE = 40
 
 
 def make_model(learner):
-    name, params = SETTINGS[learner]
-    return OrderClassifier(name, estimator_params=params, random_state=6)
+    return OrderClassifier(learner, random_state=6)
 
 
 def split(X, Y):
