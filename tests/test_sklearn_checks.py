@@ -1,5 +1,7 @@
 """scikit-learn's own checks, on OrderClassifier and the baselines."""
 
+import functools
+
 import numpy as np
 import pytest
 from learning import small
@@ -52,36 +54,35 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-class FromOneAndTwo(OrderClassifier):
-    def fit(self, X, y, sample_weight=None):
-        return super().fit(X, np.asarray(y) == 2, sample_weight)
-
-
-@pytest.mark.parametrize(
-    ("model", "reason"),
-    [
-        (FromOneAndTwo(**small().get_params()), OTHER_CLASSES),
-        (small(DummyClassifier()), BOOTSTRAP),
-    ],
-)
-def test_expected_failures_pass_once_their_reason_is_gone(model, reason):
-    waiting = {name for name, why in EXPECTED_FAILURES.items() if why == reason}
+def rerun(model, reason):
+    """Run the checks that are expected to fail for this reason, and return their names."""
+    names = set()
     for estimator, check in estimator_checks_generator(model):
-        if check.func.__name__ in waiting:
+        if EXPECTED_FAILURES.get(check.func.__name__) == reason:
             check(estimator)
-            waiting.remove(check.func.__name__)
-    assert not waiting
+            names.add(check.func.__name__)
+    return names
 
 
-@pytest.mark.parametrize("model", ESTIMATORS[1:], ids=lambda model: type(model).__name__)
-def test_baselines_pass_once_the_classes_are_labels(model, monkeypatch):
+def listed(reason):
+    return {name for name, why in EXPECTED_FAILURES.items() if why == reason}
+
+
+@pytest.mark.parametrize("model", ESTIMATORS, ids=lambda model: type(model).__name__)
+def test_expected_failures_pass_once_the_classes_are_labels(model, monkeypatch):
     fit = type(model).fit
-    monkeypatch.setattr(type(model), "fit", lambda self, X, y: fit(self, X, np.asarray(y) == 2))
-    checks = [
-        (estimator, check)
-        for estimator, check in estimator_checks_generator(model)
-        if EXPECTED_FAILURES.get(check.func.__name__) == OTHER_CLASSES
-    ]
-    assert len(checks) == 3  # the others are about sample weights, which baselines do not take
-    for estimator, check in checks:
-        check(estimator)
+
+    @functools.wraps(fit)  # scikit-learn looks for sample_weight in the signature
+    def fit_one_and_two(self, X, y, *args, **kwargs):
+        return fit(self, X, np.asarray(y) == 2, *args, **kwargs)
+
+    monkeypatch.setattr(type(model), "fit", fit_one_and_two)
+    expected = listed(OTHER_CLASSES)
+    if not isinstance(model, OrderClassifier):
+        expected = {name for name in expected if "sample_weight" not in name}
+        assert len(expected) == 3
+    assert rerun(model, OTHER_CLASSES) == expected
+
+
+def test_expected_failures_pass_without_a_bootstrap():
+    assert rerun(small(DummyClassifier()), BOOTSTRAP) == listed(BOOTSTRAP)
