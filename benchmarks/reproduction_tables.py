@@ -12,6 +12,7 @@ import numpy as np
 from fastorder._experiments.folder import Folder
 from fastorder._experiments.ranks import rank_methods
 from fastorder._experiments.scores import Cell, score
+from fastorder.metrics import f_score
 
 METRICS = ("f1", "hamming_accuracy")
 ABSTENTION = ("aabs", "hamming_accuracy_pa")
@@ -57,6 +58,19 @@ def print_ranks(folder, means):
     print_table("Average rank, by F1 / by Hamming accuracy", ranks, columns, ".3g")
 
 
+def print_every_label(folder):
+    """The paper's rule predicts every label where the order says nothing."""
+    settings, columns = folder.settings, {}
+    for name in folder.datasets:
+        folds = []
+        for fold in range(settings.folds):
+            truth, Y = folder.read(settings.task(name, 0.0, 0, fold, "PR-H"), "truth", "PR-H.paper")
+            folds.append([Y.all(axis=1).mean(), f_score(truth, np.ones_like(truth))])
+        columns[name.removesuffix("PseAAC")] = {"PR-H": np.mean(folds, axis=0)}.get
+    title = "Share of rows given every label / F1 of always giving every label, noise 0"
+    print_table(title, ["PR-H"], columns)
+
+
 def main(published_path, forest_path, *other_paths):
     with open(published_path, encoding="utf-8") as stream:
         published = {
@@ -82,6 +96,7 @@ def main(published_path, forest_path, *other_paths):
         methods = ("PR-H", "PA-H") if sources[0][1] in ABSTENTION else forest.settings.methods
         print_table(f"{title}, noise {noise:g}", methods, columns)
 
+    print_every_label(forest)
     print_ranks(forest, means)
 
     not_yet_shown = {cell.dataset for *_, cell in published} - set(forest.datasets)

@@ -1,13 +1,18 @@
-"""The published accuracy on emotions, and what it costs to reproduce."""
+"""The published accuracy on emotions, and the authors' package beside ours on VirusPseAAC."""
 
 import csv
+from itertools import product
 
+import numpy as np
 import pytest
 
+from fastorder import OrderClassifier, metrics, solve
 from fastorder._experiments.protocol import PAPER, Settings
 from fastorder._experiments.run import evaluate
 from fastorder._experiments.scores import Cell
 from fastorder._variants import VARIANTS
+from fastorder.compat import convert_proba
+from fastorder.compat._reference import run_original
 from fastorder.datasets import load
 
 
@@ -25,3 +30,36 @@ def test_emotions_is_within_a_hundredth_of_the_published_f1(benchmark, shared, t
     assert len(scores) == 9
     for cell, values in scores.items():
         assert values["f1"].mean() == pytest.approx(published[cell], abs=0.01), cell
+
+
+def fit_both(data):
+    """For each of the authors' folds: its labels, their pair probabilities, and ours."""
+    module = pytest.importorskip("preorder4mlc.inference_models")
+    settings = Settings(("PR-H",), noise=(0,), repeats=1, paper=True, **PAPER)
+    folds = []
+    for task in settings.tasks(["data"]):
+        train, test = settings.split(len(data.Y), task)
+        theirs = module.PredictBOPOs(module.BaseLearnerName.RF.value)
+        theirs.fit(data.X[train], data.Y[train].astype(int))
+        square = theirs.predict_proba(data.X[test], data.Y.shape[1])
+        ours = OrderClassifier(random_state=settings.seed).fit(data.X[train], data.Y[train])
+        folds.append((data.Y[test], square, ours.predict_pair_proba(data.X[test])))
+    return folds
+
+
+@pytest.mark.long
+def test_virus_has_the_probabilities_and_objectives_of_preorder4mlc(benchmark, report, shared):
+    folds = benchmark.pedantic(fit_both, [load(shared / "data" / "VirusPseAAC.arff")])
+    for name, solver in product(("PR-H", "PR-H-2"), ("glpk", "highs")):
+        f1, n_other = [], 0
+        for truth, square, proba in folds:
+            np.testing.assert_allclose(convert_proba(square), proba, rtol=0, atol=1.01e-10)
+            orders = solve(proba, **vars(VARIANTS[name]))
+            _, (labels, one_hot, _, _) = run_original(square, VARIANTS[name], solver)
+            one_hot = np.round(one_hot).reshape(proba.shape)
+            objective = (one_hot * proba).sum(axis=(1, 2))
+            np.testing.assert_allclose(objective, orders.objective, rtol=0, atol=1e-9)
+            n_other += int((one_hot.argmax(axis=2) != orders.states).any(axis=1).sum())
+            f1.append([metrics.f_score(truth, Y) for Y in (labels, orders.to_labels("paper"))])
+        theirs, ours = np.mean(f1, axis=0)
+        report(f"VirusPseAAC {name} {solver}", their_f1=theirs, our_f1=ours, other_optima=n_other)
