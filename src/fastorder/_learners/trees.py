@@ -119,7 +119,8 @@ class Forests:
         check_layout("values", self.values, np.float64, 2)
         check_layout("starts", self.starts, np.int64, 2)
         require(self.starts.shape[1] == 3, "starts must have three columns")
-        for starts, part in zip(self.starts.T, (self.splits, self.roots, self.values), strict=True):
+        parts: tuple[NDArray[Any], ...] = self.splits, self.roots, self.values
+        for starts, part in zip(self.starts.T, parts, strict=True):
             check_starts("starts", starts, len(part))
         require(len(self) and self.n_trees.all(), "every forest must have a tree")
         broken = kernel.find_broken_forest(self._words, self.roots, self.starts, self.n_features)
@@ -131,7 +132,7 @@ class Forests:
         buffers = bytearray(), bytearray(), bytearray()
         sizes = [[0, 0, 0]]
         for forest in forests:
-            parts = forest.splits, forest.roots, forest.values
+            parts: tuple[NDArray[Any], ...] = forest.splits, forest.roots, forest.values
             sizes.append([len(part) for part in parts])
             for buffer, part in zip(buffers, parts, strict=True):
                 buffer.extend(part.tobytes())
