@@ -1,0 +1,104 @@
+"""Writes the fixtures of this folder. Run it with the release that they pin, commit 740b091."""
+
+import dataclasses
+import inspect
+import json
+from importlib import import_module
+from pathlib import Path
+
+import click
+import joblib
+import numpy as np
+import sklearn
+from sklearn.linear_model import LogisticRegression
+
+MODULES = ["fastorder", *(f"fastorder.{m}" for m in ("baselines", "compat", "datasets", "metrics"))]
+METHODS = ["predict", "predict_partial", "predict_proba", "predict_pair_proba"]
+
+
+def describe_call(function):
+    return [
+        [name, parameter.kind.name, None if parameter.default is parameter.empty else default]
+        for name, parameter in inspect.signature(function).parameters.items()
+        for default in [repr(parameter.default)]
+    ]
+
+
+def describe_names():
+    """Every public name with its parameters, or with None if it has none of our making."""
+    names = {}
+    for module in map(import_module, MODULES):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            is_class = inspect.isclass(value)
+            names[path] = None if is_class and issubclass(value, Warning) else describe_call(value)
+            if dataclasses.is_dataclass(value):
+                names |= {f"{path}.{field.name}": None for field in dataclasses.fields(value)}
+            for own in value.__mro__ if is_class else ():
+                for member in vars(own) if own.__module__.startswith("fastorder") else ():
+                    if not member.startswith(("_", "set_")) or member == "set_params":
+                        method = getattr(value, member)
+                        found = describe_call(method) if callable(method) else None
+                        names[f"{path}.{member}"] = found
+    return names
+
+
+def describe_commands():
+    """Each command's arguments and flags, with the words that they take."""
+    from fastorder._cli import main
+
+    context = click.Context(main)
+    commands = {name: main.get_command(context, name) for name in main.list_commands(context)}
+    return {
+        name: {
+            flag: [str(choice) for choice in getattr(parameter.type, "choices", [])]
+            for parameter in command.params
+            for flag in parameter.opts + parameter.secondary_opts
+        }
+        for name, command in commands.items()
+    }
+
+
+def make_models():
+    from fastorder import OrderClassifier, baselines
+
+    for learner in ("forest", "extra-trees", "lightgbm", "joint-forest", "logistic"):
+        options = {"estimator": learner, "estimator_params": {"n_estimators": 2}, "random_state": 0}
+        if learner == "logistic":
+            options = {"estimator": LogisticRegression(), "random_state": 0}
+        for order in ("preorder", "partial"):
+            yield f"{order}-{learner}", OrderClassifier(**options, order=order, n_jobs=1)
+        yield f"single-{learner}", OrderClassifier(**options, n_jobs=1)
+        yield f"br-{learner}", baselines.BinaryRelevance(**options, n_jobs=1)
+        yield f"clr-{learner}", baselines.CalibratedLabelRanking(**options, n_jobs=1)
+        if learner in ("forest", "logistic"):
+            yield f"cc-{learner}", baselines.ClassifierChain(**options, order=[2, 0, 3, 1])
+            yield f"ecc-{learner}", baselines.ChainEnsemble(**options, n_chains=2, n_jobs=1)
+
+
+def main(folder):
+    from fastorder import solve
+
+    random = np.random.RandomState(0)
+    X = random.normal(size=(36, 3))
+    Y = (X @ random.normal(size=(3, 4)) + random.normal(size=(36, 4)) > 0).astype(int)
+    Y[:, 3] = Y[:, 2]
+    expected = {"X": X[30:], "X_train": X[:30], "Y_train": Y[:30]}
+    for name, model in make_models():
+        model.fit(X[:30], Y[:30, : 1 if name.startswith("single") else None])
+        joblib.dump(model, folder / f"{name}.joblib", compress=9)
+        for method in filter(lambda method: hasattr(model, method), METHODS):
+            expected[f"{name}.{method}"] = getattr(model, method)(X[30:])
+    orders = solve(random.dirichlet(np.ones(4), (3, 10)))
+    joblib.dump(orders, folder / "orders.pickle")
+    expected |= {f"orders.{name}": value for name, value in vars(orders).items()}
+    np.savez_compressed(
+        folder / "expected.npz", **expected, **{"orders.labels": orders.to_labels()}
+    )
+    api = {"scikit-learn": sklearn.__version__, **describe_names(), **describe_commands()}
+    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(value)}" for name, value in api.items())
+    (folder / "api.json").write_text(f"{{\n{lines}\n}}\n")
+
+
+if __name__ == "__main__":
+    main(Path(__file__).parent)
