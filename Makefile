@@ -3,7 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
-BUILD_INPUTS = pyproject.toml setup.py $(wildcard $(addprefix src/fastorder/_ext/*.,pyx pxd h))
+KERNELS = src/fastorder/_ext
+BUILD_INPUTS = pyproject.toml setup.py $(wildcard $(KERNELS)/*.pxd $(addprefix $(KERNELS)/*/*.,pyx pxd h))
 
 .PHONY: demo test bench lint sanitize clean
 
@@ -31,7 +32,7 @@ sanitize: $(VENV)/built $(VENV)/tools
 		tests/test_solve_*.py tests/test_learners.py tests/test_joint_forest.py tests/test_saving.py
 
 clean:
-	rm -rf $(VENV) build dist src/*.egg-info src/fastorder/_ext/*.so
+	rm -rf $(VENV) build dist src/*.egg-info $(KERNELS)/*/*.so
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

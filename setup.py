@@ -26,13 +26,13 @@ else:
 
 extensions = [
     Extension(
-        f"fastorder._ext.{source.stem}",
+        ".".join(source.relative_to("src").with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[KERNELS.as_posix()],
+        include_dirs=[source.parent.as_posix()],
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
     )
-    for source in sorted(KERNELS.glob("*.pyx"))
+    for source in sorted(KERNELS.rglob("*.pyx"))
 ]
 
 setup(

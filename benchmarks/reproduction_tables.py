@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
-from fastorder._experiments.folder import Folder
-from fastorder._experiments.ranks import rank_methods
-from fastorder._experiments.scores import Cell, score
+from fastorder.experiments._folder import Folder
+from fastorder.experiments._ranks import rank_methods
+from fastorder.experiments._scores import Cell, score
 from fastorder.metrics import f_score
 
 METRICS = ("f1", "hamming_accuracy")

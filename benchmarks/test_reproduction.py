@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from fastorder import OrderClassifier, metrics, solve
-from fastorder._experiments.protocol import PAPER, Settings
-from fastorder._experiments.run import evaluate
-from fastorder._experiments.scores import Cell
 from fastorder._variants import VARIANTS
 from fastorder.compat import convert_proba
 from fastorder.compat._reference import run_original
 from fastorder.datasets import load
+from fastorder.experiments._protocol import PAPER, Settings
+from fastorder.experiments._run import evaluate
+from fastorder.experiments._scores import Cell
 
 
 @pytest.mark.long

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fastorder
-from fastorder._ext.screen import HAS_AVX2
+from fastorder._ext.search.screen import HAS_AVX2
 from fastorder._scaling.generator import generate_proba
 from fastorder._solver.staged import run_stages
 from fastorder._solver.task import Task

@@ -12,8 +12,8 @@ from oracle import VARIANT_NAMES, random_proba
 
 import fastorder
 from fastorder._cli import main
-from fastorder._digits import load_segments
-from fastorder._proba_files import read_proba
+from fastorder._cli._digits import load_segments
+from fastorder._cli._proba_files import read_proba
 
 PROBA = random_proba(0, 5, 6).astype(np.float32)
 

@@ -21,13 +21,13 @@ from sklearn.model_selection import KFold
 
 from fastorder import OrderClassifier, TimeLimitWarning, baselines
 from fastorder._cli import main
-from fastorder._experiments import run
-from fastorder._experiments.folder import Folder
-from fastorder._experiments.methods import run_task
-from fastorder._experiments.protocol import METHODS, PAPER, Settings, Task
 from fastorder._learners import Learner
 from fastorder._variants import VARIANTS
 from fastorder.datasets import Dataset
+from fastorder.experiments import _run as run
+from fastorder.experiments._folder import Folder
+from fastorder.experiments._methods import run_task
+from fastorder.experiments._protocol import METHODS, PAPER, Settings, Task
 
 VERSION_1 = Path(__file__).parent / "data" / "experiment-v1"
 X, Y = make_multilabel_classification(40, 4, n_classes=3, allow_unlabeled=False, random_state=0)

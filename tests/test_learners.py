@@ -25,7 +25,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fastorder._learners import Learner, make_classifier, trees
 from fastorder._learners.models import EstimatorModels, ForestModels
-from fastorder._learners.tasks import run_pieces
+from fastorder._utils.threads import run_pieces
 
 REFERENCES = {
     "forest": RandomForestClassifier(4, random_state=6),

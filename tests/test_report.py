@@ -8,13 +8,13 @@ from click.testing import CliRunner
 from scipy import stats
 
 from fastorder._cli import main
-from fastorder._experiments.comparison import compare
-from fastorder._experiments.folder import Folder
-from fastorder._experiments.plots import draw_figures
-from fastorder._experiments.protocol import Settings
-from fastorder._experiments.ranks import Ranking, rank_methods
-from fastorder._experiments.scores import score
 from fastorder.datasets import Dataset
+from fastorder.experiments._comparison import compare
+from fastorder.experiments._folder import Folder
+from fastorder.experiments._plots import draw_figures
+from fastorder.experiments._protocol import Settings
+from fastorder.experiments._ranks import Ranking, rank_methods
+from fastorder.experiments._scores import score
 
 NAMES = ["$a^$|b", "second", "third"]
 TRUTH = np.int8([[1, 0], [0, 0]])

@@ -19,9 +19,9 @@ from oracle import (
 )
 
 import fastorder
-from fastorder._ext.batch import STAGES
-from fastorder._ext.clauses import list_patterns
-from fastorder._ext.screen import HAS_AVX2
+from fastorder._ext.search.batch import STAGES
+from fastorder._ext.search.clauses import list_patterns
+from fastorder._ext.search.screen import HAS_AVX2
 from fastorder._scaling.generator import generate_proba
 from fastorder._solver.staged import run_stages
 from fastorder._solver.task import Task

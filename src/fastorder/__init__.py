@@ -8,7 +8,7 @@ from ._solver import TimeLimitWarning, build_program, solve, solve_scores
 
 if TYPE_CHECKING:
     from ._estimator import OrderClassifier, load
-    from ._hasse import plot_order
+    from ._plot import plot_order
 
 __version__ = "0.1.0"
 
@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that users of the solver alone do not wait for scikit-learn.
-_LAZY_NAMES = {"OrderClassifier": "_estimator", "load": "_estimator", "plot_order": "_hasse"}
+_LAZY_NAMES = {"OrderClassifier": "_estimator", "load": "_estimator", "plot_order": "_plot"}
 _LAZY_MODULES = ("baselines", "compat", "datasets", "metrics")
 
 

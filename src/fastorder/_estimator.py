@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from ._learners.fitted import Fitted
 from ._learners.inputs import check_features, check_labels, check_weights
 from ._learners.learner import Learner
-from ._multilabel import MultiLabelClassifier
+from ._learners.multilabel import MultiLabelClassifier
 from ._orders import Orders
 from ._saving import load_model, save_model
 from ._solver import Task, solve_task, warn_unproven
-from ._threads import count_threads
+from ._utils.threads import count_threads
 from ._variants import RULES, Variant, check_option, count_pairs
 
 _MANY_MODELS = 5000

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._ext import decode
+from ._ext.orders import decode
 from ._variants import N_STATES, RULES, check_label_limit, check_option, count_labels, count_pairs
 
 # The state of a pair, by 2 * y_i + y_j.

@@ -27,7 +27,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._estimator import OrderClassifier
 from ._learners import Learner, make_classifier
 from ._learners.inputs import check_features, check_labels
-from ._multilabel import MultiLabelClassifier
+from ._learners.multilabel import MultiLabelClassifier
 from ._variants import check_option
 
 __all__ = ["BinaryRelevance", "CalibratedLabelRanking", "ChainEnsemble", "ClassifierChain"]

@@ -6,9 +6,9 @@ import click
 from sklearn.model_selection import train_test_split
 
 from .. import metrics
-from .._digits import SEGMENTS, load_segments
 from .._estimator import OrderClassifier
 from .._solver import solve
+from ._digits import SEGMENTS, load_segments
 
 
 @click.command()

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from .._experiments.protocol import CHAINS, METHODS, PAPER, Settings
-from .._experiments.run import evaluate, load_datasets
 from .._learners import LEARNERS
 from .._variants import RULES
+from ..experiments._protocol import CHAINS, METHODS, PAPER, Settings
+from ..experiments._run import evaluate, load_datasets
 from ._options import FILE, jobs_option, labels_option, parse_labels
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import click
 
 from .._estimator import OrderClassifier
-from .._file_models import fit_dataset
 from .._learners import LEARNERS
 from .._variants import RULES, VARIANTS
 from ..datasets import load
 from ..datasets._arff import find_xml
 from ..datasets._load import Labels
 from ..datasets._words import list_names
+from ._file_models import fit_dataset
 from ._options import FILE, check_output, force_option, jobs_option, labels_option
 
 

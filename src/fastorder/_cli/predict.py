@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from .._estimator import load
-from .._file_models import predict_file
-from .._files import atomic_write, write_csv
+from .._utils.files import atomic_write, write_csv
+from ._file_models import predict_file
 from ._options import FILE, check_output, force_option, jobs_option
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from .._experiments.folder import Folder
-from .._experiments.report import write_report
-from .._experiments.scores import LABEL_METRICS
 from .._variants import RULES
+from ..experiments._folder import Folder
+from ..experiments._report import write_report
+from ..experiments._scores import LABEL_METRICS
 from ._options import force_option
 
 

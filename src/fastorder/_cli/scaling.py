@@ -6,15 +6,15 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from .._extras import import_extra
-from .._files import atomic_write, write_csv
-from .._proba_files import read_proba
 from .._scaling import study, tables
 from .._scaling.plot import draw_study
 from .._scaling.published import read_published
 from .._solver.task import read_time_limit
+from .._utils.extras import import_extra
+from .._utils.files import atomic_write, write_csv
 from .._variants import VARIANTS
 from ._options import FILE, check_output, force_option, time_limit_option, variants_option
+from ._proba_files import read_proba
 
 _TABLES = {
     "scaling.csv": tables.summary_rows,

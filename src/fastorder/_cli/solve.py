@@ -8,11 +8,10 @@ from typing import Any
 import click
 import numpy as np
 
-from .._files import atomic_write
 from .._orders import Orders
-from .._proba_files import read_proba
 from .._solver import solve
 from .._solver.api import METHODS
+from .._utils.files import atomic_write
 from .._variants import RULES, VARIANTS
 from ._options import (
     FILE,
@@ -22,6 +21,7 @@ from ._options import (
     time_limit_option,
     variants_option,
 )
+from ._proba_files import read_proba
 
 
 @click.command()

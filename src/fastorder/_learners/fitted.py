@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._utils.progress import progress
+from .._utils.threads import cut
 from .._variants import N_STATES, check_label_limit, count_pairs
 from .arrays import check_layout, check_range, require
 from .joint import JointForest
 from .learner import Learner, predict_marginals
 from .models import Models
-from .tasks import cut, progress
 
 # A chunk has about this many bytes of probabilities, and at most this many rows. At large K, a
 # smaller one has so few rows that threads sit idle while one solves the hardest.

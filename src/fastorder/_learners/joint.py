@@ -12,11 +12,12 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.parallel import delayed
 
-from .._ext.joint import count_frequencies
+from .._ext.trees.joint import count_frequencies
+from .._utils.threads import cut, run_pieces
 from .._variants import count_pairs
 from .arrays import check_layout, check_range, check_starts, require
-from .tasks import cut, run_fits, run_pieces
 from .trees import Forest, Forests, pack_trees
+from .workers import run_fits
 
 # A piece of work is up to this many rows, and writes about this many pairs.
 _PIECE_ROWS = 64

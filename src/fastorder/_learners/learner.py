@@ -14,12 +14,12 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.parallel import delayed
 
 from .._orders import STATE_OF_LABELS
-from .._threads import count_threads
+from .._utils.threads import count_threads
 from .._variants import N_STATES, check_option
 from .boosters import make_lightgbm
 from .joint import JointForest, JointSettings, fit_joint_forest
 from .models import BoostedModels, EstimatorModels, ForestModels, Models
-from .tasks import run_fits
+from .workers import run_fits
 
 LEARNERS: dict[str, Callable[[], Any]] = {
     "forest": RandomForestClassifier,

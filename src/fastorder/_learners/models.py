@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import softmax
 
+from .._utils.threads import run_pieces
 from .arrays import check_range, require
 from .boosters import pack_booster
-from .tasks import run_pieces
 from .trees import Forest, Forests, pack_trees
 
 # The score of a state that training never showed: softmax makes it exactly 0.

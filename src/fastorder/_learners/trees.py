@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from .._ext import forest as kernel
+from .._ext.trees import forest as kernel
+from .._utils.threads import cut, run_pieces
 from .arrays import check_layout, check_starts, require
-from .tasks import cut, run_pieces
 
 # A split keeps its feature in 30 bits.
 _MAX_FEATURES = 2**30

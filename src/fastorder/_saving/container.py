@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._files import atomic_write
 from .._learners.arrays import require
 from .._learners.trees import split_dtype
+from .._utils.files import atomic_write
 
 VERSION = 1
 

@@ -4,7 +4,7 @@ import io
 import math
 from collections.abc import Sequence
 
-from .._extras import import_extra
+from .._utils.extras import import_extra
 from .published import Published
 from .study import Timing
 from .tables import fit_exponent, group_curves

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext.batch import STAGES
+from .._ext.search.batch import STAGES
 from .._solver.api import run_method
 from .._solver.program import MAX_PROGRAM_LABELS
 from .._solver.task import Task

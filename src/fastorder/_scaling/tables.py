@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._ext.batch import STAGES
+from .._ext.search.batch import STAGES
 from .study import Timing
 
 

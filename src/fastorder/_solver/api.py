@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._orders import Orders
-from .._threads import count_threads
+from .._utils.threads import count_threads
 from .._variants import Variant, check_option
 from .staged import run_stages
 from .task import Results, Task, read_time_limit

@@ -9,8 +9,8 @@ import highspy
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext.batch import STAGES
-from .._threads import run_threads
+from .._ext.search.batch import STAGES
+from .._utils.threads import run_threads
 from .highs import new_highs
 from .program import Program, build_program
 from .staged import run_stages

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext.program import fill_program
+from .._ext.orders.program import fill_program
 from .._variants import Variant, count_pairs
 
 if TYPE_CHECKING:

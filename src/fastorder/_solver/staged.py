@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from .._ext.batch import STAGES, Batch
-from .._ext.screen import HAS_AVX2
-from .._threads import run_threads
+from .._ext.search.batch import STAGES, Batch
+from .._ext.search.screen import HAS_AVX2
+from .._utils.threads import run_threads
 from .task import Results, Task
 
 # Starting a thread takes longer than most instances, so a lone one first gets this long without.

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._ext.problem import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE
-from .._ext.screen import PROBABILITY_FLOOR, SUM_SLACK
+from .._ext.search.problem import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE
+from .._ext.search.screen import PROBABILITY_FLOOR, SUM_SLACK
 from .._orders import Orders
 from .._variants import HEIGHTS, Variant, check_label_limit, check_option, count_labels
 

@@ -11,7 +11,7 @@ from functools import partial
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from .._extras import import_extra
+from .._utils.extras import import_extra
 from . import _model
 from ._search import SEARCHES, run_search
 from ._settings import environment, read_settings

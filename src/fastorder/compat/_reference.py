@@ -8,8 +8,8 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 
-from .._extras import import_extra
-from .._threads import run_threads
+from .._utils.extras import import_extra
+from .._utils.threads import run_threads
 from .._variants import Variant, check_option
 from ._backend import get_original
 from ._layout import to_pairs, to_square

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._extras import import_extra
-from ._layered import draw_layers
-from ._orders import Orders
+from .._orders import Orders
+from .._utils.extras import import_extra
+from .layered import draw_layers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

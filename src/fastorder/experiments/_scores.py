@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from .. import metrics
-from .._files import atomic_write, write_csv
 from .._solver import TimeLimitWarning
+from .._utils.files import atomic_write, write_csv
 from .._variants import VARIANTS
-from .folder import Folder
-from .protocol import Task
+from ._folder import Folder
+from ._protocol import Task
 
 LABEL_METRICS: dict[str, Callable[..., float]] = {
     "afrd": metrics.afrd,

@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 
 from .bits cimport bit_in_word, has_bit, is_subset, pop_label, put_bit, set_bit
 from .clauses cimport share_of
-from .common cimport pair_index
+from ..common cimport pair_index
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between
 
 cdef double nearly_zero = 1e-8

@@ -5,8 +5,8 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 
-from ._learners.inputs import check_labels
-from ._learners.learner import set_input_tags
+from .inputs import check_labels
+from .learner import set_input_tags
 
 
 class MultiLabelClassifier(ClassifierMixin, BaseEstimator):

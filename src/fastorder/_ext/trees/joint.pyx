@@ -4,7 +4,7 @@
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
-from .common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
+from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
 
 
 cdef void write_states(

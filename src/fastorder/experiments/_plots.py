@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._extras import import_extra
+from .._utils.extras import import_extra
 from .._variants import VARIANTS
-from .comparison import Comparison
-from .ranks import Ranking
+from ._comparison import Comparison
+from ._ranks import Ranking
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

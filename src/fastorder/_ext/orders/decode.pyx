@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int8_t, int64_t, uint8_t
 
-from .common cimport OVER, TIED, UNDER
+from ..common cimport OVER, TIED, UNDER
 
 # What a label takes part in, as bits.
 cdef enum:

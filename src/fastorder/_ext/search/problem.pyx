@@ -14,7 +14,7 @@ from libc.string cimport memcmp, memcpy, memset
 
 from .bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit, transpose_arcs
 from .clock cimport spend
-from .common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
+from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
 from .screen cimport HAMMING, SUBSET, read_cost, read_scores, screen
 
 cdef double absolute_tolerance = 1e-7

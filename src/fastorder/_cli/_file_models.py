@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ._estimator import OrderClassifier
-from .datasets import Dataset, load_features
-from .datasets._table import number_names
+from .._estimator import OrderClassifier
+from ..datasets import Dataset, load_features
+from ..datasets._table import number_names
 
 
 def fit_dataset(model: OrderClassifier, data: Dataset) -> OrderClassifier:

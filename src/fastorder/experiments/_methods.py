@@ -8,8 +8,8 @@ from .. import baselines
 from .._estimator import OrderClassifier
 from .._variants import RULES, VARIANTS
 from ..datasets import Dataset
-from .folder import Predictions
-from .protocol import Settings, Task
+from ._folder import Predictions
+from ._protocol import Settings, Task
 
 
 def run_task(data: Dataset, task: Task, settings: Settings) -> Predictions:

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from .folder import Folder
-from .ranks import Ranking, rank_methods
-from .scores import LOWER_IS_BETTER, Cell, Scores
+from ._folder import Folder
+from ._ranks import Ranking, rank_methods
+from ._scores import LOWER_IS_BETTER, Cell, Scores
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .._files import atomic_write
-from .comparison import Comparison, compare
-from .folder import Folder
-from .plots import draw_figures
-from .ranks import ALPHA, Ranking
-from .scores import LOWER_IS_BETTER, score, warn_unproven
+from .._utils.files import atomic_write
+from ._comparison import Comparison, compare
+from ._folder import Folder
+from ._plots import draw_figures
+from ._ranks import ALPHA, Ranking
+from ._scores import LOWER_IS_BETTER, score, warn_unproven
 
 _CAPTIONS = {
     "noise": "Score against noise",

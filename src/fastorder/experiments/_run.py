@@ -12,14 +12,14 @@ from typing import Any
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from .._extras import import_extra
-from .._threads import count_threads
+from .._utils.extras import import_extra
+from .._utils.threads import count_threads
 from .._variants import check_label_limit, check_option
 from ..datasets import Dataset, load
-from .folder import Folder, Predictions, installed_versions
-from .methods import run_task
-from .protocol import Settings, Task
-from .scores import Scores, score, warn_unproven, write_scores
+from ._folder import Folder, Predictions, installed_versions
+from ._methods import run_task
+from ._protocol import Settings, Task
+from ._scores import Scores, score, warn_unproven, write_scores
 
 _CONNECT_SECONDS = 10
 

@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .. import __version__
-from .._files import atomic_write
+from .._utils.files import atomic_write
 from ..datasets import Dataset
-from .protocol import Settings, Task
+from ._protocol import Settings, Task
 
 FORMAT = "fastorder-experiment"
 FORMAT_VERSION = 1

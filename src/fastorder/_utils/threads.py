@@ -3,8 +3,10 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from numbers import Integral
+from typing import Any
 
 # Windows delivers no signal to a thread that waits without a timeout.
 _WAKE_SECONDS = 0.1
@@ -68,3 +70,27 @@ def run_threads(
     if errors:
         raise errors[0]
     tick()
+
+
+def cut(length: int, step: int) -> list[slice]:
+    """Consecutive slices of `step` items, at least one, that cover `length`."""
+    step = max(step, 1)
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def run_pieces(work: Callable[[Any], object], pieces: Iterable[Any], n_threads: int) -> None:
+    """Call `work` on every piece. Ctrl-C takes effect between pieces."""
+    waiting = deque(pieces)
+
+    def drain() -> None:
+        while True:
+            try:
+                piece = waiting.popleft()
+            except IndexError:
+                return
+            work(piece)
+
+    if min(n_threads, len(waiting)) <= 1:
+        drain()
+    else:
+        run_threads(drain, min(n_threads, len(waiting)), waiting.clear)

@@ -1,0 +1,1 @@
+"""Kernels that convert orders, and that write the whole integer program."""

@@ -1,0 +1,1 @@
+"""Kernels that find optimal orders and prove them."""

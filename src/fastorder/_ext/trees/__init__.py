@@ -1,0 +1,1 @@
+"""Kernels that grow and walk decision trees."""
