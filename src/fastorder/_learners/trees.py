@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from .._ext.trees import forest as kernel
+from .._ext.trees import walk as kernel
+from .._ext.trees.split import SPLIT32, SPLIT64
 from .._utils.threads import cut, run_pieces
 from .arrays import check_layout, check_starts, require
 
@@ -23,17 +24,12 @@ _PIECE_TREES = 4096
 
 
 def split_dtype(precision: DTypeLike) -> np.dtype:
-    return np.dtype([("test", "i4"), ("left", "i4"), ("right", "i4"), ("threshold", precision)])
+    return SPLIT64 if np.dtype(precision) == np.float64 else SPLIT32
 
 
 @dataclass(frozen=True)
 class Forest:
-    """The trees of one model.
-
-    A node is the index of a split, or `~index` of a row of `values` for a leaf. A split sends a
-    row left if its feature `test // 2` is at most `threshold`, or is NaN while `test` is even.
-    Children come after their parent.
-    """
+    """The trees of one model, as `_ext/trees/split.pxd` describes. A leaf is a row of `values`."""
 
     splits: NDArray[np.void]
     roots: NDArray[np.int32]

@@ -1,15 +1,9 @@
-"""Walking packed decision trees. `_learners/trees.py` describes the layout."""
+"""Walking packed decision trees."""
 
 from cython cimport floating
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
 
-# The 32-bit words of a split. The threshold takes one or two.
-cdef enum:
-    TEST = 0  # 2 * feature, plus 1 if NaN goes right
-    LEFT = 1
-    RIGHT = 2
-    THRESHOLD = 3
+from .split cimport Split, Split32, Split64, feature_of, nan_goes_right
 
 # The columns of `starts`.
 cdef enum:
@@ -18,23 +12,27 @@ cdef enum:
     LEAVES = 2
 
 
-cdef inline int32_t find_leaf(
-    const int32_t* splits, int32_t node, const floating* x
-) noexcept nogil:
-    cdef const int32_t* split
-    cdef floating value, threshold
+cdef inline int32_t find_leaf(const Split* splits, int32_t node, const floating* x) noexcept nogil:
+    cdef const Split* split
+    cdef floating value
     while node >= 0:
-        split = splits + <int64_t> node * (THRESHOLD + sizeof(floating) // 4)
-        value = x[split[TEST] >> 1]
-        memcpy(&threshold, split + THRESHOLD, sizeof(floating))
-        if value <= threshold or (value != value and not split[TEST] & 1):
-            node = split[LEFT]
+        split = splits + node
+        value = x[feature_of(split.test)]
+        if value <= split.threshold or (value != value and not nan_goes_right(split.test)):
+            node = split.left
         else:
-            node = split[RIGHT]
+            node = split.right
     return ~node
 
 
-cdef inline const int32_t* splits_from(const int32_t[:, ::1] splits, int64_t first) noexcept nogil:
+cdef inline int32_t walk(const void* splits, int32_t node, const floating* x) noexcept nogil:
+    if floating is float:
+        return find_leaf(<const Split32*> splits, node, x)
+    else:
+        return find_leaf(<const Split64*> splits, node, x)
+
+
+cdef inline const void* splits_from(const int32_t[:, ::1] splits, int64_t first) noexcept nogil:
     return &splits[first, 0] if first < splits.shape[0] else NULL
 
 
@@ -50,13 +48,13 @@ def add_leaf_values(
 ):
     """For the forests `first` to `last` - 1, add each tree's leaf to `sums[row, forest]`."""
     cdef int64_t forest, tree, row, leaf, column
-    cdef const int32_t* own
+    cdef const void* own
     with nogil:
         for forest in range(first, last):
             own = splits_from(splits, starts[forest, SPLITS])
             for tree in range(starts[forest, ROOTS], starts[forest + 1, ROOTS]):
                 for row in range(X.shape[0]):
-                    leaf = starts[forest, LEAVES] + find_leaf(own, roots[tree], &X[row, 0])
+                    leaf = starts[forest, LEAVES] + walk(own, roots[tree], &X[row, 0])
                     for column in range(values.shape[1]):
                         sums[row, forest, column] += values[leaf, column]
 
@@ -69,11 +67,11 @@ def find_leaves(
 ):
     """Write the leaf of each row in each tree of a single forest."""
     cdef int64_t tree, row
-    cdef const int32_t* own = splits_from(splits, 0)
+    cdef const void* own = splits_from(splits, 0)
     with nogil:
         for tree in range(roots.shape[0]):
             for row in range(X.shape[0]):
-                leaves[row, tree] = find_leaf(own, roots[tree], &X[row, 0])
+                leaves[row, tree] = walk(own, roots[tree], &X[row, 0])
 
 
 cdef inline bint is_node(
@@ -91,6 +89,7 @@ def find_broken_forest(
 ):
     """The first forest with an index that is not safe to follow, or -1. Trusts `starts`."""
     cdef int64_t forest, tree, node, first, n_splits, n_leaves
+    cdef const Split32* split  # both kinds of split begin alike
     for forest in range(starts.shape[0] - 1):
         first = starts[forest, SPLITS]
         n_splits = starts[forest + 1, SPLITS] - first
@@ -99,10 +98,11 @@ def find_broken_forest(
             if not is_node(roots[tree], -1, n_splits, n_leaves):
                 return forest
         for node in range(n_splits):
+            split = <const Split32*> splits_from(splits, first + node)
             if not (
-                0 <= splits[first + node, TEST] >> 1 < n_features
-                and is_node(splits[first + node, LEFT], node, n_splits, n_leaves)
-                and is_node(splits[first + node, RIGHT], node, n_splits, n_leaves)
+                0 <= feature_of(split.test) < n_features
+                and is_node(split.left, node, n_splits, n_leaves)
+                and is_node(split.right, node, n_splits, n_leaves)
             ):
                 return forest
     return -1

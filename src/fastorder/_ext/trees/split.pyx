@@ -1,0 +1,14 @@
+"""The NumPy dtypes of the structs in `split.pxd`."""
+
+import numpy as np
+
+
+cdef object dtype_of(Split* split):
+    return np.dtype(np.asarray(<Split[:1]> split).dtype.descr)
+
+
+cdef Split32 narrow
+cdef Split64 wide
+
+SPLIT32 = dtype_of(&narrow)
+SPLIT64 = dtype_of(&wide)
