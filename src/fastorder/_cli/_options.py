@@ -1,15 +1,31 @@
 """Options that several subcommands share."""
 
+import ast
 import csv
 import os
 import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
 from .._variants import VARIANTS
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+
+_TYPED_SEPARATORS = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
+_CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _split_names(text: str) -> list[str]:
+    try:
+        cells = next(csv.reader([text], skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise click.BadParameter(f"cannot split {text!r} into names: {error}") from error
+    return [cell.strip() for cell in cells]
 
 
 def parse_labels(text: str | None) -> int | str | list[str] | None:
@@ -18,12 +34,29 @@ def parse_labels(text: str | None) -> int | str | list[str] | None:
         return None
     if re.fullmatch(r"[+-]?[0-9]+", text.strip()):
         return int(text)
-    try:
-        cells = next(csv.reader([text], skipinitialspace=True, strict=True))
-    except csv.Error as error:
-        raise click.BadParameter(f"cannot split {text!r} into names: {error}") from error
-    names = [cell.strip() for cell in cells if cell.strip()]
+    cells = _split_names(text)
+    names = list(filter(None, cells))
     return names[0] if len(cells) == len(names) == 1 else names
+
+
+def _parse_value(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return _CONSTANTS.get(text.lower(), text)
+
+
+def parse_params(settings: Iterable[str]) -> dict[str, Any]:
+    """Turn each NAME=VALUE into a parameter: a Python literal, or else text."""
+    params = {}
+    for setting in settings:
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if not (name and value):
+            raise click.BadParameter(f"{setting!r} is not NAME=VALUE")
+        if name in params:
+            raise click.BadParameter(f"{name} is given twice")
+        params[name] = _parse_value(value)
+    return params
 
 
 labels_option = click.option(
@@ -32,6 +65,39 @@ labels_option = click.option(
     callback=lambda context, option, text: parse_labels(text),
     help="Where the labels are, unless the file says so: 6 (the first six columns), -6 (the last "
     "six), column names separated by commas, or the name of one column of tags.",
+)
+
+
+def reading_options(command: Command) -> Command:
+    """Add the options that give `drop`, `tag_separator` and `xml` to `datasets.load`."""
+    drop = click.option(
+        "--drop",
+        metavar="NAMES",
+        multiple=True,
+        callback=lambda context, option, texts: [
+            name for text in texts for name in _split_names(text) if name
+        ],
+        help="Columns to leave out, separated by commas. May be repeated.",
+    )
+    tag_separator = click.option(
+        "--tag-separator",
+        metavar="TEXT",
+        callback=lambda context, option, text: _TYPED_SEPARATORS.get(text, text),
+        help='What stands between two tags in a cell, such as "/", space or tab.',
+    )
+    xml = click.option(
+        "--xml", type=FILE, help="MULAN's list of the labels, if it is not found beside the data."
+    )
+    return drop(tag_separator(xml(command)))
+
+
+params_option = click.option(
+    "--param",
+    "params",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=lambda context, option, settings: parse_params(settings),
+    help="A parameter of the learner, such as min_samples_leaf=3. May be repeated.",
 )
 
 jobs_option = click.option(
