@@ -99,7 +99,7 @@ def compare_with_scikit_learn(benchmark, model, X, Y, X_test, stride):
         # Near 1 if the sample's trees are as large as those of all pairs.
         "relative_size": scale
         * sum(tree.get_n_leaves() - 1 for forest in forests for tree in forest)
-        / len(model._fitted.pairs.forests.splits),
+        / len(model._fitted.model.pairs.forests.splits),
     }
 
 
@@ -208,7 +208,7 @@ def test_enron_predict(benchmark, enron, enron_model, learner):
         seconds_per_row=benchmark.stats["min"] / len(X_test),
         one_row_seconds=best_seconds(lambda: [model.predict(row) for row in rows]) / len(rows),
         load_seconds=best_seconds(lambda: enron_model(learner)),
-        f1=example_f1(Y_test, model._to_labels(orders, "consistent")),
+        f1=example_f1(Y_test, model.predict(X_test)),
         f1_paper_rule=example_f1(Y_test, orders.to_labels("paper")),
     )
     assert orders.optimal.all()

@@ -53,9 +53,9 @@ def test_binary_relevance_is_one_forest_per_label():
     assert np.allclose(model.predict_proba(X_NEW), [f.predict_proba(X_NEW) for f in forests])
 
 
-@pytest.mark.parametrize("order", [None, [2, 0, 3, 1]])
+@pytest.mark.parametrize("order", [None, [2, 0, 3, 1], "random"])
 def test_chain_is_scikit_learns(order):
-    expected = multioutput.ClassifierChain(FOREST, order=order).fit(X, Y)
+    expected = multioutput.ClassifierChain(FOREST, order=order, random_state=3).fit(X, Y)
     model = ClassifierChain(**SMALL, order=order).fit(X, Y)
     assert np.array_equal(model.predict(X_NEW), expected.predict(X_NEW))
     assert np.allclose(positive(model.predict_proba(X_NEW)), expected.predict_proba(X_NEW))
@@ -118,8 +118,10 @@ def test_joint_binary_relevance_thresholds_the_joint_forest():
 
 def test_every_form_of_the_data_gives_the_same_model(model):
     expected = clone(model).fit(X, Y).predict(X_NEW)
-    for labels in (pd.DataFrame(Y), sparse.csr_array(Y), Y.astype(bool), 2 * Y - 1):
+    for labels in (pd.DataFrame(Y), sparse.csr_array(Y), Y.astype(bool)):
         assert np.array_equal(model.fit(X, labels).predict(X_NEW), expected)
+    with pytest.warns(UserWarning, match="predictions are 0 and 1"):
+        assert np.array_equal(model.fit(X, 2 * Y - 1).predict(X_NEW), expected)
     assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X_NEW), expected)
     model.fit(sparse.csr_array(X), Y)
     assert np.array_equal(model.predict(sparse.csr_array(X_NEW)), expected)
@@ -169,6 +171,8 @@ def test_workers_change_nothing(kind):
     [
         (ClassifierChain("joint-forest"), (X, Y), "cannot use the joint forest"),
         (ChainEnsemble("joint-forest", n_jobs=1), (X, Y), "cannot use the joint forest"),
+        (ClassifierChain(order=[0, 1, 1, 3]), (X, Y), "permutation of the 4 columns"),
+        (ClassifierChain(order="sorted"), (X, Y), "permutation of the 4 columns"),
         (ChainEnsemble(n_chains=0), (X, Y), "n_chains"),
         (CalibratedLabelRanking(form="new"), (X, Y), "form must be one of"),
         (BinaryRelevance("tree"), (X, Y), "estimator must be one of"),

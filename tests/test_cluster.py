@@ -48,5 +48,5 @@ def test_both_workers_fit_and_each_gets_x_once(client, form):
     X, Y, _ = make_problem(12, n=3000)
     with joblib.parallel_config(backend="dask"):
         model = small(Witness(), n_jobs=-1).fit(form(X), Y)
-    copies = {fitted.seen_ for fitted, _ in model._fitted.pairs.members}
+    copies = {fitted.seen_ for fitted, _ in model._fitted.model.pairs.members}
     assert sorted(pid for pid, _ in copies) == sorted(client.run(os.getpid).values())

@@ -26,8 +26,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import fastorder
-from fastorder import OrderClassifier
-from fastorder._learners import fitted
+from fastorder import OrderClassifier, _variants
+from fastorder._decisions import Chunk, Search
+from fastorder._learners import Fitted, make_learner
+from fastorder._learners.inputs import check_labels
 from fastorder._variants import VARIANTS
 
 X, Y, X_TEST = make_problem()
@@ -42,12 +44,13 @@ PREDICTIONS = [
     "predict_orders",
     "predict_pair_proba",
     "predict_proba",
+    "predict_marginals",
 ]
 
 
 @pytest.fixture
 def one_row_chunks(monkeypatch):
-    monkeypatch.setattr(fitted, "_CHUNK_BYTES", 1)
+    monkeypatch.setattr(_variants, "_CHUNK_BYTES", 1)
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -58,8 +61,9 @@ def test_every_setting_matches_the_solver_without_a_refit(order):
     proba = model.predict_pair_proba(X_test := X_test[:6])
     reward = np.diag(np.arange(1.0, proba.shape[2] + 1))
     variants = [variant for variant in VARIANTS.values() if variant.order == order]
-    together = model._predict_variants(X_test, variants)
-    for variant, orders in zip(variants, together, strict=True):
+    shared = Chunk(model._fitted, X_test, Search())
+    for variant in variants:
+        orders = shared.under(Search(variant)).orders
         assert_array_equal(orders.states, fastorder.solve(proba, **vars(variant)).states)
     for options in [*map(vars, variants), {**vars(variants[0]), "reward": reward}]:
         expected = fastorder.solve(proba, **options)
@@ -98,10 +102,13 @@ def test_partial_order_marginals_come_from_one_model_per_label():
 
 
 def test_the_label_models_can_be_skipped():
-    model = small(order="partial")._fit(X, Y, label_models=False)
-    assert_array_equal(model.predict(X_TEST), small(order="partial").fit(X, Y).predict(X_TEST))
-    with pytest.raises(ValueError, match="no label models"):
-        model.predict_proba(X_TEST)
+    learner = make_learner("forest", {"n_estimators": 4}, 6)
+    model = learner.fit(X.astype(np.float32), check_labels(Y), None, "partial", marginals=False)
+    expected = small(order="partial").fit(X, Y).predict_pair_proba(X_TEST)
+    assert_array_equal(model.pair_proba(X_TEST, 1), expected)
+    for call in (lambda: model.marginals(X_TEST, 1), model.to_arrays):
+        with pytest.raises(ValueError, match="no label models"):
+            call()
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -164,13 +171,14 @@ def test_no_rows_to_predict(estimator, order):
         Y.astype(np.float16),
         Y.astype(object),
         Y.astype(">i4"),
-        2 * Y - 1,
+        pd.DataFrame(np.where(Y, "TRUE", "FALSE"), dtype="category"),
+        pd.DataFrame(np.where(Y, "True", "0")),
+        np.where(Y, "true", "false"),
         pd.DataFrame(Y),
         pd.DataFrame(Y).astype({0: "boolean", 1: "Int64"}),
         pd.DataFrame(Y).astype(pd.SparseDtype(int, 0)),
         sparse.csr_matrix(Y),
         sparse.lil_array(Y.astype(bool)),
-        sparse.csr_array(2 * Y - 1),
         sparse.coo_array((Y.ravel(), np.indices(Y.shape).reshape(2, -1))),
     ],
 )
@@ -181,6 +189,16 @@ def test_every_form_of_y_gives_the_same_model(labels):
         assert model.score(X, labels) == (expected.predict(X) == Y).all(axis=1).mean()
 
 
+@pytest.mark.parametrize("labels", [2 * Y - 1, sparse.csr_array(2 * Y - 1)])
+def test_signed_labels_give_the_same_model_and_one_warning(labels):
+    with pytest.warns(UserWarning, match="predictions are 0 and 1") as caught:
+        model = small().fit(X, labels)
+    assert [warning.filename for warning in caught] == [__file__]
+    expected = small().fit(X, Y)
+    assert_array_equal(model.predict_pair_proba(X_TEST), expected.predict_pair_proba(X_TEST))
+    assert model.score(X, labels) == expected.score(X, Y)
+
+
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
@@ -188,6 +206,7 @@ def test_every_form_of_y_gives_the_same_model(labels):
         ([["red", "big"], ["red", "round"]], "MultiLabelBinarizer"),
         ([{"red"}, {"round"}], "MultiLabelBinarizer"),
         (pd.Series([[1], [0, 2]]), "MultiLabelBinarizer"),
+        ([["TRUE", "?"], ["FALSE", "TRUE"]], r"table of 0 and 1.*\?"),
         ([[], []], "MultiLabelBinarizer"),
         ([0, 1], r"reshape it to \(n, 1\)"),
         (np.zeros((2, 2, 2)), r"shape \(n, K\)"),
@@ -224,7 +243,7 @@ def test_wrong_labels_say_what_to_do(labels, message):
     ],
 )
 def test_a_bad_option_stops_the_fit_before_it_starts(params, message, monkeypatch):
-    monkeypatch.delattr(fitted.Fitted, "fit")
+    monkeypatch.delattr(Fitted, "fit")
     with pytest.raises(ValueError, match=message):
         small().set_params(**params).fit(X, Y)
 
@@ -338,7 +357,7 @@ def test_many_pairs_warn_before_fitting(monkeypatch, recwarn):
     labels = np.zeros((len(X), 101))
     small("joint-forest").fit(X, labels)
     assert not recwarn
-    monkeypatch.delattr(fitted.Fitted, "fit")
+    monkeypatch.delattr(Fitted, "fit")
     with pytest.warns(match="5,050 models.*joint-forest") as caught, pytest.raises(AttributeError):
         small().fit(X, labels)
     assert caught[0].filename == __file__
@@ -369,7 +388,7 @@ def test_one_time_limit_warning_per_call(method):
 
 @pytest.mark.parametrize("method", ["predict", "predict_partial", "predict_proba"])
 def test_memory_does_not_grow_with_rows_times_pairs(method, monkeypatch):
-    monkeypatch.setattr(fitted, "_CHUNK_BYTES", 2**18)
+    monkeypatch.setattr(_variants, "_CHUNK_BYTES", 2**18)
     n, n_labels = 600, 120
     model = small("joint-forest").fit(X, np.eye(1, n_labels).repeat(len(X), axis=0))
     tracemalloc.start()

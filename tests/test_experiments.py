@@ -21,7 +21,7 @@ from sklearn.model_selection import KFold
 
 from fastorder import OrderClassifier, TimeLimitWarning, baselines
 from fastorder._cli import main
-from fastorder._learners import Learner
+from fastorder._learners.separate import SeparateLearner
 from fastorder._variants import VARIANTS
 from fastorder.datasets import Dataset
 from fastorder.experiments import _run as run
@@ -139,13 +139,13 @@ def test_tasks_predict_what_the_public_estimators_do(learner):
 
 
 def test_models_are_shared(monkeypatch):
-    targets, fit = [], Learner._fit
+    targets, fit = [], SeparateLearner.fit_models
 
     def count(self, X, Y, weights, own, *rest):
         targets.extend(own)
         return fit(self, X, Y, weights, own, *rest)
 
-    monkeypatch.setattr(Learner, "_fit", count)
+    monkeypatch.setattr(SeparateLearner, "fit_models", count)
     methods = tuple(method for method in METHODS if method not in ("CC", "ECC"))
     settings = Settings(methods, (0,), 2, 1, "lightgbm")
     for task in settings.tasks(["toy"]):

@@ -66,7 +66,7 @@ def test_size_does_not_grow_with_nodes_times_labels():
     sizes = []
     for n_labels in (200, 2000):
         model = small("joint-forest").fit(X, np.eye(200, n_labels))
-        sizes.append(len(pickle.dumps(model._fitted.pairs)))
+        sizes.append(len(pickle.dumps(model._fitted.model)))
     assert sizes[1] < 1.1 * sizes[0]
 
 

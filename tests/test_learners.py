@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from learning import NAMED, ORDERS, make_problem, marginals, pair_states, small
+from learning import NAMED, ORDERS, make_problem, pair_states, small
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -17,13 +17,12 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.multioutput import ClassifierChain
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fastorder._learners import Learner, make_classifier, trees
+from fastorder._learners import make_learner, trees
 from fastorder._learners.models import EstimatorModels, ForestModels
 from fastorder._utils.threads import run_pieces
 
@@ -108,7 +107,7 @@ def test_sample_weights_reach_every_model(name):
 def test_classifier_objects(estimator, kind):
     model = small(estimator, n_jobs=1)
     assert_like_reference(model, clone(estimator).set_params(random_state=6), *make_problem())
-    assert type(model._fitted.pairs) is kind
+    assert type(model._fitted.model.pairs) is kind
     assert not hasattr(estimator, "classes_")
 
 
@@ -155,7 +154,7 @@ def test_lightgbm_models_that_cannot_be_packed_are_refused(params):
     ("estimator", "n_jobs"), [("lightgbm", 1), (LGBMClassifier(), 1), (LGBMClassifier(n_jobs=3), 3)]
 )
 def test_lightgbm_takes_one_thread_unless_told(estimator, n_jobs):
-    assert Learner(estimator).prototype.n_jobs == n_jobs
+    assert make_learner(estimator).prototype.n_jobs == n_jobs
 
 
 @pytest.mark.parametrize("name", NAMED)
@@ -229,7 +228,7 @@ def test_an_error_in_one_piece_stops_the_rest():
 
 def test_seeds():
     def seed(estimator, random_state):
-        return Learner(estimator, None, random_state).prototype.get_params()
+        return make_learner(estimator, None, random_state).prototype.get_params()
 
     own = DecisionTreeClassifier(random_state=1)
     assert seed(own, None)["random_state"] == 1
@@ -244,23 +243,6 @@ def test_a_failing_fit_names_its_pair():
     X, Y, _ = make_problem(2)
     with pytest.raises(ValueError, match=r"columns \[0, 1\] of Y"):
         small(CalibratedClassifierCV(SVC(), cv=30)).fit(X, Y)
-
-
-@pytest.mark.parametrize("estimator", [*NAMED, LogisticRegression()])
-def test_a_single_target(estimator):
-    X, Y, X_test = make_problem()
-    classifier = make_classifier(estimator, 6, small(estimator).estimator_params)
-    expected = marginals(small(estimator).fit(X, Y[:, :1]), X_test)[:, 0]
-    assert_array_equal(classifier.fit(X, Y[:, 0]).predict_proba(X_test)[:, 1], expected)
-    for value in (0, 1):
-        assert classifier.fit(X[:1], [value]).predict(X_test).tolist() == [value] * len(X_test)
-
-
-def test_a_single_target_works_in_a_chain():
-    X, Y, X_test = make_problem()
-    ours = ClassifierChain(make_classifier("forest", 6, {"n_estimators": 4}), order=[2, 0, 1])
-    theirs = ClassifierChain(REFERENCES["forest"], order=[2, 0, 1])
-    assert_array_equal(ours.fit(X, Y).predict(X_test), theirs.fit(X, Y).predict(X_test))
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

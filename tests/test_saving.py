@@ -205,8 +205,6 @@ def test_a_wrong_index_under_a_right_checksum(name, array, index, value, message
 
 
 def test_a_partial_order_needs_its_label_models(path):
-    with pytest.raises(ValueError, match="no label models"):
-        small(order="partial")._fit(X, Y, label_models=False).save(path)
     header, arrays = read_parts("forest")
     container.write(path, {**header, "models": {"pairs": "forests"}}, arrays)
     with pytest.raises(ValueError, match="no label models"):

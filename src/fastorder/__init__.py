@@ -25,7 +25,7 @@ __all__ = [
 
 # Imported on first use, so that users of the solver alone do not wait for scikit-learn.
 _LAZY_NAMES = {"OrderClassifier": "_estimator", "load": "_estimator", "plot_order": "_plot"}
-_LAZY_MODULES = ("baselines", "compat", "datasets", "metrics")
+_LAZY_MODULES = ("baselines", "compat", "datasets", "experiments", "metrics")
 
 
 def __getattr__(name: str) -> Any:

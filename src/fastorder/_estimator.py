@@ -1,25 +1,20 @@
 """The scikit-learn estimator: pair models, then the solver, then decoding."""
 
 import os
-import warnings
-from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from ._learners.fitted import Fitted
+from ._decisions import RULES, Predictor, Search, abstention
+from ._learners import Fitted, make_learner
 from ._learners.inputs import check_features, check_labels, check_weights
-from ._learners.learner import Learner
-from ._learners.multilabel import MultiLabelClassifier
+from ._learners.multilabel import MultiLabelClassifier, list_classes, split_by_label
 from ._orders import Orders
-from ._saving import load_model, save_model
-from ._solver import Task, solve_task, warn_unproven
-from ._utils.threads import count_threads
-from ._variants import RULES, Variant, check_option, count_pairs
-
-_MANY_MODELS = 5000
+from ._saving import OPTIONAL_ATTRIBUTES, Contents, load_model, save_model
+from ._solver import warn_unproven
+from ._variants import Variant, check_option, count_pairs
 
 
 class OrderClassifier(MultiLabelClassifier):
@@ -95,30 +90,18 @@ class OrderClassifier(MultiLabelClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrderClassifier":
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
-        return self._fit(X, y, sample_weight)
-
-    def _fit(
-        self, X: Any, y: Any, sample_weight: Any = None, label_models: bool = True
-    ) -> "OrderClassifier":
-        """`label_models=False` saves a partial order's K label fits, and loses `predict_proba`."""
-        learner = Learner(
+        learner = make_learner(
             self.estimator, self.estimator_params, self.random_state, self.n_jobs, self.verbose
         )
-        Y = check_labels(y)
-        n_labels = Y.shape[1]
-        self._check_options(n_labels)
+        Y = check_labels(y, warn=True)
+        self._check_options(Y.shape[1])
         # A fit that fails or is interrupted leaves the earlier one whole.
         fresh = OrderClassifier()
         X = check_features(fresh, X, learner.dtype, reset=True)
         X, Y, weights = check_weights(X, Y, sample_weight)
-        if not learner.is_joint and count_pairs(n_labels) >= _MANY_MODELS:
-            warnings.warn(
-                f"{n_labels} labels need {count_pairs(n_labels):,} models, one per pair, which "
-                'may take hours and many gigabytes; estimator="joint-forest" fits a single model',
-                stacklevel=3,
-            )
+        learner.check_size(Y.shape[1])
 
-        fitted = Fitted.fit(learner, X, Y, weights, self.order, label_models)
+        fitted = Fitted.fit(learner, X, Y, weights, self.order)
         attributes = {name: value for name, value in vars(fresh).items() if name.endswith("_")}
         names = list(getattr(y, "columns", []))
         if names and all(isinstance(name, str) for name in names):
@@ -126,51 +109,46 @@ class OrderClassifier(MultiLabelClassifier):
         self._adopt(fitted, attributes)
         return self
 
-    def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
-        """Replace all that an earlier fit left."""
-        for name in ("feature_names_in_", "label_names_in_", "metadata_"):
-            if hasattr(self, name):
-                delattr(self, name)
-        for name, value in attributes.items():
-            setattr(self, name, value)
-        self.classes_ = [np.arange(2) for _ in range(fitted.n_labels)]
-        self._fitted = fitted
-
-    def predict(self, X: Any) -> NDArray[np.int64]:
-        """Label vectors of 0 and 1, `(n, K)`."""
+    def predict(self, X: Any, *, sparse_output: bool = False) -> Any:
+        """Label vectors of 0 and 1, `(n, K)`: an array, or with `sparse_output` a CSR array."""
         check_option("rule", self.rule, RULES)
-        labels, optimal = self._predict_labels(X, lambda orders: self._to_labels(orders, self.rule))
-        warn_unproven(optimal, self.time_limit)
+        labels, proven = self._predictor(X).decide(RULES[self.rule], sparse_output)
+        warn_unproven(proven, self.time_limit)
         return labels
 
-    def predict_partial(self, X: Any) -> NDArray[np.int64]:
-        """Label vectors, `(n, K)`, with -1 where the order leaves a label undecided."""
-        labels, optimal = self._predict_labels(X, Orders.to_partial_labels)
-        warn_unproven(optimal, self.time_limit)
+    def predict_partial(
+        self, X: Any, cost: float | None = None, *, sparse_output: bool = False
+    ) -> Any:
+        """Label vectors, `(n, K)`, with -1 for an abstention.
+
+        With a `cost` in (0, 0.5], abstain where the chance of being wrong exceeds it. Without,
+        abstain where the order leaves a label undecided. `sparse_output` gives a CSR array.
+        """
+        labels, proven = self._predictor(X).decide(abstention(cost), sparse_output)
+        warn_unproven(proven, self.time_limit)
         return labels
 
     def predict_orders(self, X: Any) -> Orders:
         """The optimal order of each row."""
-        (orders,) = self._predict_variants(X, [self._variant])
+        orders = self._predictor(X).orders()
         warn_unproven(orders.optimal, self.time_limit)
         return orders
 
     def predict_pair_proba(self, X: Any) -> NDArray[np.float64]:
         """The probabilities of each pair's states, `(n, pairs, 4 or 3)`, as `solve` takes them."""
-        X = self._check_features(X)
-        proba = np.empty((X.shape[0], self._fitted.n_pairs, self._fitted.n_states))
-        for rows, chunk in self._pair_proba_chunks(X):
-            proba[rows] = chunk
-        return proba
+        return self._predictor(X).pair_proba()
+
+    def predict_marginals(self, X: Any, *, sparse_output: bool = False) -> Any:
+        """The probability of each label, `(n, K)`: an array, or with `sparse_output` a CSR array.
+
+        With a model per pair, a preorder's marginal is the mean of those that the label's K - 1
+        pairs give, and a partial order's comes from one more model per label.
+        """
+        return self._predictor(X).marginals(sparse_output)
 
     def predict_proba(self, X: Any) -> list[NDArray[np.float64]]:
-        """Label marginals in scikit-learn's multi-output form: K arrays `(n, 2)`.
-
-        For preorders, a label's marginal is the mean of those that its K - 1 pairs give. For
-        partial orders it comes from one more model per label.
-        """
-        marginals = self._predict_marginals(self._check_features(X))
-        return [np.column_stack([1 - column, column]) for column in marginals.T]
+        """The marginals in scikit-learn's multi-output form: K arrays `(n, 2)`."""
+        return split_by_label(self.predict_marginals(X), self.classes_)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `fastorder.load`, replacing `path` only once the file is complete.
@@ -180,16 +158,30 @@ class OrderClassifier(MultiLabelClassifier):
         """
         self._check_fitted()
         self._check_options(self._fitted.n_labels)
-        save_model(self, path)
+        save_model(Contents(self.get_params(deep=False), self.__dict__, self._fitted), path)
 
-    @property
-    def _variant(self) -> Variant:
-        return Variant(self.order, self.target, self.height)
+    @classmethod
+    def _from_contents(cls, contents: Contents) -> "OrderClassifier":
+        model = cls(**contents.params)
+        model._check_options(contents.fitted.n_labels)
+        model._adopt(contents.fitted, contents.attributes)
+        return model
+
+    def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
+        """Replace all that an earlier fit left."""
+        for name in OPTIONAL_ATTRIBUTES:
+            self.__dict__.pop(name, None)
+        self.__dict__.update(attributes)
+        self.classes_ = list_classes(fitted.n_labels)
+        self._fitted = fitted
+
+    def _search(self) -> Search:
+        variant = Variant(self.order, self.target, self.height)
+        return Search(variant, self.reward, self.time_limit, self.n_jobs)
 
     def _check_options(self, n_labels: int) -> None:
-        """Find a bad option now, not after hours of fitting."""
         check_option("rule", self.rule, RULES)
-        self._solve(np.empty((0, count_pairs(n_labels), self._variant.n_states)), self._variant)
+        self._search().check(count_pairs(n_labels))
 
     def _check_fitted(self) -> None:
         check_is_fitted(self, "classes_")
@@ -199,63 +191,10 @@ class OrderClassifier(MultiLabelClassifier):
                 "changing order needs a refit"
             )
 
-    def _check_features(self, X: Any) -> Any:
+    def _predictor(self, X: Any) -> Predictor:
         self._check_fitted()
-        return check_features(self, X, self._fitted.dtype, reset=False)
-
-    def _pair_proba_chunks(self, X: Any) -> Iterator[tuple[slice, NDArray[np.float64]]]:
-        """Slices of rows with their pair probabilities, for an X from `_check_features`."""
-        return self._fitted.pair_proba_chunks(X, count_threads(self.n_jobs), self.verbose)
-
-    def _solve(self, proba: NDArray[np.float64], variant: Variant) -> Orders:
-        task = Task.from_proba(proba, variant, self.reward)
-        return solve_task(task, time_limit=self.time_limit, n_jobs=self.n_jobs)
-
-    def _predict_variants(self, X: Any, variants: Sequence[Variant]) -> list[Orders]:
-        """The orders of several variants from one pass over the pair probabilities; no warning."""
-        X = self._check_features(X)
-        n, n_pairs = X.shape[0], self._fitted.n_pairs
-        results = [
-            Orders(
-                np.empty((n, n_pairs), np.uint8),
-                np.empty(n),
-                np.empty(n),
-                np.empty(n, bool),
-                v.order,
-            )
-            for v in variants
-        ]
-        for rows, proba in self._pair_proba_chunks(X):
-            for variant, whole in zip(variants, results, strict=True):
-                chunk = self._solve(proba, variant)
-                for field in ("states", "objective", "bound", "optimal"):
-                    getattr(whole, field)[rows] = getattr(chunk, field)
-        return results
-
-    def _predict_labels(
-        self, X: Any, decode: Callable[[Orders], Any]
-    ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-        """Labels, and which rows' orders are proven. Orders are dropped chunk by chunk."""
-        X = self._check_features(X)
-        optimal = np.ones(X.shape[0], bool)
-        if self._fitted.n_labels == 1:
-            return (self._predict_marginals(X) > 0.5).astype(np.int64), optimal
-        labels = np.empty((X.shape[0], self._fitted.n_labels), np.int64)
-        for rows, proba in self._pair_proba_chunks(X):
-            orders = self._solve(proba, self._variant)
-            labels[rows], optimal[rows] = decode(orders), orders.optimal
-        return labels, optimal
-
-    def _to_labels(self, orders: Orders, rule: str) -> NDArray[np.int8]:
-        labels = orders.to_labels(rule)
-        if rule == "consistent":
-            # Some label vectors have no order of their own, such as all ones for partial orders.
-            constants = self._fitted.constants
-            np.copyto(labels, constants, where=constants >= 0)
-        return labels
-
-    def _predict_marginals(self, X: Any) -> NDArray[np.float64]:
-        return self._fitted.marginals(X, count_threads(self.n_jobs), self.verbose)
+        X = check_features(self, X, self._fitted.model.dtype, reset=False)
+        return Predictor(self._fitted, X, self._search(), self.verbose)
 
 
 def load(path: str | os.PathLike[str]) -> OrderClassifier:
@@ -264,4 +203,4 @@ def load(path: str | os.PathLike[str]) -> OrderClassifier:
     Nothing in the file is run as code, and every index in it is checked. A file that is
     truncated, altered or of a newer format raises a ValueError.
     """
-    return load_model(OrderClassifier, path)
+    return load_model(path, OrderClassifier._from_contents)

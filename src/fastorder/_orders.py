@@ -8,13 +8,31 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._ext.orders import decode
-from ._variants import N_STATES, RULES, check_label_limit, check_option, count_labels, count_pairs
+from ._variants import (
+    N_STATES,
+    ORDER_RULES,
+    check_option,
+    check_pair_limit,
+    count_labels,
+    count_pairs,
+)
 
 # The state of a pair, by 2 * y_i + y_j.
 STATE_OF_LABELS = {
     "preorder": np.array([2, 1, 0, 3], np.uint8),
     "partial": np.array([2, 1, 0, 2], np.uint8),
 }
+
+# What each reading of an order makes of a label that is neither over nor under any: one that is
+# tied with some label, and one that stands alone.
+READINGS = {"consistent": (1, 0), "paper": (1, 1), "abstain": (-1, -1)}
+
+
+def read_labels(states: NDArray[np.uint8], reading: str) -> NDArray[np.int8]:
+    """Label vectors, `(n, K)`, from the pairs' states."""
+    labels = np.zeros((len(states), count_labels(states.shape[1])), np.int8)
+    decode.decode_labels(np.ascontiguousarray(states), labels, *READINGS[reading])
+    return labels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +75,7 @@ class Orders:
         shape = np.shape(Y)
         if len(shape) not in (1, 2) or shape[-1] == 0:
             raise ValueError(f"Y must have shape (n, K) with K >= 1; got {shape}")
-        check_label_limit(shape[-1])
+        check_pair_limit(shape[-1])
         labels = np.atleast_2d(Y.toarray() if hasattr(Y, "toarray") else np.asarray(Y))
         n, n_labels = labels.shape
         wrong = (labels != 0) & (labels != 1)
@@ -78,23 +96,18 @@ class Orders:
         The rules differ on a label that is neither. "paper" makes it 1. "consistent" makes it 1
         only if it is tied with some label, which inverts `from_labels` for preorders with K >= 2.
         """
-        check_option("rule", rule, RULES)
-        return self._decode(if_tied=1, if_alone=int(rule == "paper"))
+        check_option("rule", rule, ORDER_RULES)
+        return read_labels(self.states, rule)
 
     def to_partial_labels(self) -> NDArray[np.int8]:
         """Label vectors, `(n, K)`, with -1 for a label that is neither over nor under any."""
-        return self._decode(if_tied=-1, if_alone=-1)
+        return read_labels(self.states, "abstain")
 
     def to_matrix(self) -> NDArray[np.bool_]:
         """Arcs, `(n, K, K)`: cell i, j is true if i is over j or tied with it; never for i = j."""
         arcs = np.zeros((len(self), self.n_labels, self.n_labels), np.uint8)
         decode.decode_arcs(np.ascontiguousarray(self.states), arcs)
         return arcs.view(np.bool_)
-
-    def _decode(self, if_tied: int, if_alone: int) -> NDArray[np.int8]:
-        labels = np.zeros((len(self), self.n_labels), np.int8)
-        decode.decode_labels(np.ascontiguousarray(self.states), labels, if_tied, if_alone)
-        return labels
 
     def __len__(self) -> int:
         return len(self.states)

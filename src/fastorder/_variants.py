@@ -8,9 +8,19 @@ from numbers import Integral
 N_STATES = {"preorder": 4, "partial": 3}
 TARGETS = ("hamming", "subset")
 HEIGHTS = (None, 2)
-RULES = ("consistent", "paper")
+ORDER_RULES = ("consistent", "paper")
 
-MAX_LABELS = 2048
+# The most labels of any model or file, and of anything that lists all pairs.
+MAX_LABELS = 2**20
+MAX_PAIR_LABELS = 2048
+
+# Pair probabilities are made about this many bytes at a time. At large K, fewer would be so few
+# rows that threads sit idle while one solves the hardest.
+_CHUNK_BYTES = 2**28
+_WAY_OUT = (
+    'OrderClassifier("joint-forest") takes more, in predict, predict_partial and '
+    "predict_marginals, without reward or noise"
+)
 
 
 @dataclass(frozen=True)
@@ -58,9 +68,23 @@ def count_labels(n_pairs: int) -> int:
     return n_labels
 
 
+def count_rows_that_fit(values_per_row: int) -> int:
+    """How many rows of float64 values to hold at once."""
+    return max(1, _CHUNK_BYTES // (8 * max(values_per_row, 1)))
+
+
 def check_label_limit(n_labels: int) -> None:
     if n_labels > MAX_LABELS:
         raise ValueError(f"{n_labels} labels is past the limit of {MAX_LABELS}")
+
+
+def check_pair_limit(n_labels: int) -> None:
+    """Refuse to list all pairs of too many labels."""
+    if n_labels > MAX_PAIR_LABELS:
+        raise ValueError(
+            f"{n_labels} labels is past the limit of {MAX_PAIR_LABELS} for listing all pairs; "
+            f"{_WAY_OUT}"
+        )
 
 
 VARIANTS = {

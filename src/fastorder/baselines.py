@@ -5,34 +5,29 @@
 [[1, 1, 0], [0, 0, 0]]
 """
 
-from contextlib import AbstractContextManager
-from itertools import combinations
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context, multioutput
+from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import (
-    assert_all_finite,
-    check_consistent_length,
-    check_random_state,
-    check_scalar,
-    get_tags,
-)
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils import check_consistent_length, check_random_state, check_scalar
+from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted
 
-from ._estimator import OrderClassifier
-from ._learners import Learner, make_classifier
+from ._decisions.votes import FORMS, calibrate, count_votes, rank
+from ._learners import Learner, Model, make_learner
+from ._learners.binary import gather_classifiers
 from ._learners.inputs import check_features, check_labels
-from ._learners.multilabel import MultiLabelClassifier
-from ._variants import check_option
+from ._learners.multilabel import MultiLabelClassifier, list_classes, split_by_label
+from ._learners.workers import run_fits
+from ._utils.progress import progress
+from ._utils.threads import count_threads
+from ._variants import check_option, check_pair_limit
 
 __all__ = ["BinaryRelevance", "CalibratedLabelRanking", "ChainEnsemble", "ClassifierChain"]
 
-_FORMS = ("original", "paper")
 _Table = NDArray[np.float64]
 
 
@@ -54,38 +49,30 @@ class _Baseline(MultiLabelClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
-        Y = check_labels(y).toarray()
-        self._dtype = self._learner().dtype
-        X = self._check_features(X, reset=True)
+        Y = check_labels(y, warn=True)
+        check_pair_limit(Y.shape[1])
+        n_jobs = getattr(self, "n_jobs", 1)
+        learner = make_learner(self.estimator, self.estimator_params, self.random_state, n_jobs)
+        self._dtype = learner.dtype
+        X = check_features(self, X, self._dtype, reset=True)
         check_consistent_length(X, Y)
-        self._fit(X, Y)
-        self.classes_ = [np.arange(2) for _ in range(Y.shape[1])]
+        self._fit(learner, X, Y)
+        self.classes_ = list_classes(Y.shape[1])
         return self
 
     def predict(self, X: Any) -> NDArray[np.int64]:
         """Label vectors of 0 and 1, `(n, K)`."""
-        check_is_fitted(self, "classes_")
-        return self._labels(self._check_features(X, reset=False)).astype(np.int64)
+        return self._labels(self._check_features(X)).astype(np.int64)
 
     def predict_proba(self, X: Any) -> list[_Table]:
         """K arrays `(n, 2)`, in scikit-learn's multi-output form."""
+        return split_by_label(self._marginals(self._check_features(X)), self.classes_)
+
+    def _check_features(self, X: Any) -> Any:
         check_is_fitted(self, "classes_")
-        marginals = self._marginals(self._check_features(X, reset=False))
-        return [np.column_stack([1 - column, column]) for column in marginals.T]
+        return check_features(self, X, self._dtype, reset=False)
 
-    def _check_features(self, X: Any, reset: bool) -> Any:
-        X = check_features(self, X, self._dtype, reset=reset)
-        if not get_tags(self).input_tags.allow_nan:
-            assert_all_finite(X, input_name="X")
-        return X
-
-    def _learner(self) -> Learner:
-        return Learner(self.estimator, self.estimator_params, self.random_state)
-
-    def _classifier(self) -> Any:
-        return make_classifier(self.estimator, self.random_state, self.estimator_params)
-
-    def _fit(self, X: Any, Y: NDArray[np.uint8]) -> None:
+    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
         raise NotImplementedError
 
     def _marginals(self, X: Any) -> _Table:
@@ -104,20 +91,20 @@ class BinaryRelevance(_Baseline):
         As in `OrderClassifier`.
     """
 
-    def _fit(self, X: Any, Y: NDArray[np.uint8]) -> None:
-        if self._learner().is_joint:
-            self._model = OrderClassifier(
-                self.estimator,
-                estimator_params=self.estimator_params,
-                n_jobs=self.n_jobs,
-                random_state=self.random_state,
-            )
-        else:
-            self._model = multioutput.MultiOutputClassifier(self._classifier(), n_jobs=self.n_jobs)
-        self._model.fit(X, Y)
+    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
+        self._model = learner.fit_labels(X, Y, None)
 
     def _marginals(self, X: Any) -> _Table:
-        return _positive(self._model.predict_proba(X))
+        return self._model.marginals(X, count_threads(self.n_jobs))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of version 0.1 hold a MultiOutputClassifier or an OrderClassifier.
+        held: Any = state.get("_model")
+        if hasattr(held, "estimators_"):
+            state["_model"] = gather_classifiers(held.estimators_, state.pop("_pairs", None))
+        elif held is not None and not isinstance(held, Model):
+            state["_model"] = vars(held)["_fitted"].model
+        super().__setstate__(state)
 
 
 class CalibratedLabelRanking(BinaryRelevance):
@@ -150,34 +137,21 @@ class CalibratedLabelRanking(BinaryRelevance):
         )
         self.form = form
 
-    def _fit(self, X: Any, Y: NDArray[np.uint8]) -> None:
-        check_option("form", self.form, _FORMS)
-        super()._fit(X, Y)
-        if not isinstance(self._model, OrderClassifier):
-            pairs = [
-                (i, j) for i, j in combinations(range(Y.shape[1]), 2) if any(Y[:, i] ^ Y[:, j])
-            ]
-            models = Parallel(self.n_jobs)(
-                delayed(_fit_pair)(self._classifier(), X, Y[:, i], Y[:, j]) for i, j in pairs
-            )
-            self._pairs = dict(zip(pairs, models, strict=True))
+    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
+        check_option("form", self.form, FORMS)
+        self._model = learner.fit_contests(X, Y)
 
     def _evidence(self, X: Any) -> tuple[_Table, _Table]:
         """Each label's probability, and its votes against the other labels."""
-        marginals = super()._marginals(X)
-        if isinstance(self._model, OrderClassifier):
-            return marginals, _count_votes(self._model, X)
-        votes = np.zeros_like(marginals)
-        for pair, model in self._pairs.items():
-            votes[:, pair] += model.predict_proba(X)
-        return marginals, votes
+        votes = count_votes(self._model, X, len(self.classes_), count_threads(self.n_jobs))
+        return super()._marginals(X), votes
 
     def _marginals(self, X: Any) -> _Table:
-        scores, most = _rank(*self._evidence(X), self.form)
+        scores, most = rank(*self._evidence(X), self.form)
         return np.minimum(scores / most, 1)
 
     def _labels(self, X: Any) -> NDArray[np.bool_]:
-        return _calibrate(*self._evidence(X), self.form)
+        return calibrate(*self._evidence(X), self.form)
 
 
 class ClassifierChain(_Baseline):
@@ -204,18 +178,40 @@ class ClassifierChain(_Baseline):
         self.estimator_params = estimator_params
         self.random_state = random_state
 
-    def _fit(self, X: Any, Y: NDArray[np.uint8]) -> None:
-        if self._learner().is_joint:
+    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
+        if learner.is_one_model:
             raise ValueError("a chain needs one model per label, so it cannot use the joint forest")
-        self._chain = multioutput.ClassifierChain(
-            self._classifier(), order=self.order, random_state=self.random_state
-        )
-        with _letting_nan_through():
-            self.order_ = np.array(self._chain.fit(X, Y).order_)
+        order = self._read_order(Y.shape[1])
+        known = Y[:, order].toarray()
+        links = []
+        with progress("Fitting", len(order), "label", verbose=0) as advance:
+            for place, label in enumerate(order):
+                links.append(learner.fit_labels(_extend(X, known[:, :place]), Y[:, [label]], None))
+                advance(1)
+        self._links, self.order_ = links, order
+
+    def _read_order(self, n_labels: int) -> NDArray[np.intp]:
+        if self.order is None:
+            return np.arange(n_labels)
+        if isinstance(self.order, str) and self.order == "random":
+            return check_random_state(self.random_state).permutation(n_labels)
+        if np.ndim(self.order) != 1 or sorted(self.order) != list(range(n_labels)):
+            raise ValueError(
+                f'order must be None, "random" or a permutation of the {n_labels} columns; '
+                f"got {self.order!r}"
+            )
+        return np.array(self.order, np.intp)
 
     def _marginals(self, X: Any) -> _Table:
-        with _letting_nan_through():
-            return self._chain.predict_proba(X)
+        chained = np.empty((X.shape[0], len(self._links)))
+        for place, link in enumerate(self._links):
+            chained[:, [place]] = link.marginals(_extend(X, chained[:, :place] > 0.5), 1)
+        return chained[:, np.argsort(self.order_)]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_chain" in state:  # a pickle of version 0.1 holds scikit-learn's chain
+            state["_links"] = [gather_classifiers([own]) for own in state.pop("_chain").estimators_]
+        super().__setstate__(state)
 
 
 class ChainEnsemble(_Baseline):
@@ -244,15 +240,14 @@ class ChainEnsemble(_Baseline):
         )
         self.n_chains = n_chains
 
-    def _fit(self, X: Any, Y: NDArray[np.uint8]) -> None:
+    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
         check_scalar(self.n_chains, "n_chains", Integral, min_val=1)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_chains)
         chain = ClassifierChain(
             self.estimator, order="random", estimator_params=self.estimator_params
         )
-        self.chains_ = Parallel(self.n_jobs)(
-            delayed(_fit_on_bootstrap)(chain, X, Y, int(seed)) for seed in seeds
-        )
+        calls = (delayed(_fit_on_bootstrap)(chain, X, Y, int(seed)) for seed in seeds)
+        self.chains_ = list(run_fits(calls, len(seeds), "chain", self.n_jobs, verbose=0))
 
     def _marginals(self, X: Any) -> _Table:
         return np.mean([chain.predict(X) for chain in self.chains_], axis=0)
@@ -261,48 +256,14 @@ class ChainEnsemble(_Baseline):
         return self._marginals(X) >= 0.5
 
 
-def _letting_nan_through() -> AbstractContextManager[None]:
-    """scikit-learn's chain refuses NaN even for a learner that takes it. X is already checked."""
-    return config_context(assume_finite=True)
-
-
-def _positive(proba: list[_Table]) -> _Table:
-    return np.column_stack([label[:, 1] for label in proba])
-
-
-def _fit_pair(model: Any, X: Any, first: NDArray[np.uint8], second: NDArray[np.uint8]) -> Any:
-    """Class 0 is the first label over the second, as in the states of a pair."""
-    rows = np.flatnonzero(first != second)
-    return model.fit(X[rows], second[rows])
+def _extend(X: Any, labels: NDArray[Any]) -> Any:
+    """X with the labels as further features."""
+    labels = labels.astype(X.dtype)
+    if sparse.issparse(X):
+        return sparse.hstack([X, sparse.csr_matrix(labels)], "csr")
+    return np.hstack([X, labels])
 
 
 def _fit_on_bootstrap(chain: ClassifierChain, X: Any, Y: Any, seed: int) -> ClassifierChain:
-    rows = np.random.RandomState([seed, 1]).randint(len(Y), size=len(Y))
+    rows = np.random.RandomState([seed, 1]).randint(Y.shape[0], size=Y.shape[0])
     return clone(chain).set_params(random_state=seed).fit(X[rows], Y[rows])
-
-
-def _count_votes(model: OrderClassifier, X: Any) -> _Table:
-    """CLR's votes from the probabilities of pair states, given that the two labels differ."""
-    votes = np.zeros((X.shape[0], len(model.classes_)))
-    pairs = np.triu_indices(votes.shape[1], 1)
-    for rows, proba in model._pair_proba_chunks(model._check_features(X)):
-        differ = proba[:, :, 0] + proba[:, :, 1]
-        differ[differ == 0] = 1
-        for state, winners in enumerate(pairs):
-            np.add.at(votes[rows].T, winners, (proba[:, :, state] / differ).T)
-    return votes
-
-
-def _rank(marginals: _Table, votes: _Table, form: str) -> tuple[_Table, int]:
-    """CLR's scores, and their largest possible value. A single label has only its own model."""
-    check_option("form", form, _FORMS)
-    n_labels = marginals.shape[1]
-    if form == "original" or n_labels == 1:
-        return votes + marginals, n_labels
-    return votes, n_labels - 1
-
-
-def _calibrate(marginals: _Table, votes: _Table, form: str) -> NDArray[np.bool_]:
-    scores, _ = _rank(marginals, votes, form)
-    # Forests give multiples of 0.01, so the two sums often tie but for their rounding.
-    return scores >= (1 - marginals).sum(axis=1, keepdims=True) - 1e-9

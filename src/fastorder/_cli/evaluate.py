@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .._learners import LEARNERS
-from .._variants import RULES
+from .._variants import ORDER_RULES
 from ..experiments._protocol import CHAINS, METHODS, PAPER, Settings
 from ..experiments._run import evaluate, load_datasets
 from ._options import FILE, jobs_option, labels_option, parse_labels
@@ -60,7 +60,7 @@ class _List(click.ParamType):
 @click.option("--learner", type=click.Choice(LEARNERS), default="forest", show_default=True)
 @click.option(
     "--rule",
-    type=click.Choice(RULES),
+    type=click.Choice(ORDER_RULES),
     help=f"How an order becomes labels.  [default: {Settings.rule}]",
 )
 @click.option("--seed", type=int, help=f"Of folds, noise and models.  [default: {Settings.seed}]")

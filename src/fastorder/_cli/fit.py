@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
+from .._decisions import RULES
 from .._estimator import OrderClassifier
 from .._learners import LEARNERS
-from .._variants import RULES, VARIANTS
+from .._variants import VARIANTS
 from ..datasets import load
 from ..datasets._arff import find_xml
 from ..datasets._load import Labels

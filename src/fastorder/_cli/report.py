@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from .._variants import RULES
+from .._variants import ORDER_RULES
 from ..experiments._folder import Folder
 from ..experiments._report import write_report
 from ..experiments._scores import LABEL_METRICS
@@ -31,7 +31,7 @@ from ._options import force_option
 )
 @click.option(
     "--rule",
-    type=click.Choice(RULES),
+    type=click.Choice(ORDER_RULES),
     help="Score the stored orders under this rule.  [default: the experiment's]",
 )
 @click.option("--plots/--no-plots", default=True, help="Plots need the extra [plot].")

@@ -12,7 +12,7 @@ from .._orders import Orders
 from .._solver import solve
 from .._solver.api import METHODS
 from .._utils.files import atomic_write
-from .._variants import RULES, VARIANTS
+from .._variants import ORDER_RULES, VARIANTS
 from ._options import (
     FILE,
     check_output,
@@ -36,7 +36,7 @@ from ._proba_files import read_proba
     type=FILE,
     help="A .npz file for one variant's orders, by default PR-H's.",
 )
-@click.option("--rule", type=click.Choice(RULES), default=RULES[0], show_default=True)
+@click.option("--rule", type=click.Choice(ORDER_RULES), default=ORDER_RULES[0], show_default=True)
 @force_option
 def command(
     file: Path, variants: list[str], output: Path | None, rule: str, force: bool, **options: Any

@@ -1,6 +1,7 @@
-"""The models that estimate the probabilities of pair states and of labels."""
+"""Learn: the models that estimate the probabilities of pair states and of labels."""
 
-from .binary import make_classifier
-from .learner import LEARNERS, Learner
+from .base import Learner, Model
+from .fitted import Fitted
+from .registry import LEARNERS, make_learner
 
-__all__ = ["LEARNERS", "Learner", "make_classifier"]
+__all__ = ["LEARNERS", "Fitted", "Learner", "Model", "make_learner"]

@@ -1,52 +1,35 @@
-"""Any learner as a scikit-learn classifier of one 0/1 target."""
+"""The baselines' pickles of version 0.1: the class that they name, and their models."""
 
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.base import BaseEstimator
 
-from .inputs import check_features, check_labels, check_weights
-from .learner import Learner, predict_marginals, set_input_tags
+from .base import Model
+from .models import EstimatorModels, Models
+from .separate import SeparateModels
 
 
-class BinaryClassifier(ClassifierMixin, BaseEstimator):
-    """The model that `OrderClassifier` fits for one label. `classes_` is always 0 and 1."""
+class BinaryClassifier(BaseEstimator):
+    """The model of one label or contest."""
 
-    def __init__(
-        self, estimator: Any = "forest", random_state: Any = None, estimator_params: Any = None
-    ) -> None:
-        self.estimator = estimator
-        self.random_state = random_state
-        self.estimator_params = estimator_params
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "BinaryClassifier":
-        learner = Learner(self.estimator, self.estimator_params, self.random_state, n_jobs=1)
-        X = check_features(self, X, learner.dtype, reset=True)
-        Y = check_labels(column_or_1d(y)[:, None])
-        self.models_ = learner.fit_labels(*check_weights(X, Y, sample_weight))
-        self.classes_ = np.arange(2)
-        return self
+    models_: Models
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        check_is_fitted(self, "models_")
-        X = check_features(self, X, self.models_.dtype, reset=False)
-        positive = predict_marginals(self.models_, X, n_threads=1)
-        return np.hstack([1 - positive, positive])
-
-    def predict(self, X: Any) -> NDArray[np.intp]:
-        return self.predict_proba(X).argmax(axis=1)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        set_input_tags(tags, self.estimator)
-        return tags
+        return self.models_.predict(X, n_threads=1)[:, 0]
 
 
-def make_classifier(
-    estimator: Any, random_state: Any = None, estimator_params: Any = None
-) -> BinaryClassifier:
-    """An unfitted classifier of one 0/1 target, which also fits a single class or a single row."""
-    return BinaryClassifier(estimator, random_state, estimator_params)
+def gather_classifiers(
+    labels: Sequence[BinaryClassifier],
+    contests: Mapping[tuple[int, int], BinaryClassifier] | None = None,
+) -> Model:
+    """What `Learner.fit_labels`, or with `contests` what `Learner.fit_contests`, would give."""
+    pairs = None
+    if contests is not None and len(labels) > 1:
+        every = combinations(range(len(labels)), 2)
+        members = [(contests[pair], [0, 1]) if pair in contests else (None, 2) for pair in every]
+        pairs = EstimatorModels(members, 3)
+    return SeparateModels(len(labels), pairs, EstimatorModels([(own, [0, 1]) for own in labels], 2))

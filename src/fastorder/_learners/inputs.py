@@ -1,10 +1,12 @@
 """Validation of what users pass to `fit` and `predict`."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import validate_data
 
@@ -14,11 +16,11 @@ _TAGS_HINT = "for lists of tags, use sklearn.preprocessing.MultiLabelBinarizer"
 
 
 def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
-    """X as a plain array or CSR matrix. `model` records or checks its width and names."""
+    """X as a plain array or CSR matrix. A `model` records or checks its width and names."""
     _check_indices(X)
     with np.errstate(over="ignore"):
         X = validate_data(
-            model,
+            BaseEstimator() if model is None else model,
             X,
             reset=reset,
             accept_sparse="csr",
@@ -33,15 +35,23 @@ def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
     return X
 
 
-def check_labels(Y: Any) -> Any:
-    """Y as a uint8 CSC array, from 0/1, boolean or -1/+1 values in any two-dimensional form."""
+def check_labels(Y: Any, warn: bool = False) -> Any:
+    """Y as a uint8 CSC array, from 0/1, boolean or -1/+1 values in any two-dimensional form.
+
+    With `warn`, -1/+1 gives a warning on behalf of the caller's caller.
+    """
     if Y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     _check_indices(Y)
     if not sparse.issparse(Y):
         try:
             Y = check_array(
-                Y, "csc", ensure_2d=False, allow_nd=True, ensure_all_finite=False, input_name="Y"
+                _read_words(Y),
+                "csc",
+                ensure_2d=False,
+                allow_nd=True,
+                ensure_all_finite=False,
+                input_name="Y",
             )
             Y = Y.astype(Y.dtype.type if Y.dtype.kind in "biu" else np.float64, copy=False)
         except (TypeError, ValueError) as error:
@@ -64,6 +74,12 @@ def check_labels(Y: Any) -> Any:
         raise ValueError(
             f"Y[{row}, {label}] is {value}, but Y must hold only 0 and 1, or only -1 and +1. "
             f"Drop or fill in rows with unknown labels; {_TAGS_HINT}"
+        )
+    if warn and (cells.data < 0).any():
+        warnings.warn(
+            "Y holds -1 and +1, but predictions are 0 and 1, so scikit-learn's scorers would "
+            "compare unlike things: pass Y > 0 instead",
+            stacklevel=3,
         )
     labels = sparse.csc_array(cells > 0, dtype=np.uint8)
     labels.sort_indices()
@@ -92,6 +108,18 @@ def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray
     if len(kept) == 0:
         raise ValueError("sample_weight is zero for every row: at least one must be positive")
     return (X, Y, weights) if len(kept) == len(weights) else (X[kept], Y[kept], weights[kept])
+
+
+def _read_words(Y: Any) -> Any:
+    """Y with 1 and 0 for the words "true" and "false" in any case, as OpenML gives labels."""
+    cells = np.asarray(Y)
+    if cells.dtype.kind not in "OU":
+        return Y
+    words = np.strings.lower(np.strings.strip(np.frompyfunc(str, 1, 1)(cells).astype(str)))
+    is_true, is_false = words == "true", words == "false"
+    if not (is_true | is_false).any():
+        return Y
+    return np.select([is_true, is_false], ["1", "0"], words).astype(np.float64)
 
 
 def _check_indices(matrix: Any) -> None:

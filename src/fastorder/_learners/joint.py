@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,10 @@ from sklearn.utils.parallel import delayed
 
 from .._ext.trees.joint import count_frequencies
 from .._utils.threads import cut, run_pieces
-from .._variants import count_pairs
+from .._variants import N_STATES, count_pairs
 from .arrays import check_layout, check_range, check_starts, require
+from .base import Arrays, Learner, Model, Stored
+from .separate import FOREST_ARRAYS, by_column, read_forests
 from .trees import Forest, Forests, pack_trees
 from .workers import run_fits
 
@@ -24,6 +26,7 @@ _PIECE_ROWS = 64
 _PIECE_PAIRS = 2**20
 # The kernel takes a weight of 0 for a row that it has not met yet.
 _LEAST_SHARE = np.finfo(np.float64).tiny
+_ARRAYS = ("member_starts", "members", "shares", "label_starts", "labels")
 
 
 class JointSettings(BaseEstimator):
@@ -53,14 +56,14 @@ class JointSettings(BaseEstimator):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class JointForest:
+class JointForest(Model):
     """A fitted joint forest, whose size does not depend on the number of pairs.
 
     Leaf l holds the training rows `members[member_starts[l]:member_starts[l + 1]]`, whose `shares`
     sum to 1. Training row r has the labels `labels[label_starts[r]:label_starts[r + 1]]`.
     """
 
-    dtype: ClassVar[Any] = np.float32
+    dtype = np.float32
 
     forests: Forests
     member_starts: NDArray[np.int64]
@@ -93,13 +96,25 @@ class JointForest:
         falls = np.flatnonzero(np.diff(self.labels) <= 0) + 1
         require(np.isin(falls, self.label_starts).all(), "each row's labels must rise")
 
-    def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        """The probabilities of the pairs' states, `(n, pairs, states)`."""
+    def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         return self._count(X, count_pairs(self.n_labels), n_threads)[1]
 
-    def predict_marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        """The probability of each label, `(n, K)`."""
+    def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         return np.minimum(self._count(X, 0, n_threads)[0], 1)
+
+    def to_arrays(self) -> tuple[dict[str, str], Arrays]:
+        group = _name_group(self.n_labels)
+        arrays = {name: getattr(self.forests, name) for name in FOREST_ARRAYS}
+        arrays |= {name: getattr(self, name) for name in _ARRAYS}
+        return {group: "joint"}, {f"{group}/{name}": array for name, array in arrays.items()}
+
+    @classmethod
+    def from_arrays(cls, stored: Stored) -> Self:
+        group = _name_group(stored.n_labels)
+        require(stored.kinds == {group: "joint"}, "models are missing")
+        own = dict(zip(_ARRAYS, stored.group(group, *_ARRAYS), strict=True))
+        forests = read_forests(stored, group)
+        return cls(forests, **own, n_labels=stored.n_labels, n_states=stored.n_states)
 
     def _count(self, X: Any, n_pairs: int, n_threads: int) -> tuple[Any, Any]:
         leaves = self.forests.find_leaves(X, n_threads)
@@ -114,7 +129,29 @@ class JointForest:
         return marginals, proba
 
 
-def fit_joint_forest(
+def _name_group(n_labels: int) -> str:
+    return "pairs" if n_labels > 1 else "labels"
+
+
+class JointLearner(Learner):
+    """One joint forest, whichever probabilities are asked for."""
+
+    dtype = JointForest.dtype
+    is_one_model = True
+
+    def fit(self, X: Any, Y: Any, weights: Any, order: str, marginals: bool = True) -> Model:
+        return _fit_joint_forest(
+            self.prototype, by_column(X), Y, weights, N_STATES[order], self.n_jobs, self.verbose
+        )
+
+    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
+        return self.fit(X, Y, weights, "preorder")
+
+    def fit_contests(self, X: Any, Y: Any) -> Model:
+        return self.fit(X, Y, None, "preorder")
+
+
+def _fit_joint_forest(
     settings: JointSettings,
     X: Any,
     Y: Any,

@@ -1,8 +1,8 @@
-"""One model per target, where a target is a pair or a label.
+"""One model for each pair, or for each label.
 
 Each class here holds all the models of one fit. `keep` runs in the worker and reduces a fitted
-estimator to what prediction needs, `certain` stands in where a target shows a single state, and
-`join` gathers what they return. `predict` gives probabilities, `(n, targets, states)`, for an X
+estimator to what prediction needs, `certain` stands in where training shows a single state, and
+`join` gathers what they return. `predict` gives probabilities, `(n, models, states)`, for an X
 that `check_array` has given `dtype`.
 """
 
@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context, get_config
 from sklearn.utils.extmath import softmax
 
 from .._utils.threads import run_pieces
@@ -26,7 +27,7 @@ _IMPOSSIBLE = -1e30
 
 @dataclass(frozen=True)
 class ForestModels:
-    """Random forests or extra trees: one packed forest per target, with a distribution per leaf."""
+    """Random forests or extra trees: one packed forest per model, with a distribution per leaf."""
 
     dtype: ClassVar[Any] = np.float32
 
@@ -71,7 +72,7 @@ class ForestModels:
 
 @dataclass(frozen=True)
 class BoostedModels:
-    """LightGBM: one packed forest per target and state, whose sum is that state's score."""
+    """LightGBM: one packed forest per model and state, whose sum is that state's score."""
 
     dtype: ClassVar[Any] = (np.float64, np.float32)
 
@@ -110,7 +111,7 @@ class BoostedModels:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EstimatorModels:
-    """Any other classifier: each target's fitted estimator, with the states of its columns."""
+    """Any other classifier: each fitted estimator, with the states of its columns."""
 
     dtype: ClassVar[Any] = (np.float64, np.float32)
 
@@ -134,10 +135,12 @@ class EstimatorModels:
 
     def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         proba = np.zeros((X.shape[0], len(self), self.n_states))
+        config = get_config()
 
-        def work(target: int) -> None:
-            fitted, states = self.members[target]
-            proba[:, target, states] = 1 if fitted is None else fitted.predict_proba(X)
+        def work(member: int) -> None:
+            fitted, states = self.members[member]
+            with config_context(**config):  # scikit-learn keeps its settings per thread
+                proba[:, member, states] = 1 if fitted is None else fitted.predict_proba(X)
 
         run_pieces(work, range(len(self)), n_threads)
         return proba

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._learners.arrays import require
+from .._learners.base import Arrays
 from .._learners.trees import split_dtype
 from .._utils.files import atomic_write
 
@@ -29,7 +30,6 @@ _DTYPES: dict[str, np.dtype] = {
 }
 
 Path = str | os.PathLike[str]
-Arrays = Mapping[str, NDArray[Any]]
 
 
 def write(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:

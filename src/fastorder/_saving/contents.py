@@ -1,45 +1,43 @@
 """What a saved model holds, and the checks on it that a checksum cannot make."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._learners import LEARNERS
+from .._learners import LEARNERS, Fitted
 from .._learners.arrays import require
-from .._learners.fitted import Fitted
-from .._learners.joint import JointForest
-from .._learners.models import BoostedModels, ForestModels
-from .._learners.trees import Forests
-from .._variants import N_STATES, check_option
+from .._learners.base import Stored
+from .._learners.registry import read_model
+from .._variants import N_STATES, check_label_limit, check_option
 from . import container
-from .container import Arrays, Path
+from .container import Path
 
-_KINDS: dict[str, Any] = {"forests": ForestModels, "boosted": BoostedModels, "joint": JointForest}
-_FOREST_ARRAYS = ("splits", "roots", "values", "starts")
-_JOINT_ARRAYS = ("member_starts", "members", "shares", "label_starts", "labels")
+OPTIONAL_ATTRIBUTES = ("feature_names_in_", "label_names_in_", "metadata_")
+
+_Estimator = TypeVar("_Estimator")
 
 
-def save_model(model: Any, path: Path) -> None:
-    """Write a fitted `OrderClassifier` whose options are valid."""
-    fitted, params = model._fitted, model.get_params(deep=False)
-    kinds = {kind: name for name, kind in _KINDS.items()}
-    groups = {name: vars(fitted)[name] for name in ("pairs", "labels")}
-    groups = {name: models for name, models in groups.items() if models is not None}
-    if not isinstance(model.estimator, str) or any(type(m) not in kinds for m in groups.values()):
+class Contents(NamedTuple):
+    """An estimator's parameters, its public attributes, and what it has learnt."""
+
+    params: dict[str, Any]
+    attributes: dict[str, Any]
+    fitted: Fitted
+
+
+def save_model(contents: Contents, path: Path) -> None:
+    params, attributes, fitted = dict(contents.params), contents.attributes, contents.fitted
+    if not isinstance(params["estimator"], str):
         raise ValueError(
             f"save supports the named learners ({', '.join(map(repr, LEARNERS))}), whose "
             "parameters go in estimator_params; for any other estimator use joblib.dump"
         )
+    check_option("estimator", params["estimator"], LEARNERS)
 
-    check_option("estimator", model.estimator, LEARNERS)
-    fitted.check_label_models()
-
-    arrays = {"constants": fitted.constants}
-    for group, models in groups.items():
-        arrays |= {f"{group}/{name}": getattr(models.forests, name) for name in _FOREST_ARRAYS}
-        if isinstance(models, JointForest):
-            arrays |= {f"{group}/{name}": getattr(models, name) for name in _JOINT_ARRAYS}
+    kinds, arrays = fitted.model.to_arrays()
+    arrays = {"constants": fitted.constants, **arrays}
     if (reward := params.pop("reward")) is not None:
         arrays["reward"] = np.asarray(reward, np.float64)
     if isinstance(params["random_state"], np.random.RandomState):
@@ -49,49 +47,31 @@ def save_model(model: Any, path: Path) -> None:
 
     header = {
         "params": {name: _plain(value, name) for name, value in params.items()},
-        "n_features": model.n_features_in_,
-        "models": {group: kinds[type(models)] for group, models in groups.items()},
+        "n_features": attributes["n_features_in_"],
+        "models": kinds,
+        **{name: _plain(attributes.get(name), name) for name in OPTIONAL_ATTRIBUTES},
     }
-    for name in ("feature_names_in_", "label_names_in_", "metadata_"):
-        header[name] = _plain(getattr(model, name, None), name)
     _read_attributes(header, fitted.n_labels)
     container.write(path, header, arrays)
 
 
-def load_model(kind: type, path: Path) -> Any:
-    """Read a file into a new estimator of the class `kind`."""
+def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimator:
+    """Read a file, and blame it for any error of `build` too."""
     try:
         header, arrays = container.read(path)
-        model = kind(**header["params"], reward=arrays.get("reward"))
-        check_option("estimator", model.estimator, LEARNERS)
-        check_option("order", model.order, N_STATES)
+        params = dict(**header["params"], reward=arrays.get("reward"))
+        order, constants = params["order"], arrays["constants"]
+        check_option("estimator", params["estimator"], LEARNERS)
+        check_option("order", order, N_STATES)
         require(type(header["n_features"]) is int, "n_features must be an integer")
-        n_labels = len(arrays["constants"])
-        pairs, labels = (
-            _read_models(header, arrays, group, n_labels, n_states)
-            for group, n_states in (("pairs", N_STATES[model.order]), ("labels", 2))
-        )
-        fitted = Fitted(model.order, arrays["constants"], pairs, labels)
-        fitted.check_label_models()
-        model._adopt(fitted, _read_attributes(header, n_labels))
-        model._check_options(n_labels)
+        check_label_limit(n_labels := len(constants))
+        stored = Stored(header["models"], arrays, header["n_features"], n_labels, N_STATES[order])
+        fitted = Fitted(order, constants, read_model(stored))
+        return build(Contents(params, _read_attributes(header, n_labels), fitted))
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from error
     except (KeyError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"cannot load {path}: its contents are malformed ({error!r})") from error
-    return model
-
-
-def _read_models(header: Any, arrays: Arrays, group: str, n_labels: int, n_states: int) -> Any:
-    if group not in header["models"]:
-        return None
-    kind = _KINDS[header["models"][group]]
-    splits, roots, values, starts = (arrays[f"{group}/{name}"] for name in _FOREST_ARRAYS)
-    forests = Forests(splits, roots, values, starts, header["n_features"])
-    if kind is JointForest:
-        own = {name: arrays[f"{group}/{name}"] for name in _JOINT_ARRAYS}
-        return JointForest(forests, **own, n_labels=n_labels, n_states=n_states)
-    return kind(forests, n_states)
 
 
 def _read_attributes(header: Any, n_labels: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from .._ext.search.batch import STAGES
 from .._solver.api import run_method
 from .._solver.program import MAX_PROGRAM_LABELS
 from .._solver.task import Task
-from .._variants import VARIANTS, Variant, check_label_limit, count_pairs
+from .._variants import VARIANTS, Variant, check_pair_limit, count_pairs
 from .generator import generate_proba
 
 PAPER_SIZES = (6, 10, 14, 19, 25, 31, 37, 45, 53)
@@ -77,7 +77,7 @@ def choose_sizes(sizes: Sequence[int], corpus_labels: int | None) -> list[int]:
         raise ValueError(f"a study needs at least 3 labels; got {min(sizes)}")
     if corpus_labels is not None and max(sizes) > corpus_labels:
         raise ValueError(f"the corpus has {corpus_labels} labels, fewer than {max(sizes)}")
-    check_label_limit(max(sizes))
+    check_pair_limit(max(sizes))
     return sorted(set(sizes))
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._ext.search.problem import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE
 from .._ext.search.screen import PROBABILITY_FLOOR, SUM_SLACK
 from .._orders import Orders
-from .._variants import HEIGHTS, Variant, check_label_limit, check_option, count_labels
+from .._variants import HEIGHTS, Variant, check_option, check_pair_limit, count_labels
 
 # Leaves room for the expectation, whose weights may add up to a little over 1.
 _LARGEST_REWARD = 1e300
@@ -142,7 +142,7 @@ def _read_batch(batch: ArrayLike, name: str) -> tuple[NDArray[Any], int]:
             f"got {values.shape}"
         )
     n_labels = count_labels(values.shape[-2])
-    check_label_limit(n_labels)
+    check_pair_limit(n_labels)
     if values.dtype not in (np.float32, np.float64) or not values.flags.aligned:
         values = values.astype(np.float64)
     return values if values.ndim == 3 else values[None], n_labels

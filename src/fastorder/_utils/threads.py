@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -20,8 +21,30 @@ def count_threads(n_jobs: int | None) -> int:
         raise ValueError(f"n_jobs must be a nonzero integer or None; got {n_jobs!r}")
     if n_jobs > 0:
         return int(n_jobs)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) + 1 + int(n_jobs))
+    return max(1, _count_cores() + 1 + int(n_jobs))
+
+
+def _count_cores() -> int:
+    """The cores that this caller may use: in one of joblib's workers, that worker's share."""
+    from joblib.parallel import get_active_backend  # slow to import, and only n_jobs < 0 needs it
+
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    cores = _count_within_quota(allowed, os.environ.get("LOKY_MAX_CPU_COUNT"))
+    depth = get_active_backend()[0].nesting_level
+    if not depth:
+        return cores
+    # joblib tells a worker process its share through this variable, and a worker thread nothing.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    is_process = depth == 1 and threading.current_thread() is threading.main_thread()
+    return min(cores, int(share)) if is_process and share.isdecimal() else 1
+
+
+@cache
+def _count_within_quota(*settings: object) -> int:
+    """joblib reads files for this, which takes longer than most instances do to solve."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def run_threads(

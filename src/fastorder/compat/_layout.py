@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._variants import N_STATES, check_label_limit, count_labels, count_pairs
+from .._variants import N_STATES, check_pair_limit, count_labels, count_pairs
 
 # The mass that preorder4mlc's `predict_proba` moves to the states of probability 0.
 NUDGE = 1e-10
@@ -43,7 +43,7 @@ def check_square(proba: ArrayLike) -> NDArray[np.floating]:
 def to_pairs(square: NDArray[np.floating]) -> NDArray[np.float64]:
     """A new `(n, pairs, states)` array of the cells i < j."""
     n_labels, _, n, n_states = square.shape
-    check_label_limit(n_labels)
+    check_pair_limit(n_labels)
     pairs = np.empty((n, count_pairs(n_labels), n_states))
     return np.concatenate(
         [square[i, i + 1 :].swapaxes(0, 1) for i in range(n_labels)], axis=1, out=pairs

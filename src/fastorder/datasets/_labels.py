@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._variants import check_label_limit
+from .._variants import check_pair_limit
 from ._features import find_first, recode, take_column
 from ._limits import check_limit
 from ._table import Table
@@ -27,7 +27,7 @@ def _parse_label(word: str) -> float | None:
 
 
 def _check_size(n_rows: int, n_labels: int) -> None:
-    check_label_limit(n_labels)
+    check_pair_limit(n_labels)
     check_limit("cells", n_rows * n_labels)
 
 

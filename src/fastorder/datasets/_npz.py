@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from .._variants import check_label_limit
+from .._variants import check_pair_limit
 from ._limits import check_limit
 from ._table import Matrix, Table, number_names
 from ._words import list_names, quote
@@ -76,7 +76,7 @@ def _check_shape(name: str, shape: tuple[int, ...]) -> None:
     check_limit("rows", shape[0])
     check_limit("columns", shape[1])
     if name == "Y":
-        check_label_limit(shape[1])
+        check_pair_limit(shape[1])
 
 
 def _read_sparse(archive: _Archive, name: str, prefix: str) -> sparse.csr_array:

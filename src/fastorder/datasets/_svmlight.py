@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Iterator
 from itertools import chain
 
-from .._variants import MAX_LABELS, check_label_limit
+from .._variants import MAX_PAIR_LABELS, check_pair_limit
 from ._limits import LIMITS, check_limit
 from ._table import SparseRows, Table, number_names, parse_index
 from ._text import decode, split_lines
@@ -54,7 +54,7 @@ def _parse_header(line: str) -> tuple[int, int, int] | None:
     n_rows, n_features, n_labels = (int(digits.lstrip("0")[:18] or 0) for digits in header.groups())
     check_limit("rows", n_rows)
     check_limit("columns", n_features)
-    check_label_limit(n_labels)
+    check_pair_limit(n_labels)
     check_limit("cells", n_rows * n_labels)
     return n_rows, n_features, n_labels
 
@@ -94,7 +94,7 @@ def read_svmlight(content: bytes) -> Table:
             present, columns, values = _parse_row(
                 line,
                 LIMITS["columns"] if n_features is None else n_features,
-                MAX_LABELS if n_labels is None else n_labels,
+                MAX_PAIR_LABELS if n_labels is None else n_labels,
             )
             features.append(columns, values)
         except ValueError as error:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import KFold
 
 from .._learners import LEARNERS
-from .._variants import RULES, VARIANTS, check_option
+from .._variants import ORDER_RULES, VARIANTS, check_option
 
 # Methods of one family share their fitted models, so they are run and stored together.
 _FAMILIES = {
@@ -54,7 +54,7 @@ class Settings:
         if not self.methods or not self.noise:
             raise ValueError("an experiment needs at least one method and one noise level")
         check_option("learner", self.learner, LEARNERS)
-        check_option("rule", self.rule, RULES)
+        check_option("rule", self.rule, ORDER_RULES)
         for method in self.methods:
             check_option("a method", method, METHODS)
             if method in CHAINS and self.learner == "joint-forest":

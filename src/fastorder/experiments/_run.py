@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from .._utils.extras import import_extra
 from .._utils.threads import count_threads
-from .._variants import check_label_limit, check_option
+from .._variants import check_option, check_pair_limit
 from ..datasets import Dataset, load
 from ._folder import Folder, Predictions, installed_versions
 from ._methods import run_task
@@ -76,7 +76,7 @@ def evaluate(
 
 def _check_data(name: str, dataset: Dataset, settings: Settings) -> None:
     n_rows, n_labels = dataset.Y.shape
-    check_label_limit(n_labels)
+    check_pair_limit(n_labels)
     if n_labels < 2:
         raise ValueError(f"{name} has {n_labels} label, and comparing orders needs at least 2")
     if n_rows < settings.folds:

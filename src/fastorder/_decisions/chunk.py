@@ -1,0 +1,75 @@
+"""What a decision may know about some rows. Each part is computed when first asked for."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._learners import Fitted
+from .._orders import Orders, read_labels
+from .._solver import Task, solve_task
+from .._utils.threads import count_threads
+from .._variants import Variant
+
+
+@dataclass(frozen=True)
+class Search:
+    """The arguments of `solve` that an estimator holds."""
+
+    variant: Variant = field(default_factory=Variant)
+    reward: Any = None
+    time_limit: float | None = 30.0
+    n_jobs: int | None = 1
+
+    def check(self, n_pairs: int) -> None:
+        """Find a bad option now, not after hours of fitting."""
+        # Only a reward has to match the number of pairs, which may be past the solver's limit.
+        self.solve(np.empty((0, 0 if self.reward is None else n_pairs, self.variant.n_states)))
+
+    def solve(self, proba: NDArray[np.float64]) -> Orders:
+        task = Task.from_proba(proba, self.variant, self.reward)
+        return solve_task(task, time_limit=self.time_limit, n_jobs=self.n_jobs)
+
+
+class Chunk:
+    """Some rows of X. `proven` is false for a row once an unproven order has been read."""
+
+    def __init__(self, fitted: Fitted, X: Any, search: Search) -> None:
+        self.fitted, self.X, self.search = fitted, X, search
+        self.n_threads = count_threads(search.n_jobs)
+        self.proven = np.ones(X.shape[0], bool)
+
+    def under(self, search: Search) -> "Chunk":
+        """The same rows and pair probabilities, for another variant."""
+        other = Chunk(self.fitted, self.X, search)
+        other.pair_proba = self.pair_proba
+        return other
+
+    @cached_property
+    def pair_proba(self) -> NDArray[np.float64]:
+        if self.fitted.n_pairs == 0:
+            return np.empty((self.X.shape[0], 0, self.fitted.n_states))
+        return self.fitted.model.pair_proba(self.X, self.n_threads)
+
+    @cached_property
+    def marginals(self) -> NDArray[np.float64]:
+        return self.fitted.model.marginals(self.X, self.n_threads)
+
+    @cached_property
+    def sparse_marginals(self) -> sparse.csr_array:
+        return self.fitted.model.sparse_marginals(self.X, self.n_threads)
+
+    @cached_property
+    def orders(self) -> Orders:
+        orders = self.search.solve(self.pair_proba)
+        self.proven &= orders.optimal
+        return orders
+
+    def read_order(self, reading: str) -> Any:
+        """Each row's optimal order as labels, dense or sparse, under one of `READINGS`."""
+        if self.fitted.n_pairs == 0:
+            return (self.marginals > 0.5).astype(np.int8)
+        return read_labels(self.orders.states, reading)

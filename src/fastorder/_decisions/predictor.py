@@ -1,0 +1,79 @@
+"""Predicting chunk by chunk, so that memory does not grow with rows times pairs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from .._learners import Fitted
+from .._orders import Orders
+from .._utils.progress import progress
+from .._utils.threads import count_threads, cut
+from .._variants import check_pair_limit, count_rows_that_fit
+from .chunk import Chunk, Search
+from .rules import Decision
+
+_CHUNK_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A fitted model with its search, for an X from `check_features`."""
+
+    fitted: Fitted
+    X: Any
+    search: Search
+    verbose: int = 0
+
+    def chunks(self, with_pairs: bool) -> Iterator[tuple[slice, Chunk]]:
+        """Slices of rows under a progress bar, few enough for all their pairs if `with_pairs`."""
+        n, step = self.X.shape[0], _CHUNK_ROWS
+        if with_pairs:
+            check_pair_limit(self.fitted.n_labels)
+            step = min(step, count_rows_that_fit(self.fitted.n_pairs * self.fitted.n_states))
+        with progress("Predicting", n, "row", self.verbose) as advance:
+            for rows in cut(n, max(step, count_threads(self.search.n_jobs))):
+                yield rows, Chunk(self.fitted, self.X[rows], self.search)
+                advance(rows.stop - rows.start)
+
+    def decide(
+        self, decision: Decision, as_sparse: bool = False, dtype: DTypeLike = np.int64
+    ) -> tuple[Any, NDArray[np.bool_]]:
+        """The `(n, K)` table, and which rows' orders are proven."""
+        n, n_labels = self.X.shape[0], self.fitted.n_labels
+        table = np.empty((0 if as_sparse else n, n_labels), dtype)
+        blocks, proven = [sparse.csr_array((0, n_labels), dtype=dtype)], np.ones(n, bool)
+        for rows, chunk in self.chunks(with_pairs=decision.reads_order):
+            block = decision.decide(chunk)
+            proven[rows] = chunk.proven
+            if as_sparse:
+                blocks.append(sparse.csr_array(block, dtype=dtype))
+                blocks[-1].eliminate_zeros()
+            else:
+                table[rows] = block.toarray() if sparse.issparse(block) else block
+        return sparse.vstack(blocks, "csr") if as_sparse else table, proven
+
+    def marginals(self, as_sparse: bool = False) -> Any:
+        name = "sparse_marginals" if as_sparse else "marginals"
+        return self.decide(Decision(attrgetter(name), reads_order=False), as_sparse, np.float64)[0]
+
+    def pair_proba(self) -> NDArray[np.float64]:
+        check_pair_limit(self.fitted.n_labels)
+        proba = np.empty((self.X.shape[0], self.fitted.n_pairs, self.fitted.n_states))
+        for rows, chunk in self.chunks(with_pairs=True):
+            proba[rows] = chunk.pair_proba
+        return proba
+
+    def orders(self) -> Orders:
+        check_pair_limit(self.fitted.n_labels)
+        n = self.X.shape[0]
+        states = np.empty((n, self.fitted.n_pairs), np.uint8)
+        whole = Orders(states, np.empty(n), np.empty(n), np.empty(n, bool), self.fitted.order)
+        for rows, chunk in self.chunks(with_pairs=True):
+            for field in ("states", "objective", "bound", "optimal"):
+                getattr(whole, field)[rows] = getattr(chunk.orders, field)
+        return whole
