@@ -9,8 +9,8 @@ import pytest
 import fastorder
 from fastorder._ext.search.screen import HAS_AVX2
 from fastorder._scaling.generator import generate_proba
+from fastorder._solver.instances import Instances
 from fastorder._solver.staged import run_stages
-from fastorder._solver.task import Task
 from fastorder._variants import VARIANTS
 
 generate = functools.cache(generate_proba)
@@ -54,9 +54,9 @@ def test_screen(benchmark, report, n_labels, n, dtype, use_avx2):
     Y = rng.permuted(np.tile(np.arange(n_labels) < n_labels**0.5 / 2, (n, 1)), axis=1)
     states = fastorder.Orders.from_labels(Y).states
     proba = (0.05 + 0.8 * np.eye(4, dtype=dtype))[states]
-    task = Task.from_proba(proba, VARIANTS["PR-H"])
+    instances = Instances.from_proba(proba, VARIANTS["PR-H"])
     options = {"stages": ["screen"], "use_avx2": use_avx2}
-    results = benchmark.pedantic(run_stages, [task, np.inf], options, rounds=10)
+    results = benchmark.pedantic(run_stages, [instances, np.inf], options, rounds=10)
     assert results.stage.all()
     assert np.array_equal(results.states, states)
     ours, read = benchmark.stats["min"], least_seconds(proba.sum, 10)
@@ -75,8 +75,8 @@ def test_variant(benchmark, name, n_labels, n, noise):
     options = {"n_jobs": 1, **vars(VARIANTS[name])}
     orders = benchmark.pedantic(fastorder.solve, [proba], options, rounds=3)
     assert orders.optimal.all()
-    task = Task.from_proba(proba[:2], VARIANTS[name])
-    reference = run_stages(task, np.inf, stages=["highs"])
+    instances = Instances.from_proba(proba[:2], VARIANTS[name])
+    reference = run_stages(instances, np.inf, stages=["highs"])
     np.testing.assert_allclose(orders.objective[:2], reference.objective, rtol=0, atol=1e-6)
 
 

@@ -5,6 +5,8 @@ import itertools
 import math
 
 import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
 
 from fastorder._variants import VARIANTS
 
@@ -70,3 +72,42 @@ def assert_optimal(orders, scores, height, optimum, tolerance=1e-7):
     for found in (objective_of(scores, orders.states), orders.objective, orders.bound):
         assert (np.abs(found - optimum) <= tolerance).all(), found - optimum
     assert (orders.bound >= orders.objective).all()
+
+
+def optimum_by_rows(scores, height):
+    """One instance's optimum from SciPy's MILP solver, adding the broken triple rows in rounds.
+
+    Each round solves a relaxation, so a solution that breaks no row is optimal.
+    """
+    n_pairs, n_states = scores.shape
+    n_labels = count_labels(n_pairs)
+    first, second = np.triu_indices(n_labels, 1)
+    pairs = sparse.coo_array((np.ones(n_pairs), (first * n_labels + second, np.arange(n_pairs))))
+    pairs.resize(n_labels**2, n_pairs)
+    swapped = np.arange(n_labels**2).reshape(n_labels, n_labels).T.ravel()
+    # Row i * K + j adds up the columns that hold the arc i -> j.
+    arc = (
+        sparse.kron(pairs, [[1, 0, 0, 1][:n_states]])
+        + sparse.kron(pairs.tocsr()[swapped], [[0, 1, 0, 1][:n_states]])
+    ).tocsr()
+    one_state = sparse.kron(sparse.eye_array(n_pairs), np.ones((1, n_states)))
+    rows = [LinearConstraint(one_state, 1, 1)]
+    allowed = np.isfinite(scores)
+    states = scores.argmax(axis=1)
+    while True:
+        arcs = arcs_of(states[None])[0]
+        unwanted = ~np.eye(n_labels, dtype=bool) & (True if height else ~arcs)
+        i, k, j = np.nonzero(arcs[:, :, None] & arcs[None] & unwanted[:, None])
+        if not len(i):
+            return scores[np.arange(n_pairs), states].sum()
+        paths = arc[i * n_labels + k] + arc[k * n_labels + j]
+        rows.append(LinearConstraint(paths if height else paths - arc[i * n_labels + j], ub=1))
+        result = milp(
+            -np.where(allowed, scores, 0).ravel(),
+            integrality=1,
+            bounds=Bounds(0, allowed.ravel()),
+            constraints=rows,
+            options={"mip_rel_gap": 0},
+        )
+        assert result.success
+        states = result.x.reshape(scores.shape).argmax(axis=1)

@@ -19,12 +19,12 @@ from oracle import (
 )
 
 import fastorder
-from fastorder._ext.search.batch import STAGES
 from fastorder._ext.search.clauses import list_patterns
 from fastorder._ext.search.screen import HAS_AVX2
+from fastorder._ext.search.stages import STAGES
 from fastorder._scaling.generator import generate_proba
+from fastorder._solver.instances import Instances
 from fastorder._solver.staged import run_stages
-from fastorder._solver.task import Task
 from fastorder._variants import VARIANTS
 
 each_variant = pytest.mark.parametrize("name", VARIANT_NAMES)
@@ -35,10 +35,10 @@ def searches(height):
     return ["height-2" if height else "ascent", "simplex", "highs"]
 
 
-def solve_with(stage, task):
+def solve_with(stage, instances):
     """Solve with one stage alone, so that no other can hide its faults."""
-    results = run_stages(task, np.inf, stages=[stage])
-    assert [STAGES[index] for index in results.stage] == [stage] * len(task.values)
+    results = run_stages(instances, np.inf, stages=[stage])
+    assert [STAGES[index] for index in results.stage] == [stage] * len(instances.values)
     return results.to_orders()
 
 
@@ -58,7 +58,7 @@ def test_every_path_matches_enumeration(name, n_labels, votes):
     optimum = enumerate_optimum(scores, variant.height)
     assert_optimal(fastorder.solve(proba, **vars(variant)), scores, variant.height, optimum)
     for stage in searches(variant.height):
-        orders = solve_with(stage, Task.from_proba(proba, variant))
+        orders = solve_with(stage, Instances.from_proba(proba, variant))
         assert_optimal(orders, scores, variant.height, optimum)
     orders = fastorder.solve(proba[:4], method="milp", **vars(variant))
     assert_optimal(orders, scores[:4], variant.height, optimum[:4])
@@ -71,7 +71,7 @@ def test_the_screen_proves_exactly_the_instances_without_conflict(name):
     scores = scores_of(proba, variant)
     best = scores.argmax(axis=2)
     clean = is_feasible(best, variant.n_states, variant.height)
-    results = run_stages(Task.from_proba(proba, variant), np.inf, stages=["screen"])
+    results = run_stages(Instances.from_proba(proba, variant), np.inf, stages=["screen"])
     assert 0 < clean.sum() < len(clean)
     assert np.array_equal(results.stage == STAGES.index("screen"), clean)
     assert np.array_equal(results.states[clean], best[clean])
@@ -88,8 +88,8 @@ def test_vector_and_portable_screens_agree(dtype, order, n_columns, target, n_la
     if n_columns == 3:
         proba = scores_of(proba, VARIANTS["PA-H"])
     proba = proba.astype(dtype)
-    task = Task.from_proba(proba, variant)
-    vector, portable = (run_stages(task, 9, stages=[], use_avx2=on) for on in (True, False))
+    instances = Instances.from_proba(proba, variant)
+    vector, portable = (run_stages(instances, 9, stages=[], use_avx2=on) for on in (True, False))
     assert np.array_equal(vector.states, portable.states)
     expected = objective_of(scores_of(proba, variant), vector.states)
     np.testing.assert_allclose([vector.objective, portable.objective], [expected] * 2, rtol=1e-12)
@@ -119,7 +119,7 @@ def test_every_stage_matches_the_whole_program(seed, n_labels, votes, name):
     assert_optimal(reference, scores, variant.height, optimum)
     assert_optimal(fastorder.solve(proba, **vars(variant)), scores, variant.height, optimum)
     for stage in searches(variant.height):
-        orders = solve_with(stage, Task.from_proba(proba, variant))
+        orders = solve_with(stage, Instances.from_proba(proba, variant))
         assert_optimal(orders, scores, variant.height, optimum)
 
 
@@ -127,8 +127,8 @@ def test_every_stage_matches_the_whole_program(seed, n_labels, votes, name):
 def test_the_stages_agree_where_they_must_branch(name, n_labels):
     variant = VARIANTS[name]
     proba = random_proba(2, 8, n_labels)
-    task = Task.from_proba(proba, variant)
-    first, *others = (solve_with(stage, task) for stage in searches(variant.height))
+    instances = Instances.from_proba(proba, variant)
+    first, *others = (solve_with(stage, instances) for stage in searches(variant.height))
     for orders in others:
         assert_optimal(orders, scores_of(proba, variant), variant.height, first.objective)
 
@@ -138,7 +138,7 @@ def test_the_stages_agree_where_they_must_branch(name, n_labels):
 def test_generated_instances_match_highs(name, n_labels, noise):
     variant = VARIANTS[name]
     proba = generate_proba(4, n_labels, noise, seed=7)
-    optimum = solve_with("highs", Task.from_proba(proba, variant)).objective
+    optimum = solve_with("highs", Instances.from_proba(proba, variant)).objective
     orders = fastorder.solve(proba, **vars(variant))
     assert_optimal(orders, scores_of(proba, variant), variant.height, optimum)
 
@@ -147,7 +147,7 @@ def test_many_labels_that_all_want_a_tie():
     """Under height 2 this is a matching problem, on which the role search alone is hopeless."""
     tie = np.random.default_rng(0).uniform(0.8, 1, (1, 31 * 30 // 2, 1))
     proba = np.dstack([(1 - tie) / 3] * 3 + [tie])
-    optimum = solve_with("highs", Task.from_proba(proba, VARIANTS["PR-H-2"])).objective
+    optimum = solve_with("highs", Instances.from_proba(proba, VARIANTS["PR-H-2"])).objective
     orders = fastorder.solve(proba, height=2)
     assert_optimal(orders, proba, 2, optimum)
     assert (orders.states == 3).sum() == 15

@@ -1,15 +1,17 @@
 """From pair probabilities or scores to optimal orders."""
 
-from .api import TimeLimitWarning, solve, solve_scores, solve_task, warn_unproven
+from .api import TimeLimitWarning, solve, solve_instances, solve_scores, warn_unproven
+from .instances import Instances
 from .program import build_program
-from .task import Task
+
+Task, solve_task = Instances, solve_instances
 
 __all__ = [
-    "Task",
+    "Instances",
     "TimeLimitWarning",
     "build_program",
     "solve",
+    "solve_instances",
     "solve_scores",
-    "solve_task",
     "warn_unproven",
 ]

@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from .._orders import Orders
 from .._utils.threads import count_threads
 from .._variants import Variant, check_option
+from .budget import read_time_limit
+from .instances import Instances
+from .results import Results
 from .staged import run_stages
-from .task import Results, Task, read_time_limit
 
 METHODS = ("auto", "milp")
 
@@ -79,8 +81,8 @@ def solve(
     >>> orders.states, orders.optimal
     (array([[0, 0, 0]], dtype=uint8), array([ True]))
     """
-    task = Task.from_proba(proba, Variant(order, target, height), reward)
-    orders = solve_task(task, method, time_limit, n_jobs, progress)
+    instances = Instances.from_proba(proba, Variant(order, target, height), reward)
+    orders = solve_instances(instances, method, time_limit, n_jobs, progress)
     warn_unproven(orders.optimal, time_limit)
     return orders
 
@@ -114,24 +116,30 @@ def solve_scores(
     >>> solve_scores([[5, 0, 1], [-2, 0, 1], [3, 0, 1]]).objective
     array([7.])
     """
-    orders = solve_task(Task.from_scores(scores, height), method, time_limit, n_jobs, progress)
+    orders = solve_instances(
+        Instances.from_scores(scores, height), method, time_limit, n_jobs, progress
+    )
     warn_unproven(orders.optimal, time_limit)
     return orders
 
 
-def solve_task(
-    task: Task,
+def solve_instances(
+    instances: Instances,
     method: str = "auto",
     time_limit: float | None = 30.0,
     n_jobs: int | None = -1,
     progress: bool = False,
 ) -> Orders:
     """Solve without a warning, for callers that join several batches."""
-    return run_method(task, method, time_limit, n_jobs, progress).to_orders()
+    return run_method(instances, method, time_limit, n_jobs, progress).to_orders()
 
 
 def run_method(
-    task: Task, method: str, time_limit: float | None, n_jobs: int | None, progress: bool = False
+    instances: Instances,
+    method: str,
+    time_limit: float | None,
+    n_jobs: int | None,
+    progress: bool = False,
 ) -> Results:
     check_option("method", method, METHODS)
     seconds, n_threads = read_time_limit(time_limit), count_threads(n_jobs)
@@ -142,11 +150,11 @@ def run_method(
 
         run = run_milp
     if not progress:
-        return run(task, seconds, n_threads, lambda n_finished: None)
+        return run(instances, seconds, n_threads, lambda n_finished: None)
     from tqdm import tqdm
 
-    with tqdm(total=len(task.values), desc="Solving", unit="instance") as bar:
-        return run(task, seconds, n_threads, lambda n_finished: bar.update(n_finished - bar.n))
+    with tqdm(total=len(instances.values), desc="Solving", unit="instance") as bar:
+        return run(instances, seconds, n_threads, lambda n_finished: bar.update(n_finished - bar.n))
 
 
 def warn_unproven(optimal: ArrayLike, time_limit: float | None) -> None:

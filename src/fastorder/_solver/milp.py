@@ -9,12 +9,13 @@ import highspy
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext.search.batch import STAGES
+from .._ext.search.stages import STAGES
 from .._utils.threads import run_threads
 from .highs import new_highs
+from .instances import Instances
 from .program import Program, build_program
+from .results import Results
 from .staged import run_stages
-from .task import Results, Task
 
 # HiGHS's tolerances are absolute, so the loss of the best order known is scaled to this.
 _SCALED_LOSS = 1e4
@@ -29,13 +30,13 @@ _OPTIONS = {
 
 
 def run_milp(
-    task: Task, time_limit: float, n_threads: int, report: Callable[[int], object]
+    instances: Instances, time_limit: float, n_threads: int, report: Callable[[int], object]
 ) -> Results:
     """Solve every instance with HiGHS, whether or not its best states conflict."""
-    program = build_program(task.n_labels, order=task.order, height=task.height)
+    program = build_program(instances.n_labels, order=instances.order, height=instances.height)
     # Checks the input, sets the scale, and stands in where HiGHS finds nothing better in time.
-    results = run_stages(task, time_limit, n_threads, stages=())
-    if task.n_labels == 1:
+    results = run_stages(instances, time_limit, n_threads, stages=())
+    if instances.n_labels == 1:
         results.stage[:] = STAGES.index("milp")
         return results
     claims = itertools.count()
@@ -43,13 +44,13 @@ def run_milp(
     stopped = threading.Event()
 
     def work() -> None:
-        while (instance := next(claims)) < len(task.values) and not stopped.is_set():
-            _solve_instance(task, program, results, instance, time_limit, stopped.is_set)
+        while (instance := next(claims)) < len(instances.values) and not stopped.is_set():
+            _solve_instance(instances, program, results, instance, time_limit, stopped.is_set)
             finished.append(instance)
 
     run_threads(
         work,
-        min(n_threads, len(task.values)),
+        min(n_threads, len(instances.values)),
         stop=stopped.set,
         tick=lambda: report(len(finished)),
         patience=0.5,  # HiGHS cannot be interrupted while it solves a MIP's first LP
@@ -58,7 +59,7 @@ def run_milp(
 
 
 def _solve_instance(
-    task: Task,
+    instances: Instances,
     program: Program,
     results: Results,
     instance: int,
@@ -66,7 +67,7 @@ def _solve_instance(
     is_stopped: Callable[[], bool],
 ) -> None:
     start = time.perf_counter() - results.seconds[instance]
-    scores = task.scores(instance)
+    scores = instances.scores(instance)
     scale = 2.0**-400 if np.abs(scores).max() > 1e200 else 1.0  # keeps differences finite
     scores *= scale
     costs = scores.max(axis=1, keepdims=True) - scores
@@ -94,7 +95,9 @@ def _solve_instance(
     with np.errstate(over="ignore"):
         results.objective[instance] = scores[pairs, states].sum() / scale
         results.gap[instance] = gap / scale
-    results.stage[instance] = STAGES.index("milp" if gap <= task.tolerance(loss) else "unproven")
+    results.stage[instance] = STAGES.index(
+        "milp" if gap <= instances.tolerance(loss) else "unproven"
+    )
     results.seconds[instance] = time.perf_counter() - start
 
 

@@ -16,6 +16,7 @@ cdef class Ascent:
     cdef Problem problem
     cdef Point point
     cdef vector[Priced] held
+    cdef size_t last_released
     cdef vector[double] costs  # of each active pair's four states, with the prices charged
     cdef vector[uint8_t] cheapest  # each active pair's cheapest state
     cdef vector[uint64_t] violated  # a hash set of the held clauses that those states violate
@@ -25,6 +26,9 @@ cdef class Ascent:
     cdef uint64_t random
 
     cdef void reset(self) noexcept nogil
+    cdef int hold(self, Clause clause, double price) except -1 nogil
+    cdef double release_slack(self, double least_slack, Clause* clause) noexcept nogil
+    cdef void abandon(self) noexcept nogil
     cdef int begin(self, int n_rounds) except -1 nogil
     cdef int resume(self, int64_t work_limit) except -1 nogil
     cdef double finish(self) except? -1 nogil

@@ -12,9 +12,9 @@ from .bits cimport is_subset, pop_label, word_t
 from .chance cimport draw
 from .clauses cimport Patterns, violated_patterns
 from .clock cimport spend
-from .point cimport BACKWARD_ARC, FORWARD_ARC, PER_PAIR, TIE, UNFIXED
+from .point cimport UNFIXED
 from .problem cimport BACKWARD, FORWARD, NO_ARCS, arcs_between
-
+from .rows cimport BACKWARD_ARC, FORWARD_ARC, PER_PAIR, TIE
 
 cdef enum:
     SWEEPS_PER_ROUND = 4
@@ -98,13 +98,39 @@ cdef class Ascent:
     cdef void reset(self) noexcept nogil:
         self.held.clear()
         self.costs.clear()
-        self.random = self.rounds_left = 0
+        self.random = self.rounds_left = self.last_released = 0
+
+    cdef int hold(self, Clause clause, double price) except -1 nogil:
+        cdef Priced priced
+        priced.clause, priced.price = clause, price
+        self.held.push_back(priced)
+        return 0
+
+    cdef double release_slack(self, double least_slack, Clause* clause) noexcept nogil:
+        """Give up a priced clause that has slack at the point, and return its price, or 0."""
+        cdef size_t n_held = self.held.size(), _
+        cdef Priced* priced
+        cdef double price
+        for _ in range(n_held):
+            self.last_released = self.last_released + 1 if self.last_released + 1 < n_held else 0
+            self.problem.clock.work += 10
+            priced = &self.held[self.last_released]
+            if priced.price > 0 and self.point.excess(&priced.clause) < -least_slack:
+                clause[0], price = priced.clause, priced.price
+                priced.price = 0
+                return price
+        return 0
+
+    cdef void abandon(self) noexcept nogil:
+        """End the current run, and keep its prices."""
+        self.rounds_left = 0
 
     cdef int begin(self, int n_rounds) except -1 nogil:
         cdef size_t index
         for index in range(self.held.size()):
             self.held[index].price *= kept_price
         self.votes.clear()
+        self.last_released = 0
         self.n_rounds = self.rounds_left = n_rounds
         self.charge_afresh()
         return 0

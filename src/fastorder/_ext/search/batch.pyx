@@ -1,36 +1,19 @@
 # distutils: language = c++
-"""Takes each instance of a batch through the stages, on any number of threads."""
+"""Shares the instances of a batch among any number of threads."""
 
 import numpy as np
 
-from libc.math cimport INFINITY
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uintptr_t
+from libc.stdint cimport int64_t, uint8_t, uintptr_t
 from libcpp.atomic cimport atomic
 
-from .branch cimport BranchAndCut
-from .clock cimport now, set_deadline
-from .height_two cimport HeightTwoSearch
-from .lazy_lp cimport LazyLp
-from .local_search cimport LocalSearch
-from .point cimport Point
+from .clock cimport now
 from .problem cimport Problem
 from .screen cimport HAMMING, REWARD, SCORES, SUBSET, Source
-from .simplex cimport Simplex
+from .stages cimport Stages
 
-# Positions in STAGES.
-cdef enum:
-    UNPROVEN, SCREEN, HEIGHT_TWO, SIMPLEX, ASCENT, HIGHS
-
-STAGES = ("unproven", "screen", "height-2", "simplex", "ascent", "highs", "milp")
+from .stages import STAGES  # no-cython-lint
 
 cdef dict SCORINGS = {"hamming": HAMMING, "subset": SUBSET, "reward": REWARD, "scores": SCORES}
-
-# Budgets in work. Under height 2 the role search and the simplex method take turns, as each is
-# far better than the other on some instances.
-cdef int64_t simplex_alone = 100_000
-cdef int64_t first_turn = 5_000_000
-cdef int64_t native_search = 20_000_000_000
-cdef int64_t unlimited = INT64_MAX // 4
 
 # A thread claims several instances at a time only while they are this quick. That spares quick
 # ones the traffic between cores, and leaves little waiting behind a slow one.
@@ -42,8 +25,8 @@ cdef class Batch:
     """The input, the results, and the instances that no thread has claimed yet."""
 
     cdef Source source
-    cdef object values, reward
-    cdef int n_labels, stages
+    cdef object values, reward, stages
+    cdef int n_labels
     cdef bint height_two
     cdef double time_limit
     cdef atomic[int64_t] claimed, finished
@@ -75,9 +58,7 @@ cdef class Batch:
             self.source.reward = &reward[0, 0, 0]
             self.source.reward_stride = n_states * n_states if reward.shape[0] > 1 else 0
         self.n_labels, self.height_two, self.time_limit = n_labels, height_two, time_limit
-        self.stages = 0
-        for name in stages:
-            self.stages |= 1 << STAGES.index(name)
+        self.stages = stages
         self.states, self.objective, self.gap = results.states, results.objective, results.gap
         self.stage, self.seconds = results.stage, results.seconds
         self.claimed.store(0)
@@ -102,7 +83,9 @@ cdef class Batch:
 
     def work(self, make_lp):
         """Solve instances until none is left. Each thread calls this once."""
-        cdef Workspace workspace = Workspace(self, make_lp)
+        cdef Problem problem = Problem()
+        problem.prepare(self.source, self.n_labels, self.height_two, &self.stopped)
+        cdef Stages stages = Stages(problem, self.stages, make_lp)
         cdef int64_t n = self.states.shape[0], instance, start, end
         cdef int64_t group = 1
         cdef double began
@@ -115,84 +98,22 @@ cdef class Batch:
                 began = now()
                 for instance in range(start, end):
                     if not self.stopped.load():
-                        workspace.solve(instance)
+                        self.solve(problem, stages, instance)
                 self.finished.fetch_add(end - start)
                 if now() - began < claim_seconds:
                     group = min(2 * group, largest_claim)
                 else:
                     group = max(group // 2, 1) if now() - began < 10 * claim_seconds else 1
 
-
-cdef class Workspace:
-    """One thread's memory, used again for each of its instances."""
-
-    cdef Batch batch
-    cdef Problem problem
-    cdef LocalSearch local_search
-    cdef HeightTwoSearch role_search
-    cdef BranchAndCut branch_and_cut
-    cdef Simplex simplex
-    cdef LazyLp lazy_lp
-
-    def __cinit__(self, Batch batch, make_lp):
-        self.batch = batch
-        self.problem = Problem()
-        self.problem.prepare(batch.source, batch.n_labels, batch.height_two)
-        self.problem.clock.stopped = &batch.stopped
-        point = Point(self.problem)
-        self.local_search = LocalSearch(self.problem)
-        self.role_search = HeightTwoSearch(self.problem)
-        self.branch_and_cut = BranchAndCut(point, self.local_search)
-        patience = simplex_alone if self.uses(SIMPLEX) else 0
-        self.simplex = Simplex(
-            point, patience if self.uses(ASCENT) and not batch.height_two else unlimited
-        )
-        self.lazy_lp = LazyLp(point, make_lp)
-
-    cdef int solve(self, int64_t instance) except -1 nogil:
+    cdef int solve(self, Problem problem, Stages stages, int64_t instance) except -1 nogil:
         cdef double start = now()
-        cdef uint8_t* states = &self.batch.states[instance, 0] if self.batch.n_labels > 1 else NULL
-        self.problem.clock.work = 0
-        set_deadline(&self.problem.clock, start + self.batch.time_limit)
-        if not self.problem.load(instance, states):
-            self.batch.invalid.store(1)
-            self.batch.stopped.store(1)
+        cdef uint8_t* states = &self.states[instance, 0] if self.n_labels > 1 else NULL
+        if not problem.load(instance, states, start + self.time_limit):
+            self.invalid.store(1)
+            self.stopped.store(1)
             return 0
-        self.local_search.reset()
-        self.batch.stage[instance] = self.search()
-        self.batch.objective[instance] = self.problem.write_order(states)
-        self.batch.gap[instance] = (
-            max(0, self.problem.loss - self.problem.bound) / self.problem.scale
-        )
-        self.batch.seconds[instance] = now() - start
+        self.stage[instance] = stages.search()
+        self.objective[instance] = problem.write_order(states)
+        self.gap[instance] = max(0, problem.loss - problem.bound) / problem.scale
+        self.seconds[instance] = now() - start
         return 0
-
-    cdef int search(self) except -1 nogil:
-        """Leave an incumbent in the problem, and return the stage that proved it optimal."""
-        cdef int64_t turn = first_turn if self.batch.height_two else native_search
-        cdef double loss = INFINITY
-        if self.uses(SCREEN) and self.problem.passes_screen():
-            return SCREEN
-        while turn <= native_search and not self.problem.clock.expired:
-            if self.batch.height_two and self.uses(HEIGHT_TWO):
-                self.role_search.run(turn)
-                if self.problem.is_proven():
-                    return HEIGHT_TWO
-            if self.uses(SIMPLEX) or self.uses(ASCENT):
-                self.branch_and_cut.run(self.simplex, turn)
-                if self.problem.is_proven():
-                    return ASCENT if self.simplex.has_ascended else SIMPLEX
-            turn *= 8
-        if self.problem.loss == INFINITY:
-            self.local_search.repair(self.problem.wanted.data(), first_turn)
-        # The LP is scaled to the incumbent, so a far better incumbent calls for another round.
-        while self.uses(HIGHS) and self.problem.loss < 0.1 * loss:
-            loss = self.problem.loss
-            if not (self.problem.is_proven() or self.problem.clock.expired):
-                self.branch_and_cut.run(self.lazy_lp, unlimited)
-            if self.problem.is_proven():
-                return HIGHS
-        return UNPROVEN
-
-    cdef bint uses(self, int stage) noexcept nogil:
-        return self.batch.stages >> stage & 1

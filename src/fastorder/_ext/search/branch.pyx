@@ -3,8 +3,9 @@
 
 from libc.math cimport INFINITY, fabs
 
-from .point cimport PER_PAIR, TIE, UNFIXED
+from .point cimport UNFIXED
 from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED, STALLED
+from .rows cimport PER_PAIR, TIE
 
 cdef enum:
     # The local search takes a turn after this much work, and again whenever the work has doubled.
@@ -55,7 +56,7 @@ cdef class BranchAndCut:
         for branching in self.path:
             if not branching.is_last:
                 least = min(least, branching.bound)
-        self.problem.bound = max(self.problem.bound, min(least, bound))
+        self.problem.raise_bound(min(least, bound))
         if self.problem.loss == INFINITY:
             self.repair(turn)
         return 0
@@ -73,6 +74,7 @@ cdef class BranchAndCut:
                 self.problem.offer(self.rounded.data())
                 return False
             if self.cuts.separate():
+                relaxation.separator.add_cuts(&self.cuts.found)
                 return True
             value = self.point.values[variable] >= 0.5
         if outcome == STALLED or self.path.empty():

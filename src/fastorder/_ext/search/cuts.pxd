@@ -2,11 +2,13 @@ from libcpp.vector cimport vector
 
 from .point cimport Point
 from .problem cimport Problem
+from .rows cimport Row
 
 
 cdef class Cuts:
     cdef Problem problem
     cdef Point point
+    cdef vector[Row] found
     cdef vector[int] labels
     cdef vector[char] seen
 

@@ -6,8 +6,9 @@ from libc.stdint cimport int64_t
 from .bits cimport pop_label, word_t
 from .clauses cimport ALL_PATTERNS, Clause, Patterns, share_of, violated_patterns
 from .clock cimport spend
-from .point cimport BACKWARD_ARC, CUT_ROW, FORWARD_ARC, PER_PAIR, TIE, Labels, Row, Term
+from .point cimport Labels, arc_value, tie_value
 from .problem cimport BOTH, arcs_between
+from .rows cimport BACKWARD_ARC, FORWARD_ARC, PER_PAIR, ROLE_ROW, TIE, Term, write_clause
 
 # Weaker cuts cost more pivots than a split does.
 cdef double least_violation = 0.01
@@ -22,7 +23,8 @@ cdef class Cuts:
         self.problem = point.problem
 
     cdef int separate(self) except -1 nogil:
-        """Hand violated cuts to a point that violates no row, and say whether there are any."""
+        """Find the cuts of a point that violates no row, and say whether there are any."""
+        self.found.clear()
         if not self.problem.has_ties:
             return False
         if self.problem.height_two:
@@ -30,7 +32,7 @@ cdef class Cuts:
             self.find_odd_sets(False)
         else:
             self.find_clauses()
-        return not self.point.cuts.empty()
+        return not self.found.empty()
 
     cdef int find_clauses(self) except -1 nogil:
         """Only a triple with two fractional pairs can violate a clause.
@@ -56,7 +58,7 @@ cdef class Cuts:
                     self.check_triple(
                         a, centre + self.labels[first] + self.labels[second] - a - c, c
                     )
-                if spend(&self.problem.clock, 150 * second) or self.point.cuts.size() > MOST_CUTS:
+                if spend(&self.problem.clock, 150 * second) or self.found.size() > MOST_CUTS:
                     return 0
         return 0
 
@@ -70,9 +72,9 @@ cdef class Cuts:
         cdef Clause clause
         for which in range(3):
             pair = Labels(b if which == 2 else a, b if which == 0 else c)
-            values[FORWARD_ARC] = self.point.arc(pair.first, pair.second)
-            values[BACKWARD_ARC] = self.point.arc(pair.second, pair.first)
-            values[TIE] = self.point.tie(pair.first, pair.second)
+            values[FORWARD_ARC] = arc_value(self.point, pair.first, pair.second)
+            values[BACKWARD_ARC] = arc_value(self.point, pair.second, pair.first)
+            values[TIE] = tie_value(self.point, pair.first, pair.second)
             for mask in range(16):
                 shares[which][mask] = share_of(values, mask)
         for index in range(patterns.count):
@@ -83,8 +85,8 @@ cdef class Cuts:
                 most, worst = violation, index
         if worst >= 0:
             self.point.make_clause(a, b, c, patterns.of[worst], &clause)
-            self.point.cuts.resize(self.point.cuts.size() + 1)
-            self.point.write_clause(&clause, &self.point.cuts.back())
+            self.found.resize(self.found.size() + 1)
+            write_clause(&clause, &self.found.back())
         return 0
 
     cdef int find_odd_sets(self, bint with_wanted) except -1 nogil:
@@ -104,7 +106,7 @@ cdef class Cuts:
                 visited += 1
                 for other in range(first, n_labels):
                     if not self.seen[other] and (
-                        self.point.tie(label, other) > least_violation
+                        tie_value(self.point, label, other) > least_violation
                         or with_wanted
                         and arcs_between(self.problem.wanted.data(), width, label, other) == BOTH
                     ):
@@ -123,12 +125,12 @@ cdef class Cuts:
         cdef Row* row
         for second in range(size):
             for first in range(second):
-                ties += self.point.tie(self.labels[first], self.labels[second])
+                ties += tie_value(self.point, self.labels[first], self.labels[second])
         if ties <= size // 2 + least_violation:
             return 0
-        self.point.cuts.resize(self.point.cuts.size() + 1)
-        row = &self.point.cuts.back()
-        row.kind, row.limit = CUT_ROW, size // 2
+        self.found.resize(self.found.size() + 1)
+        row = &self.found.back()
+        row.kind, row.limit = ROLE_ROW, size // 2
         for second in range(size):
             for first in range(second):
                 variable = self.point.variable(self.labels[first], self.labels[second])

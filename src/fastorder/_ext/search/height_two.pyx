@@ -53,9 +53,7 @@ cdef class HeightTwoSearch:
             self.offer_best()
         # Where the gains dwarf the loss, the allowance for rounding exceeds the tolerance, and the
         # proof is left to the next stage.
-        self.problem.bound = max(
-            self.problem.bound, (1 - rounding) * self.total - max(most, self.best_gain)
-        )
+        self.problem.raise_bound((1 - rounding) * self.total - max(most, self.best_gain))
         return 0
 
     cdef int collect_edges(self) except -1 nogil:

@@ -11,11 +11,10 @@ from libc.stdint cimport int32_t, uint64_t
 from libcpp.unordered_set cimport unordered_set
 
 from .clock cimport now, poll
-from .point cimport (
-    BACKWARD_ARC, BRANCH_ROW, FORWARD_ARC, PER_PAIR, TIE, UNFIXED, Point, Row, Term, move_row,
-)
+from .point cimport UNFIXED, Point
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS
 from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED
+from .rows cimport BACKWARD_ARC, BRANCH_ROW, FORWARD_ARC, PER_PAIR, TIE, Row, Term, move_row
 
 cdef enum:
     ROWS_PER_ROUND = 5000
@@ -75,7 +74,7 @@ cdef class LazyLp(Relaxation):
     cdef int separate(self) except -1 nogil:
         cdef unordered_set[uint64_t] seen
         cdef size_t index, kept = self.n_rows
-        self.point.collect_rows(&self.rows, ROWS_PER_ROUND)
+        self.separator.collect_rows(&self.rows, ROWS_PER_ROUND)
         for index in range(self.n_rows, self.rows.size()):
             if self.rows[index].kind != BRANCH_ROW and (
                 seen.insert(fingerprint(&self.rows[index])).second

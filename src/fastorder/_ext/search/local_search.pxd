@@ -13,12 +13,14 @@ cdef class LocalSearch:
     cdef vector[int] candidates
     cdef uint64_t random
     cdef int n_anneals
+    cdef double grace_end  # until when a first order may overrun the deadline
     cdef bint two_levels  # whether moves keep the height at 2
 
     cdef void reset(self) noexcept nogil
     cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil
     cdef void anneal(self, int64_t work) noexcept nogil
 
+    cdef bint must_stop(self) noexcept nogil
     cdef bint is_far(self, const word_t* arcs) noexcept nogil
     cdef double allowance(self, double temperature) noexcept nogil
     cdef void start_from(self, const word_t* arcs) noexcept nogil

@@ -8,7 +8,7 @@ from .bits cimport (
     bit_in_word, clear_arcs, has_bit, is_subset, pop_label, put_bit, set_bit, transpose_arcs,
 )
 from .chance cimport draw
-from .clock cimport now, set_deadline, spend
+from .clock cimport now, spend
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, swap_arcs
 
 cdef enum:
@@ -43,12 +43,12 @@ cdef class LocalSearch:
     cdef void reset(self) noexcept nogil:
         """Give every instance the same random numbers, wherever it stands in a batch."""
         self.random = self.n_anneals = 0
+        self.grace_end = -INFINITY
 
     cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil:
         """Offer an order near the given arcs, which may conflict."""
-        cdef double deadline = self.problem.clock.deadline
         if self.problem.loss == INFINITY:
-            set_deadline(&self.problem.clock, max(deadline, now() + grace_seconds))
+            self.grace_end = now() + grace_seconds
         if self.problem.loss == INFINITY and not self.two_levels and self.is_far(arcs):
             # Without structure the best orders are nearly flat, and free moves rarely find them.
             self.two_levels = True
@@ -57,9 +57,14 @@ cdef class LocalSearch:
             self.two_levels = False
         else:
             self.drop_conflicts(arcs)
-        if self.problem.loss == INFINITY or not self.problem.clock.expired:
+        if self.problem.loss == INFINITY or not self.must_stop():
             self.descend(work)
-        self.problem.clock.deadline = deadline
+        self.grace_end = -INFINITY
+
+    cdef bint must_stop(self) noexcept nogil:
+        return self.problem.clock.expired and (
+            self.problem.clock.stopped.load() or now() >= self.grace_end
+        )
 
     cdef bint is_far(self, const word_t* arcs) noexcept nogil:
         """Whether, in a sample, more than a third of the paths i -> k -> j lack the arc i -> j."""
@@ -111,7 +116,7 @@ cdef class LocalSearch:
         while moved:
             moved = False
             for label in range(self.problem.n_labels):
-                if not self.problem.clock.expired:
+                if not self.must_stop():
                     moved |= self.visit(label, 0)
             moved &= self.problem.clock.work < end
         self.problem.offer(self.below.data())

@@ -3,42 +3,18 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 from libcpp.deque cimport deque
 from libcpp.vector cimport vector
 
-from .bits cimport word_t
+from ..common cimport pair_index
+from .bits cimport has_bit, word_t
 from .clauses cimport Clause, Pattern
-from .problem cimport Problem
+from .problem cimport BOTH, Problem, arcs_between
+from .rows cimport PER_PAIR, TIE, Row
 
-# The variables of an active pair: its two arcs, and their product.
 cdef enum:
-    FORWARD_ARC = 0
-    BACKWARD_ARC = 1
-    TIE = 2
-    PER_PAIR = 3
     UNFIXED = -1
 
 cdef struct Labels:
     int first
     int second
-
-cdef struct Term:
-    int index
-    double coefficient
-
-cdef enum RowKind:
-    PAIR_ROW  # a state's share is not negative
-    BRANCH_ROW  # an arc is fixed
-    CUT_ROW  # spans several pairs
-
-# The sum of the terms is at most `limit`.
-cdef struct Row:
-    RowKind kind
-    double limit
-    vector[Term] terms
-    Clause clause  # what a cut says, under free height
-
-
-cdef inline void move_row(Row* source, Row* target) noexcept nogil:
-    target.kind, target.limit, target.clause = source.kind, source.limit, source.clause
-    target.terms.swap(source.terms)
 
 
 @cython.final
@@ -56,29 +32,36 @@ cdef class Point:
     cdef deque[Labels] unchecked_arcs
     cdef vector[word_t] queued
 
-    cdef vector[Row] cuts  # further rows that were violated when they were found
-
     cdef int reset(self) except -1 nogil
     cdef int assign(self, int variable, double value) except -1 nogil
     cdef int assign_state(self, int slot, int arcs) except -1 nogil
     cdef int fix(self, int variable, int value) except -1 nogil
     cdef bint allows(self, size_t slot, int arcs) noexcept nogil
-    cdef int next_row(self, Row* row) except -1 nogil
-    cdef int collect_rows(self, vector[Row]* rows, size_t most) except -1 nogil
     cdef int make_clause(self, int a, int b, int c, Pattern pattern, Clause* clause) except -1 nogil
     cdef int make_transitive(self, int i, int k, int j, Clause* clause) except -1 nogil
     cdef double violation(self, const Row* row) noexcept nogil
     cdef double excess(self, const Clause* clause) noexcept nogil
-    cdef int write_clause(self, const Clause* clause, Row* row) except -1 nogil
     cdef void round_arcs(self, word_t* arcs) noexcept nogil
-
     cdef int variable(self, int tail, int head) except -1 nogil
-    cdef double arc(self, int tail, int head) noexcept nogil
-    cdef double tie(self, int label, int other) noexcept nogil
     cdef int enqueue(self, int tail, int head) except -1 nogil
     cdef void dequeue(self) noexcept nogil
     cdef int mark_pair(self, int slot) except -1 nogil
-    cdef int find_pair_row(self, int slot, Row* row) except -1 nogil
-    cdef int find_cut(self, Labels at, Row* row) except -1 nogil
-    cdef int find_triple_row(self, int i, int j, Row* row) except -1 nogil
-    cdef int find_role_row(self, int label, Row* row) except -1 nogil
+    cdef void unmark_pair(self, size_t position) noexcept nogil
+
+
+cdef inline double arc_value(Point point, int tail, int head) noexcept nogil:
+    if has_bit(&point.full[tail * point.problem.width], head):
+        return 1
+    if not has_bit(&point.some[tail * point.problem.width], head):
+        return 0
+    cdef int64_t index = pair_index(min(tail, head), max(tail, head), point.problem.n_labels)
+    return point.values[PER_PAIR * (point.slots[index] - 1) + (tail > head)]
+
+
+cdef inline double tie_value(Point point, int label, int other) noexcept nogil:
+    cdef int slot = point.slots[
+        pair_index(min(label, other), max(label, other), point.problem.n_labels)
+    ] - 1
+    if slot < 0:
+        return arcs_between(point.full.data(), point.problem.width, label, other) == BOTH
+    return point.values[PER_PAIR * slot + TIE]

@@ -1,5 +1,6 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
+from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
 from .bits cimport has_bit, word_t
@@ -36,12 +37,15 @@ cdef class Problem:
     cdef vector[uint8_t] known
     cdef Costs* cache
 
-    cdef int prepare(self, Source source, int n_labels, bint height_two) except -1
-    cdef bint load(self, int64_t instance, uint8_t* states) noexcept nogil
+    cdef int prepare(
+        self, Source source, int n_labels, bint height_two, atomic[int]* stopped
+    ) except -1
+    cdef bint load(self, int64_t instance, uint8_t* states, double deadline) noexcept nogil
     cdef const double* costs(self, int first, int second) noexcept nogil
     cdef bint is_order(self, const word_t* arcs) noexcept nogil
     cdef double compare(self, const word_t* arcs, uint8_t* states) noexcept nogil
     cdef void offer(self, const word_t* arcs) noexcept nogil
+    cdef void raise_bound(self, double bound) noexcept nogil
     cdef bint passes_screen(self) noexcept nogil
     cdef double tolerance(self) noexcept nogil
     cdef bint meets(self, double bound) noexcept nogil

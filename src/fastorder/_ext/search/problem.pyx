@@ -13,7 +13,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
 from .bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit, transpose_arcs
-from .clock cimport spend
+from .clock cimport set_deadline, spend
 from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
 from .screen cimport HAMMING, SUBSET, read_cost, read_scores, screen
 
@@ -78,8 +78,11 @@ cdef class Problem:
     def __dealloc__(self):
         free(self.cache)
 
-    cdef int prepare(self, Source source, int n_labels, bint height_two) except -1:
+    cdef int prepare(
+        self, Source source, int n_labels, bint height_two, atomic[int]* stopped
+    ) except -1:
         self.source = source
+        self.clock.stopped = stopped
         self.n_labels = n_labels
         self.width = (n_labels + 63) // 64
         self.has_ties = source.n_states == 4
@@ -95,9 +98,11 @@ cdef class Problem:
             raise MemoryError()
         return 0
 
-    cdef bint load(self, int64_t instance, uint8_t* states) noexcept nogil:
+    cdef bint load(self, int64_t instance, uint8_t* states, double deadline) noexcept nogil:
         """Write each pair's best state to `states`, and say whether the input is valid."""
         self.instance = instance
+        self.clock.work = 0
+        set_deadline(&self.clock, deadline)
         self.screened = screen(&self.source, instance, states)
         if not self.screened.valid:
             return False
@@ -190,6 +195,9 @@ cdef class Problem:
         if loss < self.loss:
             self.loss = loss
             memcpy(self.order.data(), arcs, self.order.size() * sizeof(word_t))
+
+    cdef void raise_bound(self, double bound) noexcept nogil:
+        self.bound = max(self.bound, bound)
 
     cdef bint passes_screen(self) noexcept nogil:
         """Take the best states as the incumbent if they are an order, which is then optimal."""

@@ -1,8 +1,10 @@
 from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
-from .point cimport Point, Row
+from .point cimport Point
 from .problem cimport Problem
+from .rows cimport Row
+from .separation cimport Separator
 
 cdef enum Outcome:
     SOLVED = 0  # the point violates no row
@@ -15,6 +17,7 @@ cdef enum Outcome:
 cdef class Relaxation:
     cdef Problem problem
     cdef Point point
+    cdef Separator separator
     cdef vector[Row] rows
     cdef vector[double] prices  # the dual values of the first so many rows
     cdef vector[double] charges  # on each active pair's four states

@@ -4,8 +4,8 @@
 from libc.math cimport INFINITY
 
 from .clock cimport spend
-from .point cimport CUT_ROW, PER_PAIR, TIE, Term
 from .problem cimport BOTH, FORWARD
+from .rows cimport PER_PAIR, TIE, Term, spans_pairs
 
 # Allowed for rounding, as a share of the prices, whose size all the terms have.
 cdef double rounding = 1e-13
@@ -15,10 +15,12 @@ cdef class Relaxation:
     def __cinit__(self, Point point, *args):
         self.point = point
         self.problem = point.problem
+        self.separator = Separator(point)
 
     cdef int reset(self) except -1 nogil:
         """Start on the problem's current instance, without rows."""
         self.prices.clear()
+        self.separator.reset()
         return self.point.reset()
 
     cdef int solve(self, int64_t work_limit) except -1 nogil:
@@ -41,7 +43,7 @@ cdef class Relaxation:
         cdef Term term
         for index in range(self.prices.size()):
             price = self.prices[index]
-            if price > 0 and self.rows[index].kind == CUT_ROW:
+            if price > 0 and spans_pairs(&self.rows[index]):
                 self.paid += price * self.rows[index].limit
                 self.total_price += price
                 for term in self.rows[index].terms:

@@ -2,8 +2,8 @@ from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
 from .ascent cimport Ascent
-from .point cimport Row, Term
 from .relaxation cimport Relaxation
+from .rows cimport Row, Term
 
 
 cdef class Simplex(Relaxation):
@@ -15,7 +15,6 @@ cdef class Simplex(Relaxation):
     cdef double objective
 
     cdef Ascent ascent
-    cdef size_t next_held
     cdef int64_t patience, next_ascent, ascent_work  # in work
     cdef int next_rounds
     cdef bint has_ascended

@@ -14,15 +14,16 @@ tableau, until one has slack and is pivoted in by lowering that price.
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint64_t
 
-from .ascent cimport Priced
 from .bits cimport word_t
+from .clauses cimport Clause
 from .clock cimport spend
-from .point cimport (
-    BACKWARD_ARC, BRANCH_ROW, CUT_ROW, FORWARD_ARC, PAIR_ROW, PER_PAIR, TIE, Labels, Point,
-    move_row,
-)
+from .point cimport Labels, Point
 from .problem cimport BACKWARD, BOTH, FORWARD, arcs_between
 from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED, STALLED
+from .rows cimport (
+    BACKWARD_ARC, BRANCH_ROW, CLAUSE_ROW, FORWARD_ARC, PAIR_ROW, PER_PAIR, TIE, move_row,
+    write_clause,
+)
 
 cdef double least_slope = 1e-9
 cdef double least_pivot = 1e-6
@@ -67,7 +68,7 @@ cdef class Simplex(Relaxation):
     cdef void clear_tableau(self) noexcept nogil:
         self.admitted.clear()
         self.is_admitted.clear()
-        self.n_slopes = self.n_users = self.next_held = 0
+        self.n_slopes = self.n_users = 0
         self.objective = 0
         self.positions.clear()
         self.prices.clear()
@@ -88,7 +89,7 @@ cdef class Simplex(Relaxation):
                 self.hand_over()
                 continue
             held = 0
-            if not (self.point.next_row(&self.violated) or self.next_slack_row(&held)):
+            if not (self.separator.next_row(&self.violated) or self.next_slack_row(&held)):
                 return SOLVED
             self.find_effects()
             leaving = self.choose_leaving(-1 if held else 1)
@@ -129,11 +130,9 @@ cdef class Simplex(Relaxation):
     cdef int hand_over(self) except -1 nogil:
         """Give the tight clauses and their prices to the ascent, and empty the tableau."""
         cdef size_t tight
-        cdef Priced priced
         for tight in range(self.prices.size()):
-            if self.rows[tight].kind == CUT_ROW and self.prices[tight] > 0:
-                priced.clause, priced.price = self.rows[tight].clause, self.prices[tight]
-                self.ascent.held.push_back(priced)
+            if self.rows[tight].kind == CLAUSE_ROW and self.prices[tight] > 0:
+                self.ascent.hold(self.rows[tight].clause, self.prices[tight])
         self.clear_tableau()
         self.has_ascended = True
         self.ascent_work = 0
@@ -152,17 +151,11 @@ cdef class Simplex(Relaxation):
 
     cdef int next_slack_row(self, double* price) except -1 nogil:
         """Take the price of a held clause that has slack, and say whether there is one."""
-        cdef size_t n_held = self.ascent.held.size(), _
-        cdef Priced* priced
-        for _ in range(n_held):
-            self.next_held = self.next_held + 1 if self.next_held + 1 < n_held else 0
-            self.problem.clock.work += 10
-            priced = &self.ascent.held[self.next_held]
-            if priced.price > 0 and self.point.excess(&priced.clause) < -least_pivot:
-                price[0], priced.price = priced.price, 0
-                self.point.write_clause(&priced.clause, &self.violated)
-                return True
-        return False
+        cdef Clause clause
+        price[0] = self.ascent.release_slack(least_pivot, &clause)
+        if price[0]:
+            write_clause(&clause, &self.violated)
+        return price[0] > 0
 
     cdef void charge_rows(self) noexcept nogil:
         cdef double held = self.ascent.charge_held(self.charges.data())
@@ -176,7 +169,8 @@ cdef class Simplex(Relaxation):
         cdef Labels pair
         cdef int slot
         if self.has_ascended:
-            self.ascent.rounds_left = self.next_ascent = 0
+            self.ascent.abandon()
+            self.next_ascent = 0
             self.objective = self.last_objective = -INFINITY
             self.next_rounds = NODE_ROUNDS
             return 0
