@@ -172,3 +172,27 @@ ONE_ORDER = Orders.from_labels([1, 0])
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_sparse_tables_far_too_large_to_be_dense():
+    shape = (10**6, 10**6)
+    true = sparse.coo_array(([1, 1, 1], ([0, 0, 1], [0, 5, 7])), shape)
+    predicted = sparse.coo_array(([1, -1, 1, 0], ([0, 1, 2, 3], [5, 7, 9, 3])), shape)
+    assert metrics.f_score(true, predicted, average="micro") == 0.5
+    assert metrics.f_score(true, predicted) == pytest.approx(1 - (4 / 3) / 10**6, abs=1e-12)
+    assert metrics.abstained_cells(true, predicted) == 1e-12
+    assert metrics.safe_rows(true, predicted) == 1 - 2e-6
+    assert metrics.mfrd(true, predicted) == 1
+
+
+@pytest.mark.parametrize("forms", [(sparse.csc_matrix, np.array), (np.array, sparse.coo_matrix)])
+@pytest.mark.parametrize("metric", [metrics.f_score, metrics.afrd, metrics.hamming_accuracy])
+def test_one_sparse_and_one_dense_table(metric, forms):
+    assert metric(forms[0](TRUE), forms[1](PARTIAL)) == metric(TRUE, PARTIAL)
+
+
+def test_the_ends_of_beta():
+    assert metrics.f_score(TRUE, FULL, beta=0) == metrics.precision(TRUE, FULL)
+    assert metrics.f_score(TRUE, FULL, beta=np.inf) == metrics.recall(TRUE, FULL)
+    with pytest.raises(ValueError, match="beta"):
+        metrics.f_score(TRUE, FULL, beta=-1)

@@ -1,21 +1,21 @@
 """Scores of label vectors, of label vectors with abstentions, of orders, and of a data set.
 
-A score of label vectors takes `(y_true, y_pred)`, each `(n, K)`, dense or sparse. `y_true` holds
-0 and 1. In `y_pred`, -1 is an abstention: only the decided cells are then scored, rows or labels
-with nothing decided are left out, and the score is 0 if nothing at all is decided.
+A score of label vectors takes `(y_true, y_pred)`, each `(n, K)`, dense or sparse; sparse ones are
+never made dense. `y_true` holds 0 and 1. In `y_pred`, -1 is an abstention: only the decided cells
+are then scored, rows or labels with nothing decided are left out, and the score is 0 if nothing at
+all is decided.
 
 >>> f_score([[1, 1, 0], [0, 0, 0]], [[1, 0, -1], [0, 0, 0]])
 0.8333333333333333
 """
 
-from collections.abc import Callable, Collection
-from functools import partial
-from typing import Any
+from collections.abc import Collection
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.metrics import fbeta_score, jaccard_score, precision_score, recall_score
 
 from ._orders import Orders
 from ._variants import N_STATES, check_option
@@ -42,18 +42,20 @@ __all__ = [
 ]
 
 _Mask = NDArray[np.bool_]
+# The axis to sum over for a count in each label, or in each row.
+_LABELS, _ROWS = 0, 1
 
 
 def hamming_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of decided cells that are right."""
-    true, predicted, decided = _decided(y_true, y_pred)
-    return _mean((true == predicted)[decided])
+    rows = _count(y_true, y_pred, _ROWS)
+    return float(_ratio((rows.decided - rows.errors).sum(), rows.decided.sum()))
 
 
 def subset_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of rows whose decided cells are all right (subset 0/1 accuracy)."""
-    true, predicted, decided = _decided(y_true, y_pred)
-    return _mean((true == predicted).all(axis=1)[decided.any(axis=1)])
+    rows = _count(y_true, y_pred, _ROWS)
+    return _mean(rows.errors[rows.decided > 0] == 0)
 
 
 def f_score(
@@ -63,22 +65,25 @@ def f_score(
 
     A row where truth and prediction are both empty scores 1. Any other empty denominator scores 0.
     """
-    return _average(partial(fbeta_score, beta=beta), y_true, y_pred, average)
+    if not isinstance(beta, Real) or not float(beta) >= 0:
+        raise ValueError(f"beta must be a number that is not negative; got {beta!r}")
+    on_extras = 1 / (1 + float(beta) * float(beta))
+    return _average(y_true, y_pred, average, on_extras, 1 - on_extras)
 
 
 def jaccard(y_true: ArrayLike, y_pred: ArrayLike, *, average: str = "samples") -> float:
     """Intersection over union, averaged as in `f_score`."""
-    return _average(jaccard_score, y_true, y_pred, average)
+    return _average(y_true, y_pred, average, on_extras=1, on_misses=1)
 
 
 def precision(y_true: ArrayLike, y_pred: ArrayLike, *, average: str = "samples") -> float:
     """The share of predicted labels that are relevant, averaged as in `f_score`."""
-    return _average(precision_score, y_true, y_pred, average)
+    return _average(y_true, y_pred, average, on_extras=1, on_misses=0)
 
 
 def recall(y_true: ArrayLike, y_pred: ArrayLike, *, average: str = "samples") -> float:
     """The share of relevant labels that are predicted, averaged as in `f_score`."""
-    return _average(recall_score, y_true, y_pred, average)
+    return _average(y_true, y_pred, average, on_extras=0, on_misses=1)
 
 
 def afrd(y_true: ArrayLike, y_pred: ArrayLike) -> float:
@@ -93,26 +98,24 @@ def mfrd(y_true: ArrayLike, y_pred: ArrayLike) -> float:
 
 def abstained_cells(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of cells abstained on: the paper's AABS."""
-    _, _, decided = _decided(y_true, y_pred)
-    return _mean(~decided)
+    rows = _count(y_true, y_pred, _ROWS)
+    return float(rows.abstained.sum() / rows.n_cells)
 
 
 def abstained_rows(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of rows with any abstention: the paper's ABS."""
-    _, _, decided = _decided(y_true, y_pred)
-    return _mean(~decided.all(axis=1))
+    return _mean(_count(y_true, y_pred, _ROWS).abstained > 0)
 
 
 def safe_cells(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of cells that are right or abstained on: the paper's AREC."""
-    true, predicted, _ = _decided(y_true, y_pred)
-    return _mean(true == predicted)
+    rows = _count(y_true, y_pred, _ROWS)
+    return float((rows.n_cells - rows.errors.sum()) / rows.n_cells)
 
 
 def safe_rows(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of rows with no wrong decided cell: the paper's REC."""
-    true, predicted, _ = _decided(y_true, y_pred)
-    return _mean((true == predicted).all(axis=1))
+    return _mean(_count(y_true, y_pred, _ROWS).errors == 0)
 
 
 def order_hamming_accuracy(y_true: Orders | ArrayLike, y_pred: Orders) -> float:
@@ -173,10 +176,14 @@ def cv_ir(Y: ArrayLike) -> float:
 
 def _check(name: str, Y: Any, allowed: tuple[int, ...]) -> Any:
     """`Y` as an array, sparse if it was, once its shape and values are known to be right."""
-    array: Any = sparse.csr_array(Y) if sparse.issparse(Y) else np.asarray(Y)
+    array: Any = sparse.csr_array(Y, copy=True) if sparse.issparse(Y) else np.asarray(Y)
     if array.ndim != 2 or 0 in array.shape:
         raise ValueError(f"{name} must have shape (n, K) with n, K >= 1; got {array.shape}")
-    values = array.data if sparse.issparse(array) else array
+    values = array
+    if sparse.issparse(array):
+        array.check_format(full_check=True)
+        array.sum_duplicates()
+        values = array.data
     wrong = values[~np.isin(values, allowed)]
     if wrong.size:
         raise ValueError(
@@ -185,46 +192,62 @@ def _check(name: str, Y: Any, allowed: tuple[int, ...]) -> Any:
     return array
 
 
-def _decided(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[_Mask, _Mask, _Mask]:
-    """Truth, prediction and where it is decided. An abstained cell becomes a true negative."""
-    true, predicted = (
-        Y.toarray() if sparse.issparse(Y) else Y
-        for Y in (_check("y_true", y_true, (0, 1)), _check("y_pred", y_pred, (0, 1, -1)))
+class _Counts(NamedTuple):
+    """The cells of each row, or of each label. The first three count decided cells only."""
+
+    hits: NDArray[np.int64]
+    extras: NDArray[np.int64]
+    misses: NDArray[np.int64]
+    abstained: NDArray[np.int64]
+    decided: NDArray[np.int64]
+    n_cells: int
+
+    @property
+    def errors(self) -> NDArray[np.int64]:
+        return self.extras + self.misses
+
+
+def _count(y_true: ArrayLike, y_pred: ArrayLike, axis: int) -> _Counts:
+    tables = _check("y_true", y_true, (0, 1)), _check("y_pred", y_pred, (0, 1, -1))
+    if (shape := tables[0].shape) != tables[1].shape:
+        raise ValueError(f"y_true has shape {shape} but y_pred has shape {tables[1].shape}")
+    true, predicted, left_open = tables[0] == 1, tables[1] == 1, tables[1] == -1
+    n_true, n_predicted, abstained, hits, open_true = (
+        cells.sum(axis=axis, dtype=np.int64)
+        for cells in (true, predicted, left_open, true * predicted, true * left_open)
     )
-    if true.shape != predicted.shape:
-        raise ValueError(f"y_true has shape {true.shape} but y_pred has shape {predicted.shape}")
-    decided = predicted != -1
-    return (true == 1) & decided, predicted == 1, decided
+    extras, misses = n_predicted - hits, n_true - open_true - hits
+    return _Counts(hits, extras, misses, abstained, shape[axis] - abstained, shape[0] * shape[1])
 
 
 def _mean(values: Any) -> float:
     return float(values.mean()) if values.size else 0.0
 
 
+def _ratio(part: Any, whole: Any) -> Any:
+    return part / np.where(whole > 0, whole, 1)
+
+
 def _average(
-    score: Callable[..., float], y_true: ArrayLike, y_pred: ArrayLike, average: str
+    y_true: ArrayLike, y_pred: ArrayLike, average: str, on_extras: float, on_misses: float
 ) -> float:
-    """These scores ignore true negatives, so scikit-learn's serve for abstentions too."""
+    """Hits over hits plus weighted errors: the form of F-beta, Jaccard, precision and recall."""
     check_option("average", average, ("samples", "macro", "micro"))
-    true, predicted, decided = _decided(y_true, y_pred)
-    rows, labels = decided.any(axis=1), np.flatnonzero(decided.any(axis=0))
-    if not labels.size:
-        return 0.0
-    # The extra column keeps scikit-learn from reading one label as a binary target.
-    true, predicted = (np.pad(Y[rows], ((0, 0), (0, 1))) for Y in (true, predicted))
-    value = float(score(true, predicted, labels=labels, average=average, zero_division=0))
+    counts = _count(y_true, y_pred, _ROWS if average == "samples" else _LABELS)
+    whole = counts.hits + on_extras * counts.extras + on_misses * counts.misses
+    if average == "micro":
+        return float(_ratio(counts.hits.sum(), whole.sum()))
+    scores = _ratio(counts.hits, whole)
     if average == "samples":
-        value += _mean(~(true | predicted).any(axis=1))
-    return value
+        scores[counts.hits + counts.errors == 0] = 1
+    return _mean(scores[counts.decided > 0])
 
 
 def _false_rate_differences(y_true: ArrayLike, y_pred: ArrayLike) -> NDArray[np.float64]:
-    true, predicted, decided = _decided(y_true, y_pred)
-    false_positive, false_negative = (
-        (cells & (true != predicted)).sum(axis=0) / np.maximum(cells.sum(axis=0), 1)
-        for cells in (decided & ~true, true)
-    )
-    return np.abs(false_positive - false_negative)[decided.any(axis=0)]
+    labels = _count(y_true, y_pred, _LABELS)
+    relevant = labels.hits + labels.misses
+    false_positive = _ratio(labels.extras, labels.decided - relevant)
+    return np.abs(false_positive - _ratio(labels.misses, relevant))[labels.decided > 0]
 
 
 def _states(y_true: Orders | ArrayLike, y_pred: Orders) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 
+from .._variants import MAX_PAIR_LABELS
 from .inputs import check_labels
 
 
@@ -30,8 +31,12 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Subset accuracy: the share of rows with every label right."""
-        truth = check_labels(y).toarray()
-        return accuracy_score(truth, self.predict(X), sample_weight=sample_weight)
+        truth = check_labels(y)
+        if len(getattr(self, "classes_", ())) > MAX_PAIR_LABELS:
+            tables = truth, self.predict(X, sparse_output=True)
+        else:
+            tables = truth.toarray(), self.predict(X)
+        return accuracy_score(*tables, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
