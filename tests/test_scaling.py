@@ -39,7 +39,7 @@ def test_a_label_subset_keeps_its_pairs_and_their_orientation():
     first, second = np.triu_indices(9, 1)
     tagged = np.column_stack([first, second, first, second])[None].astype(float)
     select, n_labels = study.corpus_instances(tagged, 5, seed=0)
-    pairs = select(4)[0, :, :2]
+    pairs = select(4, 1)[0, :, :2]
     chosen = np.unique(pairs)
     assert (n_labels, len(chosen)) == (9, 4)
     assert np.array_equal(pairs, chosen[np.column_stack(np.triu_indices(4, 1))])
@@ -89,7 +89,30 @@ def test_a_corpus_gets_the_papers_sizes_up_to_its_own(tmp_path):
 def test_a_competitor_is_dropped_before_it_exceeds_the_budget():
     instances = study.generated_instances(1, 0.0, 0)
     points = study.run_study(instances, [3, 200], ["PA-H"], ["auto", "milp"], 600, 30)
-    assert [point and point.solver for point in points] == ["auto", "milp", "auto", None]
+    assert [(point.solver, getattr(point, "reason", None)) for point in points] == [
+        *(("auto", None), ("milp", None), ("auto", None)),
+        ("milp", "one instance was forecast to exceed its share of the budget"),
+    ]
+
+
+def test_every_point_is_timed_or_named_with_its_reason(tmp_path):
+    options = ["--sizes", "4,201", "--instances", 1, "--solver", "auto", "--solver", "milp"]
+    result = run("--out", tmp_path, "--variant", "PA-H", "--variant", "PA-S", *options)
+    assert "Left out milp at K = 201 (PA-H, PA-S): its limit is 200 labels" in result.stdout
+    assert len(read_rows(tmp_path / "scaling.csv")) == 6
+    assert [row["variant"] for row in read_rows(tmp_path / "dropped.csv")] == ["PA-H", "PA-S"]
+
+
+@pytest.mark.parametrize("subject", ["search", "prediction"])
+def test_a_spent_budget_is_named(tmp_path, subject):
+    result = run("--out", tmp_path, "--study", subject, "--sizes", "5,9", "--budget", 1e-12)
+    assert result.exit_code == 1
+    assert "at K = 5, 9 (PR-H, PR-H-2," in result.stdout
+    assert "the budget was spent" in result.stdout
+
+
+def test_slow_generation_gives_fewer_instances_and_at_least_one():
+    assert np.array_equal(generate_proba(50, 9, seconds=-1), generate_proba(1, 9))
 
 
 @pytest.mark.parametrize(
@@ -98,6 +121,8 @@ def test_a_competitor_is_dropped_before_it_exceeds_the_budget():
         (["--sizes", "6,x"], "not a valid integer"),
         (["--sizes", "2"], "at least 3 labels"),
         (["--sizes", "5000"], "past the limit"),
+        (["--study", "prediction", "--sizes", "2000000"], "past the limit"),
+        (["--study", "prediction", "in.npy"], "are for --study search"),
         (["--budget", "0"], "--budget must be positive"),
         (["--noise", "nan"], "noise must be"),
         (["in.npy", "--noise", "0.1"], "--noise is for the generator"),

@@ -78,12 +78,12 @@ def check_label_limit(n_labels: int) -> None:
         raise ValueError(f"{n_labels} labels is past the limit of {MAX_LABELS}")
 
 
-def check_pair_limit(n_labels: int) -> None:
+def check_pair_limit(n_labels: int, way_out: str = _WAY_OUT) -> None:
     """Refuse to list all pairs of too many labels."""
     if n_labels > MAX_PAIR_LABELS:
         raise ValueError(
             f"{n_labels} labels is past the limit of {MAX_PAIR_LABELS} for listing all pairs; "
-            f"{_WAY_OUT}"
+            f"{way_out}"
         )
 
 

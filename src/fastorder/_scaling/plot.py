@@ -1,10 +1,12 @@
-"""The study's log-log plot."""
+"""The studies' log-log plots."""
 
 import io
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from .._utils.extras import import_extra
+from .prediction import Prediction
 from .published import Published
 from .study import Timing
 from .tables import fit_exponent, group_curves
@@ -14,6 +16,10 @@ _STYLES = {
     "milp": ('method="milp"', "#009E73", "s"),
     "preorder4mlc-highs": ("preorder4mlc, HiGHS", "#D55E00", "^"),
     "preorder4mlc-glpk": ("preorder4mlc, GLPK", "#CC79A7", "v"),
+}
+_PATH_STYLES = {
+    "predict": ("predict", "#0072B2", "o"),
+    "dense": ("solve on predict_pair_proba", "#D55E00", "^"),
 }
 
 
@@ -65,6 +71,26 @@ def draw_study(timings: Sequence[Timing], published: Published) -> bytes:
     figure.supxlabel("labels, K")
     figure.supylabel("mean seconds per instance")
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=max(2, n_columns - 1))
+    return _render(figure)
+
+
+def draw_predictions(points: Sequence[Prediction]) -> bytes:
+    """A PNG with a line for each variant and path."""
+    figure = import_extra("matplotlib.figure", "plot").Figure((7, 4), layout="constrained")
+    axes = figure.subplots()
+    legend = {}
+    for path, (name, colour, marker) in _PATH_STYLES.items():
+        for variant in dict.fromkeys(point.variant for point in points):
+            curve = [point for point in points if (point.variant, point.path) == (variant, path)]
+            sizes, seconds = [p.n_labels for p in curve], [p.seconds_per_row for p in curve]
+            (legend[name],) = axes.loglog(sizes, seconds, color=colour, marker=marker, ms=4, lw=1)
+    axes.set(xlabel="labels, K", ylabel="seconds per row", title="Joint forest, a line per variant")
+    axes.grid(alpha=0.3)
+    axes.legend(legend.values(), legend)
+    return _render(figure)
+
+
+def _render(figure: Any) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=100)
     return image.getvalue()

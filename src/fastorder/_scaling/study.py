@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from .._ext.search.batch import STAGES
 from .._solver.api import run_method
 from .._solver.program import MAX_PROGRAM_LABELS
 from .._solver.task import Task
-from .._variants import VARIANTS, Variant, check_pair_limit, count_pairs
+from .._variants import VARIANTS, Variant, count_pairs
 from .generator import generate_proba
 
 PAPER_SIZES = (6, 10, 14, 19, 25, 31, 37, 45, 53)
@@ -28,7 +28,22 @@ _MOST_PAIRS = 20_000_000
 _WORST_EXPONENT = 6
 _FIRST_GUESS = (0.001, 10)  # seconds and K
 
-Instances = Callable[[int], NDArray[Any]]
+# Making a size's instances may take this much of the time that is left for each size.
+_MAKING_SHARE = 0.25
+
+OUT_OF_BUDGET = "the budget was spent"
+
+# Given K, and the seconds that making them may take.
+Instances = Callable[[int, float], NDArray[Any]]
+
+
+class Dropped(NamedTuple):
+    """A point that was asked for and not timed."""
+
+    variant: str
+    solver: str
+    n_labels: int
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -49,7 +64,7 @@ def installed_solvers() -> list[str]:
 def generated_instances(n: int, noise: float, seed: int) -> Instances:
     if not 0 <= noise <= 0.5:
         raise ValueError(f"noise must be between 0 and 0.5; got {noise}")
-    return lambda n_labels: generate_proba(_afford(n, n_labels), n_labels, noise, seed)
+    return lambda size, seconds: generate_proba(_afford(n, size), size, noise, seed, seconds)
 
 
 def corpus_instances(proba: NDArray[Any], n: int, seed: int) -> tuple[Instances, int]:
@@ -59,7 +74,7 @@ def corpus_instances(proba: NDArray[Any], n: int, seed: int) -> tuple[Instances,
         raise ValueError("the corpus has no instances")
     first, second = np.triu_indices(task.n_labels, 1)
 
-    def select(n_labels: int) -> NDArray[Any]:
+    def select(n_labels: int, seconds: float) -> NDArray[Any]:
         # Labels keep their order, so pairs keep their orientation.
         chosen = np.random.default_rng([seed, n_labels]).permutation(task.n_labels) < n_labels
         pairs = np.flatnonzero(chosen[first] & chosen[second])
@@ -77,7 +92,6 @@ def choose_sizes(sizes: Sequence[int], corpus_labels: int | None) -> list[int]:
         raise ValueError(f"a study needs at least 3 labels; got {min(sizes)}")
     if corpus_labels is not None and max(sizes) > corpus_labels:
         raise ValueError(f"the corpus has {corpus_labels} labels, fewer than {max(sizes)}")
-    check_pair_limit(max(sizes))
     return sorted(set(sizes))
 
 
@@ -88,8 +102,8 @@ def run_study(
     solvers: Sequence[str],
     budget: float,
     time_limit: float,
-) -> Iterator[Timing | None]:
-    """Yield a Timing for each size, variant and solver, or None where the solver is dropped.
+) -> Iterator[Timing | Dropped]:
+    """Yield a Timing for each size, variant and solver, or the reason that there is none.
 
     All solvers get the same instances, on one thread. The budget is shared evenly among the
     points, and what a point leaves goes to the later ones. A point ends when its share is spent,
@@ -98,36 +112,43 @@ def run_study(
     deadline = time.perf_counter() + budget
     curves = list(itertools.product(variants, solvers))
     last: dict[tuple[str, str], Timing] = {}
-    dropped: set[tuple[str, str]] = set()
+    dropped: dict[tuple[str, str], str] = {}
     for position, n_labels in enumerate(sizes):
-        proba = instances(n_labels) if time.perf_counter() < deadline else None
-        for index, (variant, solver) in enumerate(curves):
-            n_points = sum(curve not in dropped for curve in curves[index:])
+        left = deadline - time.perf_counter()
+        if left <= 0:
+            dropped = dict.fromkeys(curves, OUT_OF_BUDGET) | dropped
+        if len(dropped) < len(curves):
+            proba = instances(n_labels, _MAKING_SHARE * left / (len(sizes) - position))
+        for index, curve in enumerate(curves):
+            n_points = sum(other not in dropped for other in curves[index:])
             n_points += sum(
                 name == "auto" or size <= PAPER_SIZES[-1]
                 for size in sizes[position + 1 :]
-                for _, name in set(curves) - dropped
+                for _, name in curves - dropped.keys()
             )
             share = (deadline - time.perf_counter()) / max(n_points, 1)
-            if share <= 0 or _is_too_slow(solver, last.get((variant, solver)), n_labels, share):
-                dropped.add((variant, solver))
-            if proba is None or (variant, solver) in dropped:
-                yield None
-                continue
-            last[variant, solver] = _time_point(proba, n_labels, variant, solver, share, time_limit)
-            yield last[variant, solver]
+            if reason := _find_obstacle(curve[1], last.get(curve), n_labels, share):
+                dropped.setdefault(curve, reason)
+            if curve in dropped:
+                yield Dropped(*curve, n_labels, dropped[curve])
+            else:
+                last[curve] = _time_point(proba, n_labels, *curve, share, time_limit)
+                yield last[curve]
 
 
 def _afford(n: int, n_labels: int) -> int:
     return min(n, _MOST_PAIRS // count_pairs(n_labels))
 
 
-def _is_too_slow(solver: str, last: Timing | None, n_labels: int, share: float) -> bool:
-    if solver == "auto":
-        return False
+def _find_obstacle(solver: str, last: Timing | None, n_labels: int, share: float) -> str | None:
+    if solver != "auto" and n_labels > MAX_PROGRAM_LABELS:
+        return f"its limit is {MAX_PROGRAM_LABELS} labels"
+    if share <= 0:
+        return OUT_OF_BUDGET
     seconds, known_labels = (last.seconds.mean(), last.n_labels) if last else _FIRST_GUESS
-    forecast = seconds * (n_labels / known_labels) ** _WORST_EXPONENT
-    return bool(forecast > share) or n_labels > MAX_PROGRAM_LABELS
+    if solver != "auto" and seconds * (n_labels / known_labels) ** _WORST_EXPONENT > share:
+        return "one instance was forecast to exceed its share of the budget"
+    return None
 
 
 def _time_point(

@@ -1,11 +1,12 @@
 """The study's results as tables."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from .._ext.search.batch import STAGES
-from .study import Timing
+from .study import Dropped, Timing
 
 
 def group_curves(timings: Sequence[Timing]) -> dict[tuple[str, str], list[Timing]]:
@@ -61,3 +62,15 @@ def exponent_rows(timings: Sequence[Timing]) -> Iterator[list[object]]:
         exponent = fit_exponent(curve)
         sizes = curve[0].n_labels, curve[-1].n_labels
         yield [variant, solver, *sizes, "" if exponent is None else round(exponent, 2)]
+
+
+def describe_dropped(points: Sequence[Dropped]) -> Iterator[str]:
+    """A line for each solver, reason and list of sizes, which names its variants."""
+    sizes = defaultdict(list)
+    for point in points:
+        sizes[point.solver, point.reason, point.variant].append(str(point.n_labels))
+    variants = defaultdict(list)
+    for (solver, reason, variant), own in sizes.items():
+        variants[f"{solver} at K = {', '.join(own)}", reason].append(variant)
+    for (where, reason), names in variants.items():
+        yield f"Left out {where} ({', '.join(names)}): {reason}"
