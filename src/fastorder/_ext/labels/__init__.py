@@ -1,0 +1,1 @@
+"""Kernels on the distribution of a row's label vector."""

@@ -1,0 +1,73 @@
+"""`rule="f1"` against enumeration of all label vectors."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse, stats
+
+from fastorder._decisions.f1 import maximise_f1
+
+
+def decide(marginals, empty):
+    table = sparse.csr_array(np.atleast_2d(marginals), dtype=float)
+    return maximise_f1(table, np.atleast_1d(empty).astype(float), 2).toarray()
+
+
+def list_vectors(n_labels):
+    return np.array(list(product([0, 1], repeat=n_labels)))
+
+
+def assert_best(predicted, chances):
+    """`chances` has a row for each prediction, and a column for each of `list_vectors`."""
+    vectors = list_vectors(predicted.shape[1])
+    sizes = vectors.sum(axis=1)[:, None] + vectors.sum(axis=1)
+    expected = chances @ np.where(sizes, 2 * vectors @ vectors.T / np.maximum(sizes, 1), 1)
+    own = predicted @ 2 ** np.arange(predicted.shape[1])[::-1]
+    assert_allclose(expected[np.arange(len(own)), own], expected.max(axis=1), atol=1e-9)
+
+
+@pytest.mark.parametrize("n_labels", range(1, 9))
+def test_no_vector_expects_more(n_labels):
+    random = np.random.default_rng(n_labels)
+    vectors = list_vectors(n_labels)
+    q = random.random((500, n_labels)) ** random.choice([0.2, 1, 4], (500, 1))
+    q[:100] = np.maximum(q[:100].round(1), np.eye(n_labels)[0] / 10)
+    q[100:200] *= 1e-4
+    chances = np.where(vectors, q[:, None], 1 - q[:, None]).prod(axis=2)
+    empty = random.random(500) * random.choice([0, 0.5, 1], 500)
+    chances *= ((1 - empty) / chances[:, 1:].sum(axis=1))[:, None]
+    chances[:, 0] = empty
+    predicted = decide(chances @ vectors, empty)
+    assert_best(predicted, chances)
+    assert {0, 1, n_labels} <= set(predicted.sum(axis=1))
+
+
+def test_the_chance_of_an_empty_row_decides():
+    marginals = [[0.2, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1]] * 2
+    assert_array_equal(decide(marginals, [0, 0.5]).any(axis=1), [True, False])
+
+
+def test_certain_rows():
+    marginals = [[0, 0, 0], [1, 1, 1], [0, 1, 0]]
+    assert_array_equal(decide(marginals, [1, 0, 0]), marginals)
+
+
+@pytest.mark.parametrize(("high", "low"), [(0.9, 0.05), (0.6, 0.2), (0.6, 0.3), (0.45, 0.01)])
+def test_hundreds_of_labels_of_two_probabilities(high, low):
+    # The counts of each kind, inside and outside the prediction, are binomial.
+    def expect(n_high, n_low):
+        def total(n_first, n_second):
+            first = stats.binom.pmf(np.arange(n_first + 1), n_first, high)
+            return np.convolve(first, stats.binom.pmf(np.arange(n_second + 1), n_second, low))
+
+        hits, misses = total(n_high, n_low), total(100 - n_high, 400 - n_low)
+        found, missed = np.ogrid[: len(hits), : len(misses)]
+        return hits @ (2 * found / (n_high + n_low + found + missed)) @ misses
+
+    (labels,) = decide([low] * 400 + [high] * 100, 0)
+    others = [expect(n, 0) for n in range(10, 101, 10)] + [
+        expect(100, n) for n in range(0, 401, 20)
+    ]
+    assert expect(labels[400:].sum(), labels[:400].sum()) >= max(others) - 1e-9
