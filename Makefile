@@ -6,7 +6,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS = src/fastorder/_ext
 BUILD_INPUTS = pyproject.toml setup.py $(wildcard $(KERNELS)/*.pxd $(addprefix $(KERNELS)/*/*.,pyx pxd h))
 
-.PHONY: demo test bench lint sanitize clean
+.PHONY: demo test bench lint docs sanitize clean
 
 demo: $(VENV)/built
 	$(BIN)/fastorder demo
@@ -22,6 +22,9 @@ lint: $(VENV)/built $(VENV)/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint src
 	$(BIN)/mypy
+
+docs: $(VENV)/built $(VENV)/tools
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/docs
 
 # The kernels' tests, with bounds checks and the address and undefined-behaviour sanitizers (GCC).
 sanitize: $(VENV)/built $(VENV)/tools

@@ -18,7 +18,7 @@ from markdown_it import MarkdownIt
 import fastorder
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = [module.name for module in pkgutil.walk_packages(fastorder.__path__, "fastorder.")]
 DOCTESTS = [
     test

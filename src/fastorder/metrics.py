@@ -87,12 +87,12 @@ def recall(y_true: ArrayLike, y_pred: ArrayLike, *, average: str = "samples") ->
 
 
 def afrd(y_true: ArrayLike, y_pred: ArrayLike) -> float:
-    """The mean over labels of |false positive rate - false negative rate|. Lower is better."""
+    """The mean over labels of `abs(false positive rate - false negative rate)`; 0 is best."""
     return _mean(_false_rate_differences(y_true, y_pred))
 
 
 def mfrd(y_true: ArrayLike, y_pred: ArrayLike) -> float:
-    """The maximum over labels of |false positive rate - false negative rate|. Lower is better."""
+    """The maximum over labels of `abs(false positive rate - false negative rate)`; 0 is best."""
     return float(_false_rate_differences(y_true, y_pred).max(initial=0.0))
 
 
