@@ -6,6 +6,7 @@ from typing import Any
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel
 
+from .._utils.processes import ending_with_parent
 from .._utils.progress import progress
 from .._utils.threads import count_threads
 
@@ -18,7 +19,10 @@ def run_fits(
     if backend.nesting_level and backend.uses_threads:
         n_jobs = count_threads(n_jobs)  # joblib would start a thread per core in every worker
     returned = "generator" if backend.supports_return_generator else "list"
+    parallel = Parallel(
+        n_jobs if total > 1 else 1, return_as=returned, **hints, **ending_with_parent()
+    )
     with progress("Fitting", total, unit, verbose) as advance:
-        for result in Parallel(n_jobs if total > 1 else 1, return_as=returned, **hints)(calls):
+        for result in parallel(calls):
             advance(1)
             yield result

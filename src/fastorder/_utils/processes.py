@@ -1,0 +1,29 @@
+"""Worker processes that do not outlive the process that they work for."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+_POLL_SECONDS = 0.2
+
+
+def ending_with_parent() -> dict[str, Any]:
+    """Arguments for `joblib.Parallel`, whose workers would otherwise go on after a kill."""
+    return {"initializer": _watch, "initargs": (os.getpid(),)}
+
+
+def _watch(parent: int) -> None:
+    threading.Thread(target=_exit_after, args=[parent], name="fastorder", daemon=True).start()
+
+
+def _exit_after(parent: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        # A killed process stays a zombie until its own parent asks how it ended.
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_POLL_SECONDS)
+    os._exit(1)
