@@ -1,9 +1,9 @@
 """The published accuracy on emotions, and the authors' package beside ours on VirusPseAAC."""
 
-import csv
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fastorder import OrderClassifier, metrics, solve
@@ -11,25 +11,18 @@ from fastorder._variants import VARIANTS
 from fastorder.compat import convert_proba
 from fastorder.compat._reference import run_original
 from fastorder.datasets import load
+from fastorder.experiments import evaluate
 from fastorder.experiments._protocol import PAPER, Settings
-from fastorder.experiments._run import evaluate
-from fastorder.experiments._scores import Cell
 
 
 @pytest.mark.long
-def test_emotions_is_within_a_hundredth_of_the_published_f1(benchmark, shared, tmp_path):
-    data = {"emotions": load(shared / "data" / "emotions.arff")}
-    settings = Settings((*VARIANTS, "BR"), noise=(0,), repeats=1, paper=True, **PAPER)
-    scores = benchmark.pedantic(evaluate, (data, tmp_path, settings), rounds=1)
-    with (shared / "published" / "accuracy.csv").open(encoding="utf-8") as stream:
-        published = {
-            Cell(row["dataset"], row["method"], float(row["noise"])): float(row["mean"])
-            for row in csv.DictReader(stream)
-            if row["metric"] == "f1"
-        }
-    assert len(scores) == 9
-    for cell, values in scores.items():
-        assert values["f1"].mean() == pytest.approx(published[cell], abs=0.01), cell
+def test_emotions_is_within_a_hundredth_of_the_published_f1(benchmark, shared):
+    protocol = {"methods": [*VARIANTS, "BR"], "noise": 0, "repeats": 1, "paper": True}
+    scores = benchmark.pedantic(evaluate, [shared / "data" / "emotions.arff"], protocol, rounds=1)
+    published = pd.read_csv(shared / "published" / "accuracy.csv")
+    published = published.query("dataset == 'emotions' and noise == 0 and metric == 'f1'")
+    expected = published.set_index("method")["mean"][protocol["methods"]].to_dict()
+    assert scores.groupby("method")["f1"].mean().to_dict() == pytest.approx(expected, abs=0.01)
 
 
 def fit_both(data):

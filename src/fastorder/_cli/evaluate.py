@@ -1,28 +1,30 @@
 """`fastorder evaluate`."""
 
-import math
 from pathlib import Path
 from typing import Any
 
 import click
 
 from .._learners import LEARNERS
-from .._variants import ORDER_RULES
-from ..experiments._protocol import CHAINS, METHODS, PAPER, Settings
-from ..experiments._run import evaluate, load_datasets
-from ._options import FILE, jobs_option, labels_option, parse_labels
+from .._variants import check_option
+from ..datasets import load
+from ..experiments import evaluate
+from ..experiments._data import match_tests, name_files
+from ..experiments._protocol import METHODS, STORED_RULES, Settings
+from ._options import FILE, jobs_option, labels_option, params_option, parse_labels
 
 
 class _List(click.ParamType):
-    """Values of another type, separated by commas."""
+    """Values of another type, with a separator between them."""
 
     name = "list"
 
-    def __init__(self, item: click.ParamType) -> None:
-        self.item = item
+    def __init__(self, item: click.ParamType, separator: str = ",") -> None:
+        self.item, self.separator = item, separator
 
     def convert(self, value: str, param: Any, ctx: Any) -> tuple[Any, ...]:
-        return tuple(self.item.convert(part.strip(), param, ctx) for part in value.split(","))
+        parts = value.split(self.separator)
+        return tuple(self.item.convert(part.strip(), param, ctx) for part in parts)
 
 
 @click.command()
@@ -33,6 +35,13 @@ class _List(click.ParamType):
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
     help="The experiment's folder: new, empty, or left by this same command.",
+)
+@click.option(
+    "--test",
+    "tests",
+    type=FILE,
+    multiple=True,
+    help="A fixed test file, in place of the folds. Give one for each data file, in their order.",
 )
 @labels_option
 @click.option(
@@ -50,17 +59,20 @@ class _List(click.ParamType):
 )
 @click.option(
     "--noise",
-    type=_List(click.FLOAT),
+    type=_List(_List(click.FLOAT, ":")),
+    callback=lambda ctx, option, levels: [r[0] if len(r) == 1 else r for r in levels],
     default=",".join(map(str, Settings.noise)),
     show_default=True,
-    help="Probabilities of flipping each training label, separated by commas.",
+    help="Probabilities of flipping each training label, separated by commas. A:B flips a 0 with "
+    "probability A, and a 1 with probability B.",
 )
-@click.option("--folds", default=Settings.folds, show_default=True, help="Folds in each repeat.")
+@click.option("--folds", type=int, help=f"Folds in each repeat.  [default: {Settings.folds}]")
 @click.option("--repeats", default=Settings.repeats, show_default=True, help="Cross-validations.")
 @click.option("--learner", type=click.Choice(LEARNERS), default="forest", show_default=True)
+@params_option
 @click.option(
     "--rule",
-    type=click.Choice(ORDER_RULES),
+    type=click.Choice(STORED_RULES),
     help=f"How an order becomes labels.  [default: {Settings.rule}]",
 )
 @click.option("--seed", type=int, help=f"Of folds, noise and models.  [default: {Settings.seed}]")
@@ -76,11 +88,10 @@ class _List(click.ParamType):
 def command(
     data: tuple[Path, ...],
     out: Path,
-    labels: int | str | list[str] | None,
+    tests: tuple[Path, ...],
+    labels: Any,
     labels_for: tuple[tuple[str, str], ...],
-    time_limit: float,
-    n_jobs: int,
-    scheduler: str | None,
+    params: dict[str, Any],
     **options: Any,
 ) -> None:
     """Cross-validate the eight variants and the baselines under label noise.
@@ -88,13 +99,13 @@ def command(
     Every finished fold is stored in the --out folder. If the run is stopped, the same command
     resumes it. `fastorder report` makes tables and plots from that folder.
     """
-    defaults: dict[str, Any] = dict(PAPER) if options["paper"] else {}
-    if options["learner"] == "joint-forest":
-        defaults["methods"] = tuple(method for method in METHODS if method not in CHAINS)
-    settings = Settings(
-        **defaults | {name: value for name, value in options.items() if value is not None},
-        time_limit=None if time_limit == math.inf else time_limit,
-    )
-    datasets = load_datasets(data, labels, {name: parse_labels(text) for name, text in labels_for})
-    evaluate(datasets, out, settings, n_jobs=n_jobs, scheduler=scheduler)
+    files = name_files(data)
+    test_files = match_tests(list(files), tests) if tests else {}
+    placed = dict.fromkeys(files, labels)
+    for name, text in labels_for:
+        check_option("the data set that labels are given for", name, files)
+        placed[name] = parse_labels(text)
+    train = {name: load(path, placed[name]) for name, path in files.items()}
+    test = {name: load(path, placed[name]) for name, path in test_files.items()}
+    evaluate(train, out, test=test or None, learner_params=params, **options)
     click.echo(f"Wrote {out / 'scores.csv'} and {out / 'summary.csv'}")

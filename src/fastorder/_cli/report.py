@@ -1,13 +1,14 @@
 """`fastorder report`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from .._variants import ORDER_RULES
 from ..experiments._folder import Folder
+from ..experiments._protocol import STORED_RULES
 from ..experiments._report import write_report
-from ..experiments._scores import LABEL_METRICS
+from ..experiments._scores import SCORE_COLUMNS
 from ._options import force_option
 
 
@@ -22,30 +23,25 @@ from ._options import force_option
 @click.option(
     "--metric",
     "metrics",
-    type=click.Choice(LABEL_METRICS, case_sensitive=False),
+    type=click.Choice(SCORE_COLUMNS, case_sensitive=False),
     metavar="NAME",
     multiple=True,
     default=("f1", "hamming_accuracy"),
     show_default=True,
-    help=f"One of {', '.join(LABEL_METRICS)}. May be repeated.",
+    help=f"One of {', '.join(SCORE_COLUMNS)}. May be repeated.",
 )
 @click.option(
     "--rule",
-    type=click.Choice(ORDER_RULES),
+    type=click.Choice(STORED_RULES),
     help="Score the stored orders under this rule.  [default: the experiment's]",
 )
 @click.option("--plots/--no-plots", default=True, help="Plots need the extra [plot].")
+@click.option("--pdf", is_flag=True, help="Write each plot as a PDF file too.")
+@click.option("--latex", is_flag=True, help="Write each metric's tables as METRIC.tex too.")
 @force_option
-def command(
-    folder: Path,
-    out: Path | None,
-    metrics: tuple[str, ...],
-    rule: str | None,
-    plots: bool,
-    force: bool,
-) -> None:
+def command(folder: Path, out: Path | None, **options: Any) -> None:
     """Make tables, rank tests and plots from the folder that `fastorder evaluate` wrote."""
-    report = write_report(
-        Folder.open(folder), out or folder / "report", metrics, rule=rule, plots=plots, force=force
-    )
+    if options["pdf"] and not options["plots"]:
+        raise click.UsageError("--pdf asks for plots, and --no-plots for none: give only one")
+    report = write_report(Folder.open(folder), out or folder / "report", **options)
     click.echo(f"Wrote {report}")

@@ -1,1 +1,5 @@
-"""The paper's comparison: running it, storing it and reporting on it."""
+"""The paper's comparison of methods under label noise, on your own data and estimators."""
+
+from ._run import evaluate
+
+__all__ = ["evaluate"]

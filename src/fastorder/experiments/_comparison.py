@@ -6,9 +6,11 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from .._variants import VARIANTS
 from ._folder import Folder
+from ._noise import Level
 from ._ranks import Ranking, rank_methods
-from ._scores import LOWER_IS_BETTER, Cell, Scores
+from ._scores import LABEL_METRICS, LOWER_IS_BETTER, Cell, Scores
 
 
 @dataclass(frozen=True)
@@ -16,11 +18,11 @@ class Comparison:
     """Arrays of shape `(noise levels, data sets, methods)`, with NaN where there is no value.
 
     `gain` is how much better the metric is on the decided cells than on the full prediction. It
-    leaves out folds with nothing decided.
+    leaves out folds with nothing decided. Only a metric of labels has it, and `abstained`.
     """
 
     metric: str
-    noise: tuple[float, ...]
+    noise: tuple[Level, ...]
     datasets: tuple[str, ...]
     methods: tuple[str, ...]
     mean: NDArray[np.float64]
@@ -33,7 +35,7 @@ class Comparison:
         """The means, signed so that higher is better."""
         return _sign(self.metric) * self.mean
 
-    def rankings(self) -> dict[float, Ranking]:
+    def rankings(self) -> dict[Level, Ranking]:
         """For each noise level, over the data sets on which every method is finished."""
         finished = (table[~np.isnan(table).any(axis=1)] for table in self.merit)
         return {
@@ -44,13 +46,21 @@ class Comparison:
 
 
 def compare(folder: Folder, scores: Scores, metric: str) -> Comparison:
-    axes = folder.settings.noise, tuple(folder.datasets), folder.settings.methods
+    """Compare the methods that have the metric."""
+    of_labels = metric in LABEL_METRICS
+    methods = tuple(name for name in folder.settings.all_methods if of_labels or name in VARIANTS)
+    if not any(cell.method in methods for cell in scores):
+        raise ValueError(
+            f"only the variants, such as PR-H, have the metric {metric}, and {folder.path} holds "
+            "none that is finished"
+        )
+    axes = folder.settings.noise, tuple(folder.datasets), methods
     mean, std, abstained, gain = np.full((4, *map(len, axes)), np.nan)
     for index, (noise, dataset, method) in zip(np.ndindex(mean.shape), product(*axes), strict=True):
         values = scores.get(Cell(dataset, method, noise), {})
         if metric in values:
             mean[index], std[index] = values[metric].mean(), values[metric].std()
-        if "aabs" in values:
+        if of_labels and "aabs" in values:
             abstained[index] = values["aabs"].mean()
             gains = (values[f"{metric}_pa"] - values[metric])[values["aabs"] < 1]
             if len(gains):

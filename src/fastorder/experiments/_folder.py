@@ -1,40 +1,45 @@
 """The experiment folder. docs/experiments.md describes the format; keep reading every version."""
 
-import hashlib
 import io
 import json
 import os
 import platform
 import reprlib
+import shutil
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import filelock
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from .. import __version__
+from .._learners import make_learner
 from .._utils.files import atomic_write
-from ..datasets import Dataset
+from ._data import Data
+from ._noise import spell_level
 from ._protocol import Settings, Task
 
 FORMAT = "fastorder-experiment"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "experiment.json"
+_LOCK = ".lock"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "highspy")
 # Each part of the manifest is an object's fields, a list's items, or a value's types.
 _LAYOUT = {
     "settings": {
         "methods": [(str,)],
-        "noise": [(int, float)],
-        **dict.fromkeys(("folds", "repeats", "seed"), (int,)),
-        **dict.fromkeys(("learner", "rule"), (str,)),
-        "paper": (bool,),
+        "noise": [(int, float, list)],
+        **dict.fromkeys(("folds", "repeats", "seed", "learner_revision"), (int,)),
+        **dict.fromkeys(("learner", "learner_params", "rule"), (str,)),
+        **dict.fromkeys(("paper", "fixed_test", "one_model"), (bool,)),
         "time_limit": (int, float, type(None)),
+        "estimators": (dict,),
     },
     "datasets": [{"name": (str,), "rows": (int,), "labels": (int,), "sha256": (str,)}],
     "versions": [(dict,)],
@@ -51,6 +56,7 @@ class Folder:
     settings: Settings
     datasets: dict[str, dict[str, Any]]
     versions: list[dict[str, str]]
+    format_version: int = FORMAT_VERSION
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Folder":
@@ -61,11 +67,13 @@ class Folder:
             manifest = json.loads(file.read_bytes())
             if not isinstance(manifest, dict) or manifest["format"] != FORMAT:
                 raise ValueError(f"its format is not {FORMAT!r}")
-            if manifest["format_version"] != FORMAT_VERSION:
+            if (number := manifest["format_version"]) not in (1, FORMAT_VERSION):
                 raise ValueError(
-                    f"it has format version {manifest['format_version']!r}, and this fastorder "
-                    f"reads version {FORMAT_VERSION}; a newer fastorder may read it"
+                    f"it has format version {number!r}, and this fastorder reads versions up to "
+                    f"{FORMAT_VERSION}; a newer fastorder may read it"
                 )
+            if number == 1:
+                manifest["settings"] = _complete_version_1(manifest["settings"])
             _check_layout(manifest, _LAYOUT, "")
             settings = {name: manifest["settings"][name] for name in asdict(Settings())}
             datasets = {
@@ -74,31 +82,25 @@ class Folder:
             }
             if not 0 < len(datasets) == len(manifest["datasets"]):
                 raise ValueError("datasets must list at least one data set, and each only once")
-            return cls(Path(path), Settings(**settings), datasets, manifest["versions"])
+            return cls(Path(path), Settings(**settings), datasets, manifest["versions"], number)
         except KeyError as error:
             raise ValueError(f"cannot read {file}: it lacks {error}") from error
         except (ValueError, RecursionError) as error:
             raise ValueError(f"cannot read {file}: {error}") from error
 
     @classmethod
-    def start(
-        cls, path: str | os.PathLike[str], settings: Settings, data: Mapping[str, Dataset]
-    ) -> "Folder":
-        """Create the folder, or open it if it holds this very experiment."""
-        path = Path(path)
-        datasets = {name: _describe(data[name]) for name in sorted(data)}
-        if (path / _MANIFEST).exists():
-            folder = cls.open(path)
-            folder._check_same(settings, datasets)
-        elif path.exists() and not (path.is_dir() and _is_empty(path)):
-            raise FileExistsError(
-                f"{path} exists and is not an experiment folder: choose a new or empty folder"
-            )
-        else:
-            path.mkdir(parents=True, exist_ok=True)
-            folder = cls(path, settings, datasets, [])
-            folder.record_versions(installed_versions())
-        (path / "predictions").mkdir(exist_ok=True)
+    def start(cls, path: Path, settings: Settings, data: Mapping[str, Data]) -> "Folder":
+        """Begin the experiment, or take it up, in a folder that the caller has locked."""
+        datasets = {name: data[name].describe() for name in sorted(data)}
+        stored = cls.open(path) if (path / _MANIFEST).exists() else None
+        # Without results there is nothing to lose, as after a parameter that the learner refused.
+        if stored and (stored._has_predictions() or any(path.glob("*.csv"))):
+            stored._check_same(settings, datasets)
+            if stored.settings == settings or not stored.missing():
+                return stored
+            stored._set_aside()
+        folder = cls(path, settings, datasets, [])
+        folder.record_versions(installed_versions())
         return folder
 
     def record_versions(self, versions: dict[str, str]) -> None:
@@ -114,7 +116,7 @@ class Folder:
         self.versions.append(versions)
         manifest = {
             "format": FORMAT,
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version,
             "settings": asdict(self.settings),
             "datasets": [{"name": name, **entry} for name, entry in self.datasets.items()],
             "versions": self.versions,
@@ -129,10 +131,12 @@ class Folder:
     def file(self, task: Task) -> Path:
         # A number, since a data set's name need not be a valid file name on another system.
         data = list(self.datasets).index(task.dataset)
-        name = f"data{data}-noise{task.noise}-repeat{task.repeat}-fold{task.fold}-{task.family}"
+        noise = spell_level(task.noise, separator="_")
+        name = f"data{data}-noise{noise}-repeat{task.repeat}-fold{task.fold}-{task.family}"
         return self.path / "predictions" / f"{name}.npz"
 
     def write(self, task: Task, predictions: Predictions) -> None:
+        self.file(task).parent.mkdir(exist_ok=True)
         with atomic_write(self.file(task)) as stream:
             np.savez_compressed(stream, **predictions)  # type: ignore[arg-type]
 
@@ -146,6 +150,24 @@ class Folder:
                 f"{self.file(task)} is damaged ({error}): delete it, and evaluate will redo it"
             ) from error
 
+    def _has_predictions(self) -> bool:
+        return any(self.path.glob("predictions/*.npz"))
+
+    def _set_aside(self) -> None:
+        """Keep the tasks of another revision of the learner, as an experiment folder of its own."""
+        if not self._has_predictions():
+            return
+        aside = self.path / f"revision{self.settings.learner_revision}"
+        aside.mkdir(exist_ok=True)
+        shutil.copyfile(self.path / _MANIFEST, aside / _MANIFEST)
+        (self.path / "predictions").rename(aside / "predictions")
+        warnings.warn(
+            f"{self.path} was begun by a version of fastorder in which {self.settings.learner} "
+            "gave other models. So that the two are not mixed, every task is run again, and the "
+            f"earlier ones are kept in {aside}",
+            stacklevel=4,
+        )
+
     def _check_same(self, settings: Settings, datasets: dict[str, dict[str, Any]]) -> None:
         stored, given = (
             {**asdict(one), "data sets": tuple(names)}
@@ -154,7 +176,7 @@ class Folder:
         changes = [
             f"{name} {_show(stored[name])}, not {_show(given[name])}"
             for name in stored
-            if stored[name] != given[name]
+            if stored[name] != given[name] and name not in ("one_model", "learner_revision")
         ] or [
             f"other features or labels in {name}"
             for name in datasets
@@ -167,11 +189,41 @@ class Folder:
             )
 
 
+@contextmanager
+def lock(path: Path) -> Iterator[None]:
+    """Make the folder if need be, and keep other runs out of it. A kill frees it too."""
+    if path.exists() and not (path.is_dir() and (_is_empty(path) or (path / _MANIFEST).exists())):
+        raise FileExistsError(
+            f"{path} exists and is not an experiment folder: choose a new or empty folder"
+        )
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(path / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise BlockingIOError(
+            f"another evaluate is running in {path}: wait for it, or choose another folder"
+        ) from None
+    with held:
+        yield
+
+
 def installed_versions() -> dict[str, str]:
     return {
         "fastorder": __version__,
         "python": platform.python_version(),
         **{library: version(library) for library in _LIBRARIES},
+    }
+
+
+def _complete_version_1(settings: Any) -> dict[str, Any]:
+    """Version 1 knew only named learners, at their first revision and without parameters."""
+    _check_layout(settings, {"learner": (str,)}, "settings")
+    return settings | {
+        "fixed_test": False,
+        "learner_params": "",
+        "one_model": make_learner(settings["learner"]).is_one_model,
+        "learner_revision": 1,
+        "estimators": {},
     }
 
 
@@ -186,25 +238,14 @@ def _check_layout(value: Any, layout: Any, name: str) -> None:
             _check_layout(item, layout[0], f"an item of {name}")
 
 
-def _show(value: object) -> str:
-    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+def _show(value: Any) -> str:
+    if isinstance(value, tuple):
+        value = ",".join(item if isinstance(item, str) else spell_level(item) for item in value)
+    elif isinstance(value, dict):
+        value = ", ".join(f"{name} = {text}" for name, text in value.items())
+    return str(value) or "none"
 
 
 def _is_empty(path: Path) -> bool:
-    """True also if it holds only the draft of a manifest whose writer was killed."""
-    return all(file.match(".*.part") for file in path.iterdir())
-
-
-def _describe(dataset: Dataset) -> dict[str, Any]:
-    """The size of the data, and a digest of its values that ignores how they are stored."""
-    digest = hashlib.sha256()
-    for array in (dataset.X, dataset.Y):
-        matrix = sparse.csr_array(array, dtype=np.float64, copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        matrix.data[np.isnan(matrix.data)] = np.nan
-        for part in (matrix.shape, matrix.indptr, matrix.indices):
-            digest.update(np.asarray(part, "<i8").tobytes())
-        digest.update(matrix.data.astype("<f8").tobytes())
-    rows, labels = dataset.Y.shape
-    return {"rows": rows, "labels": labels, "sha256": digest.hexdigest()}
+    """True also if it holds only the lock, and the draft of a manifest whose writer was killed."""
+    return all(file.name == _LOCK or file.match(".*.part") for file in path.iterdir())

@@ -1,7 +1,9 @@
 """One task: fit a family of models on a fold, and predict with every method that uses them."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,45 +11,53 @@ import numpy as np
 from .. import baselines
 from .._decisions import RULES, Predictor, Search, abstention
 from .._decisions.votes import calibrate, count_votes
-from .._learners import Fitted, Model, make_learner
+from .._learners import Fitted, Learner, Model, make_learner
 from .._learners.inputs import check_features, check_labels
-from .._variants import ORDER_RULES, VARIANTS
-from ..datasets import Dataset
+from .._variants import VARIANTS
+from ._data import Data, Fold
 from ._folder import Predictions
-from ._protocol import Settings, Task
+from ._models import Models
+from ._protocol import STORED_RULES, Settings, Task
+
+# The methods that, when a task has no other, are one estimator's predictions.
+_ESTIMATORS: dict[str, Callable[..., Any]] = {
+    "BR": partial(baselines.BinaryRelevance, n_jobs=1),
+    "CC": baselines.ClassifierChain,
+    "ECC": partial(baselines.ChainEnsemble, n_jobs=1),
+}
 
 
-def run_task(data: Dataset, task: Task, settings: Settings) -> Predictions:
+def run_task(settings: Settings, models: Models, data: Data, task: Task) -> Predictions:
     """The arrays of the task's file. Tasks run side by side, so each keeps to one core."""
-    train, test = settings.split(len(data.Y), task)
-    fit = data.X[train], settings.add_noise(data.Y[train], task)
-    X = data.X[test]
-    methods = [method for method in settings.methods if settings.family(method) == task.family]
-    learner: dict[str, Any] = {"estimator": settings.learner, "random_state": settings.seed}
-    if task.family == "chain":
-        found = {"CC": baselines.ClassifierChain(**learner).fit(*fit).predict(X)}
-    elif task.family == "chains":
-        found = {"ECC": baselines.ChainEnsemble(**learner, n_jobs=1).fit(*fit).predict(X)}
-    elif methods == ["BR"]:
-        found = {"BR": baselines.BinaryRelevance(**learner, n_jobs=1).fit(*fit).predict(X)}
+    fold = data.fold(settings, task)
+    methods = [name for name in settings.all_methods if settings.family(name) == task.family]
+    first = methods[0]
+    if first in settings.estimators:
+        found = {task.family: models.run_estimator(first, fold, settings.seed)}
+    elif len(methods) == 1 and first in _ESTIMATORS:
+        model = _ESTIMATORS[first](
+            models.learner, estimator_params=models.learner_params, random_state=settings.seed
+        )
+        found = {first: model.fit(fold.X, fold.Y).predict(fold.X_test)}
     else:
-        found = _from_shared_models(methods, task.family, settings, *fit, X)
+        learner = make_learner(models.learner, models.learner_params, settings.seed, n_jobs=1)
+        search = Search(time_limit=settings.time_limit)
+        found = _from_shared_models(methods, task.family, learner, search, fold)
     # Labels are stored as int8, and whether an order is proven as bool.
     found = {k: v if k.endswith(".proven") else v.astype(np.int8) for k, v in found.items()}
-    return {"rows": test.astype(np.int64), "truth": data.Y[test], **found}
+    return {"rows": fold.rows, "truth": fold.truth, **found}
 
 
 def _from_shared_models(
-    methods: list[str], family: str, settings: Settings, X: Any, Y: Any, X_test: Any
+    methods: list[str], family: str, learner: Learner, search: Search, fold: Fold
 ) -> Predictions:
-    learner = make_learner(settings.learner, random_state=settings.seed, n_jobs=1)
-    X, X_test = (check_features(None, part, learner.dtype, reset=True) for part in (X, X_test))
-    Y = check_labels(Y)
+    X, X_test = (check_features(None, X, learner.dtype, reset=True) for X in (fold.X, fold.X_test))
+    Y = check_labels(fold.Y)
     if family == "labels":
         return _from_votes(methods, learner.fit_contests(X, Y), X_test)
     order = "partial" if family == "partial" else "preorder"
     fitted = Fitted.fit(learner, X, Y, None, order, marginals=False)
-    predictor = Predictor(fitted, X_test, Search(time_limit=settings.time_limit))
+    predictor = Predictor(fitted, X_test, search)
     found = _from_orders([method for method in methods if method in VARIANTS], predictor)
     if others := [method for method in methods if method not in VARIANTS]:
         found |= _from_votes(others, fitted.model, X_test)
@@ -67,7 +77,7 @@ def _from_votes(methods: list[str], model: Model, X: Any) -> Predictions:
 
 def _from_orders(methods: list[str], predictor: Predictor) -> Predictions:
     """Several variants from one pass over the pair probabilities."""
-    decisions = {**{rule: RULES[rule] for rule in ORDER_RULES}, "abstain": abstention()}
+    decisions = {**{rule: RULES[rule] for rule in STORED_RULES}, "abstain": abstention()}
     parts = defaultdict(list)
     for _, shared in predictor.chunks(with_pairs=True):
         for method in methods:

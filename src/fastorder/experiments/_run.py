@@ -1,144 +1,159 @@
-"""Running the tasks that an experiment still lacks, here or on a Dask cluster."""
+"""`evaluate`: from its arguments to an experiment, and running the tasks that it still lacks."""
 
-import logging
 import os
-import warnings
-from collections.abc import Generator, Iterable, Mapping
-from concurrent.futures import BrokenExecutor
-from contextlib import closing
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from joblib import Parallel, delayed
-from tqdm import tqdm
+import pandas as pd
 
-from .._utils.extras import import_extra
 from .._utils.threads import count_threads
-from .._variants import check_option, check_pair_limit
-from ..datasets import Dataset, load
-from ._folder import Folder, Predictions, installed_versions
+from ._bar import show_progress
+from ._data import Data, gather
+from ._folder import Folder, lock
 from ._methods import run_task
-from ._protocol import Settings, Task
-from ._scores import Scores, score, warn_unproven, write_scores
-
-_CONNECT_SECONDS = 10
-
-_Result = tuple[Task, Predictions, dict[str, str]]
-_Results = Generator[_Result, None, None]
-
-
-def load_datasets(
-    paths: Iterable[Path], labels: Any, labels_for: Mapping[str, Any]
-) -> dict[str, Dataset]:
-    """Read data files, each named as its file without the suffix."""
-    named: dict[str, Path] = {}
-    for path in paths:
-        name = (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
-        if name in named:
-            raise ValueError(f"{named[name]} and {path} would both be named {name}: rename one")
-        named[name] = path
-    for name in labels_for:
-        check_option("the data set that labels are given for", name, named)
-    return {name: load(path, labels_for.get(name, labels)) for name, path in named.items()}
+from ._models import Models
+from ._protocol import PAPER, Settings, default_methods
+from ._scores import SCORE_COLUMNS, score, tabulate, warn_unproven, write_scores
+from ._workers import Run, run_here, run_on_cluster
 
 
 def evaluate(
-    data: Mapping[str, Dataset],
-    out: str | os.PathLike[str],
-    settings: Settings,
+    data: Any,
+    out: str | os.PathLike[str] | None = None,
     *,
-    n_jobs: int = -1,
-    scheduler: str | None = None,
-) -> Scores:
-    """Run or resume the experiment in the folder `out`, and write its scores there."""
+    test: Any = None,
+    labels: Any = None,
+    methods: Iterable[str] | None = None,
+    estimators: Mapping[str, Any] | None = None,
+    learner: Any = "forest",
+    learner_params: Mapping[str, Any] | None = None,
+    noise: Any = Settings.noise,
+    folds: int | None = None,
+    repeats: int = Settings.repeats,
+    rule: str | None = None,
+    seed: int | None = None,
+    paper: bool = False,
+    time_limit: float | None = Settings.time_limit,
+    n_jobs: int | None = -1,
+    scheduler: Any = None,
+    verbose: bool | None = None,
+) -> pd.DataFrame:
+    """Cross-validate methods under label noise, all on the same folds and the same flips.
+
+    Training labels are flipped at random, and test labels stay clean.
+
+    Parameters
+    ----------
+    data : path, Dataset, (X, Y), list of paths, or dict
+        One data set or several, each with at least two labels. A dict names its data sets, and a
+        file is otherwise named without its suffix. X holds numbers: an array, a sparse matrix or
+        a data frame.
+    out : path, optional
+        A new or empty folder, in which each task is stored as it ends. The same call resumes it,
+        and ``fastorder report`` reads it. By default nothing is kept.
+    test : as `data`, optional
+        A fixed test set for each data set, in place of the folds. A file is read with the
+        columns, nominal codes and tags of its training file.
+    labels : int, list of str, or str, optional
+        Where the labels are in the files, as in `fastorder.datasets.load`.
+    methods : list of str, optional
+        By default the eight variants ("PR-H", "PR-H-2", "PR-S", "PR-S-2", and the same for "PA"),
+        "BR", "CLR", "CLR-original" and, if the learner has one model per label, "CC" and "ECC".
+        May be empty if there are `estimators`.
+    estimators : dict of str to estimator, optional
+        Further methods by name: scikit-learn estimators that fit and predict `(n, K)` labels.
+        Each is cloned for every fold, and a `random_state` of None becomes `seed`.
+    learner : str or classifier
+        The learner of `methods`: the `estimator` of `fastorder.OrderClassifier`.
+    learner_params : dict, optional
+        Its `estimator_params`.
+    noise : list
+        The noise levels. Each is the probability of flipping a label, or a pair: that of turning
+        a 0 into 1, and that of turning a 1 into 0.
+    folds : int, default 5
+    repeats : int
+        Each repeat draws new folds and new noise. Folds x repeats x levels is at most 10,000.
+    rule : {"consistent", "paper"}, default "consistent"
+        How the variants' orders become the labels that are scored.
+    seed : int, default 0
+        Of the folds, the noise and the models.
+    paper : bool
+        Use the authors' seed 6, their rule, and their five folds in every repeat.
+    time_limit : float or None
+        Seconds for the search of one order.
+    n_jobs : int or None
+        Local processes; -1 is one per core.
+    scheduler : str or distributed.Client, optional
+        Run on this Dask cluster, whose scheduler and workers need fastorder.
+    verbose : bool, optional
+        Whether to show progress; by default, only on a terminal.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per `dataset`, `method`, `noise`, `repeat` and `fold`, and one column per metric,
+        with NaN where a method does not have it. If any noise level is a pair, that column is
+        text such as "0.0:0.3".
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> X, Y = [[0], [1], [2]] * 10, [[1, 0, 0], [1, 1, 0], [0, 0, 1]] * 10
+    >>> own = {"1-NN": KNeighborsClassifier(1)}
+    >>> scores = evaluate((X, Y), methods=["PR-H"], estimators=own, noise=[0], repeats=1, n_jobs=1)
+    >>> scores.groupby("method")["f1"].mean().to_dict()
+    {'1-NN': 1.0, 'PR-H': 1.0}
+    """
     n_jobs = count_threads(n_jobs)
-    for name, dataset in data.items():
-        _check_data(name, dataset, settings)
-    folder = Folder.start(out, settings, data)
-    if tasks := folder.missing():
-        total = len(settings.tasks(list(data)))
-        results = (
-            _run_here(data, tasks, settings, n_jobs)
-            if scheduler is None
-            else _run_on_cluster(data, tasks, settings, scheduler)
-        )
-        progress = tqdm(total=total, initial=total - len(tasks), unit="task", disable=None)
-        with closing(results), progress:
-            for task, predictions, versions in results:
-                folder.record_versions(versions)
-                folder.write(task, predictions)
-                progress.update()
-    scores = score(folder, settings.rule)
-    write_scores(folder, scores)
-    warn_unproven(scores)
-    return scores
-
-
-def _check_data(name: str, dataset: Dataset, settings: Settings) -> None:
-    n_rows, n_labels = dataset.Y.shape
-    check_pair_limit(n_labels)
-    if n_labels < 2:
-        raise ValueError(f"{name} has {n_labels} label, and comparing orders needs at least 2")
-    if n_rows < settings.folds:
-        raise ValueError(f"{name} has {n_rows} rows, too few for {settings.folds} folds")
-
-
-def _work(data: Dataset, task: Task, settings: Settings) -> _Result:
-    return task, run_task(data, task, settings), installed_versions()
-
-
-def _run_here(
-    data: Mapping[str, Dataset], tasks: list[Task], settings: Settings, n_jobs: int
-) -> _Results:
-    # One task to a batch, so that each is stored as soon as it ends.
-    results = Parallel(min(n_jobs, len(tasks)), return_as="generator_unordered", batch_size=1)(
-        delayed(_work)(data[task.dataset], task, settings) for task in tasks
+    models = Models(learner, learner_params, {} if estimators is None else estimators)
+    recorded = models.as_settings()
+    if methods is None:
+        methods = default_methods(recorded["one_model"])
+    defaults: dict[str, Any] = (PAPER if paper else {}) | ({} if test is None else {"folds": 1})
+    given: dict[str, Any] = {"folds": folds, "rule": rule, "seed": seed}
+    settings = Settings(
+        (methods,) if isinstance(methods, str) else tuple(methods),
+        noise,
+        repeats=repeats,
+        paper=bool(paper),
+        time_limit=time_limit,
+        fixed_test=test is not None,
+        **defaults | {name: value for name, value in given.items() if value is not None},
+        **recorded,
     )
-    try:
-        for result in results:  # noqa: UP028 - `yield from` would close it outside the filter
-            yield result
-    except BrokenExecutor as error:
-        raise OSError(
-            "a worker process was killed, perhaps for lack of memory; the same command resumes, "
-            "and fewer --jobs need less memory"
-        ) from error
-    finally:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # joblib counts the tasks that an error cancelled
-            results.close()
+    datasets = gather(data, test, labels, settings)
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
+        stack.enter_context(lock(path))
+        folder = Folder.start(path, settings, datasets)
+        run = partial(run_task, settings, models)
+        visible = sys.stderr.isatty() if verbose is None else bool(verbose)
+        _run_missing(folder, run, datasets, n_jobs, scheduler, visible)
+        scores = score(folder, settings.rule, visible=visible)
+        write_scores(folder, scores)
+    warn_unproven(scores)
+    header, rows = tabulate(folder, scores)
+    return pd.DataFrame(rows, columns=header).astype(dict.fromkeys(SCORE_COLUMNS, float))
 
 
-def _run_on_cluster(
-    data: Mapping[str, Dataset], tasks: list[Task], settings: Settings, address: str
-) -> _Results:
-    distributed = import_extra("distributed", "cluster")
-    dask = import_extra("dask", "cluster")
-    # Given a malformed address, a Client is left half built and hangs the interpreter's exit.
-    distributed.comm.get_address_host_port(address)
-    with (
-        distributed.utils.silence_logging_cmgr(logging.CRITICAL),  # errors are raised instead
-        distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client,
-    ):
-        # Scattered data would die with the worker that holds it. As a task it is sent once too,
-        # and the scheduler can restore it.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            remote = {
-                name: client.compute(dask.delayed(data[name], traverse=False))
-                for name in {task.dataset for task in tasks}
-            }
-        futures = distributed.as_completed(
-            [
-                client.submit(_work, remote[task.dataset], task, settings, pure=False)
-                for task in tasks
-            ],
-            loop=client.loop,
-        )
-        for future in futures:
-            try:
-                yield future.result()
-            except (distributed.KilledWorker, distributed.CancelledError, RuntimeError) as error:
-                raise OSError(
-                    f"the cluster could not finish a task ({error}); its scheduler and workers "
-                    "all need fastorder, and the same command resumes"
-                ) from error
+def _run_missing(
+    folder: Folder, run: Run, data: Mapping[str, Data], n_jobs: int, scheduler: Any, visible: bool
+) -> None:
+    if not (tasks := folder.missing()):
+        return
+    n_stored = len(folder.settings.tasks(list(data))) - len(tasks)
+    with show_progress(tasks, n_stored, visible) as bar:
+        if scheduler is None:
+            results = run_here(run, data, bar, n_jobs)
+        else:
+            results = run_on_cluster(run, data, bar, scheduler)
+        with closing(results):
+            for index, predictions, versions in results:
+                folder.record_versions(versions)
+                folder.write(tasks[index], predictions)
+                bar.finish(index)

@@ -1,20 +1,21 @@
 """From stored predictions to scores, under the names that the paper's authors use."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 from .. import metrics
 from .._solver import TimeLimitWarning
 from .._utils.files import atomic_write, write_csv
 from .._variants import VARIANTS
 from ._folder import Folder
+from ._noise import Level, spell_level
 from ._protocol import Task
 
 LABEL_METRICS: dict[str, Callable[..., float]] = {
@@ -45,7 +46,8 @@ METRICS = (
     *LABEL_METRICS,
     *("aabs", "abs", "arec", "f1_pa", "hamming_accuracy_pa", "rec", "subset0_1_pa"),
 )
-LOWER_IS_BETTER = ("afrd", "mfrd")
+SCORE_COLUMNS = (*METRICS, "unproven")
+LOWER_IS_BETTER = ("afrd", "mfrd", "aabs", "abs", "unproven")
 
 
 class Cell(NamedTuple):
@@ -53,22 +55,24 @@ class Cell(NamedTuple):
 
     dataset: str
     method: str
-    noise: float
+    noise: Level
 
 
 # For each cell and metric, one value per repeat and fold.
 Scores = dict[Cell, dict[str, NDArray[np.float64]]]
 
 
-def score(folder: Folder, rule: str, names: Collection[str] = METRICS) -> Scores:
+def score(
+    folder: Folder, rule: str, names: Collection[str] = METRICS, visible: bool = False
+) -> Scores:
     """The scores of every cell whose folds are all stored. Variants also get "unproven"."""
     settings = folder.settings
-    cells = [Cell(*cell) for cell in product(folder.datasets, settings.methods, settings.noise)]
+    cells = list(map(Cell._make, product(folder.datasets, settings.all_methods, settings.noise)))
     scores: Scores = {}
-    for cell in tqdm(cells, desc="scoring", disable=None, leave=False, delay=1):
+    for cell in tqdm(cells, desc="Scoring", leave=False, delay=1) if visible else cells:
         tasks = [
             settings.task(cell.dataset, cell.noise, repeat, fold, cell.method)
-            for repeat, fold in _runs(folder)
+            for repeat, fold in settings.runs()
         ]
         if all(folder.file(task).exists() for task in tasks):
             folds = {t: _score_fold(folder, t, cell.method, rule, names) for t in set(tasks)}
@@ -88,34 +92,38 @@ def warn_unproven(scores: Scores) -> None:
         )
 
 
+def tabulate(folder: Folder, scores: Scores) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """The header, and one row per fold, with None for a metric that a method does not have."""
+    rows = [
+        (*key, *run, *(values[name][i] if name in values else None for name in SCORE_COLUMNS))
+        for key, values in _by_written_key(scores)
+        for i, run in enumerate(folder.settings.runs())
+    ]
+    return [*Cell._fields, "repeat", "fold", *SCORE_COLUMNS], rows
+
+
 def write_scores(folder: Folder, scores: Scores) -> None:
     """Write scores.csv, with a row per fold, and summary.csv, with a row per mean."""
-    columns = (*METRICS, "unproven")
+    header, rows = tabulate(folder, scores)
     with atomic_write(folder.path / "scores.csv", "w") as stream:
-        write_csv(stream, [(*Cell._fields, "repeat", "fold", *columns)])
-        write_csv(
-            stream,
-            (
-                (*cell, *run, *(values[name][i] if name in values else "" for name in columns))
-                for cell, values in scores.items()
-                for i, run in enumerate(_runs(folder))
-            ),
-        )
+        write_csv(stream, [header, *rows])
+    rows = [
+        (*key, name, f"{values[name].mean():.4f}", f"{values[name].std():.4f}")
+        for key, values in _by_written_key(scores)
+        for name in METRICS
+        if name in values
+    ]
     with atomic_write(folder.path / "summary.csv", "w") as stream:
-        write_csv(stream, [(*Cell._fields, "metric", "mean", "std")])
-        write_csv(
-            stream,
-            (
-                (*cell, name, f"{values[name].mean():.4f}", f"{values[name].std():.4f}")
-                for cell, values in scores.items()
-                for name in METRICS
-                if name in values
-            ),
-        )
+        write_csv(stream, [(*Cell._fields, "metric", "mean", "std"), *rows])
 
 
-def _runs(folder: Folder) -> Iterator[tuple[int, int]]:
-    return product(range(folder.settings.repeats), range(folder.settings.folds))
+def _by_written_key(scores: Scores) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
+    """A column has one type: if any noise level is a pair of rates, they are all text."""
+    as_text = any(isinstance(cell.noise, tuple) for cell in scores)
+    return [
+        ((dataset, method, spell_level(noise) if as_text else noise), values)
+        for (dataset, method, noise), values in scores.items()
+    ]
 
 
 def _score_fold(
@@ -129,7 +137,8 @@ def _score_fold(
         scores["unproven"] = int(np.count_nonzero(~proven))
         groups = [(LABEL_METRICS, labels), (ABSTENTION_METRICS, partial_labels)]
     else:
-        truth, labels = folder.read(task, "truth", method)
+        key = task.family if method in folder.settings.estimators else method
+        truth, labels = folder.read(task, "truth", key)
         groups = [(LABEL_METRICS, labels)]
     for group, predicted in groups:
         scores |= {name: group[name](truth, predicted) for name in group if name in names}

@@ -1,20 +1,22 @@
+import re
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from experimenting import VERSION_1, read_rows
 from scipy import stats
 
 from fastorder._cli import main
-from fastorder.datasets import Dataset
 from fastorder.experiments._comparison import compare
+from fastorder.experiments._data import Data
 from fastorder.experiments._folder import Folder
 from fastorder.experiments._plots import draw_figures
 from fastorder.experiments._protocol import Settings
 from fastorder.experiments._ranks import Ranking, rank_methods
 from fastorder.experiments._scores import score
+from fastorder.experiments._tables import escape_latex
 
 NAMES = ["$a^$|b", "second", "third"]
 TRUTH = np.int8([[1, 0], [0, 0]])
@@ -28,8 +30,8 @@ def report(*arguments):
 def folder(tmp_path):
     """Hamming accuracy is 1 for BR, 3/4 for CC, and 1/2 for PR-H, or 1 on its decided half."""
     settings = Settings(("PR-H", "BR", "CC"), (0,), 2, 1, rule="paper")
-    data = Dataset(np.zeros((4, 1)), np.vstack([TRUTH, TRUTH]), ["x"], ["a", "b"])
-    folder = Folder.start(tmp_path / "run", settings, dict.fromkeys(NAMES, data))
+    data = Data(np.zeros((4, 1)), np.vstack([TRUTH, TRUTH]))
+    folder = Folder.start(tmp_path, settings, dict.fromkeys(NAMES, data))
     predictions = {
         "truth": TRUTH,
         "BR": TRUTH,
@@ -89,10 +91,61 @@ def test_figures_show_the_scores(folder):
     first = figures["noise"].axes[0]
     assert first.get_title() == NAMES[0]
     points = {line.get_label(): line.get_xydata().tolist() for line in first.lines}
-    assert points == {"PR-H": [[0, 0.5]], "BR": [[0, 1]], "CC": [[0, 0.75]]}
+    assert points == {"PR-H": [[-0.03, 0.5]], "BR": [[0, 1]], "CC": [[0.03, 0.75]]}
     assert figures["abstention"].axes[0].collections[0].get_offsets().tolist() == [[0.5, 0.5]]
     names = [text.get_text().strip() for text in figures["ranks"].axes[0].texts]
     assert names == ["BR (1.00)", "CC (2.00)", "PR-H (3.00)"]
+
+
+def test_the_noise_plot_has_the_spread(folder):
+    pytest.importorskip("matplotlib")
+    folder.write(folder.settings.task("third", 0.0, 0, 1, "CC"), {"truth": TRUTH, "CC": TRUTH})
+    figures = draw_figures(compare(folder, score(folder, "paper"), "hamming_accuracy"))
+    bars = [bars.get_segments()[0][:, 1].tolist() for bars in figures["noise"].axes[2].collections]
+    assert bars == [[0.5, 0.5], [1, 1], [0.75, 1]]
+
+
+def test_every_metric_of_the_scores(finished, tmp_path):
+    rows = [row for row in read_rows(finished / "scores.csv") if row["noise"] == "0.2"]
+    metrics = list(rows[0])[5:]
+    options = [f"--metric={metric}" for metric in metrics]
+    assert report(finished, "--out", tmp_path, "--no-plots", *options).exit_code == 0
+    sections = (tmp_path / "report.md").read_text(encoding="utf-8").split("\n## ")[1:]
+    for metric, section in zip(metrics, sections, strict=True):
+        mean = np.mean([float(row[metric]) for row in rows if row["method"] == "PR-H"])
+        assert re.search(rf"Noise 0.2\n\n.*\n.*\n\| PR-H \| \**{mean:.4f}", section), metric
+        assert ("| BR |" in section) == (rows[-1][metric] != "")
+        assert "Average rank" in section
+
+
+def test_latex_tables(folder):
+    report(folder.path, "--metric", "hamming_accuracy", "--no-plots", "--latex")
+    lines = (folder.path / "report" / "hamming_accuracy.tex").read_text("ascii").splitlines()
+    header = r"Method & \$a\textasciicircum{}\$\textbar{}b & second & third & Average rank \\"
+    assert header in lines
+    assert "BR & " + r"\textbf{1.0000} $\pm$ 0.0000 & " * 3 + r"1.00 \\" in lines
+    assert "PR-H" + r" & +0.5000 (50.0\%)" * 3 + r" \\" in lines
+    assert lines[4].startswith(r"\caption{hamming\_accuracy at noise 0:")
+    assert escape_latex("[a]_{#}\n\n\\b--%&~") == (
+        r"{[}a]\_\{\#\} \textbackslash{}b-{}-\%\&\textasciitilde{}"
+    )
+
+
+def test_own_methods_and_pairs_of_rates_in_every_output(tmp_path):
+    pytest.importorskip("matplotlib")
+    name = r"_$\oops$|"
+    settings = Settings(("BR",), (0, (0, 0.3)), 1, 1, fixed_test=True, estimators={name: "A()"})
+    folder = Folder.start(tmp_path, settings, {"toy": Data(TRUTH, TRUTH)})
+    for task in folder.missing():
+        folder.write(task, {"truth": TRUTH, "BR": 1 - TRUTH, "estimator0": TRUTH})
+    assert "only the variants" in report(tmp_path, "--metric", "aabs").output
+    assert "give only one" in report(tmp_path, "--pdf", "--no-plots").output
+    assert report(tmp_path, "--metric", "f1", "--pdf").exit_code == 0
+    assert (tmp_path / "report" / "f1-ranks.pdf").read_bytes().startswith(b"%PDF")
+    assert r"| \_\$\\oops\$\| | **1.0000**" in read_report(folder).split("### Noise 0:0.3")[1]
+    figure = draw_figures(compare(folder, score(folder, "paper"), "f1"))["noise"]
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["BR", name]
+    assert [text.get_text() for text in figure.axes[0].get_xticklabels()] == ["0", "0:0.3"]
 
 
 def test_plots_are_written_and_not_replaced_unasked(folder):
@@ -116,7 +169,7 @@ def test_without_matplotlib_nothing_is_written(folder, monkeypatch):
 
 def test_version_1_and_no_experiment(tmp_path):
     assert "is not an experiment folder" in report(tmp_path).output
-    report(Path(__file__).parent / "data" / "experiment-v1", "--out", tmp_path, "--no-plots")
+    report(VERSION_1, "--out", tmp_path, "--no-plots")
     text = (tmp_path / "report.md").read_text(encoding="utf-8")
     assert "| PR-H | **0.4625** ± 0.2125 | 1.00 |" in text
     assert "needs at least two data sets" in text

@@ -1,0 +1,175 @@
+"""`fastorder.experiments.evaluate`, and the options of the command that reach it."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from experimenting import X, Y, command, contents, read_rows, stored, write_table
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import hamming_loss
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier
+
+from fastorder import baselines
+from fastorder.datasets import load
+from fastorder.experiments import evaluate
+from fastorder.experiments._describe import describe
+
+quick = partial(evaluate, methods=["BR"], learner=GaussianNB(), noise=0.2, repeats=1, n_jobs=1)
+TRAIN, TEST = (X[:30], Y[:30]), (X[30:], Y[30:])
+SMALL = ["--methods", "BR", "--param", "n_estimators=3", "--repeats", "2"]
+
+
+def test_an_own_estimator_gets_the_folds_and_noise_of_the_others(tmp_path):
+    own = {"mine/../file": MultiOutputClassifier(GaussianNB())}
+    scores = quick((X, Y), tmp_path, estimators=own, noise=[0, 0.2, (0.1, 0.4)], repeats=2)
+    built_in, mine = (
+        scores[scores["method"] == name].drop(columns="method").reset_index(drop=True)
+        for name in ("BR", *own)
+    )
+    pd.testing.assert_frame_equal(built_in, mine)
+    assert mine.groupby("noise")["f1"].mean().nunique() == 3
+    assert mine["noise"].unique().tolist() == ["0.0", "0.1:0.4", "0.2"]
+    pd.testing.assert_frame_equal(scores, pd.read_csv(tmp_path / "scores.csv"))
+
+
+def test_the_table_has_a_row_per_fold_and_numbers_in_every_metric():
+    scores = quick({"b": TRAIN, "a": TEST}, methods=["PR-H", "BR"], folds=np.int64(2))
+    keys = [(d, m, 0.2, 0, fold) for d in "ab" for m in ("PR-H", "BR") for fold in range(2)]
+    assert list(scores.iloc[:, :5].itertuples(index=False, name=None)) == keys
+    assert set(scores.dtypes.iloc[5:]) == {np.dtype(float)}
+    assert scores["aabs"].isna().tolist() == (scores["method"] == "BR").tolist()
+
+
+def test_every_form_of_the_data_gives_the_same_scores(tmp_path):
+    path = write_table(tmp_path / "data.csv")
+    run = partial(quick, folds=2, learner=DecisionTreeClassifier(max_depth=1))
+    expected = run((X, Y))
+    frames = pd.DataFrame(X, index=range(80, 0, -2)), pd.DataFrame(Y.astype(bool))
+    for data in (
+        *(path, str(path), [path], tmp_path.glob("*.csv"), {"data": path}, load(path, -3)),
+        *(frames, [X.tolist(), 2 * Y - 1], (sparse.coo_array(X), sparse.csr_array(Y))),
+    ):
+        pd.testing.assert_frame_equal(run(data, labels=-3), expected)
+
+
+def test_a_pipeline_can_pick_columns_by_name():
+    picker = make_column_transformer(("passthrough", ["b", "d"]))
+    run = partial(quick, methods=[], folds=2)
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    found = run((frame, Y), estimators={"k": make_pipeline(picker, KNeighborsClassifier())})
+    assert found.equals(run((X[:, [1, 3]], Y), estimators={"k": KNeighborsClassifier()}))
+
+
+def test_an_estimator_is_seeded_unless_it_has_a_seed():
+    guessers = {
+        str(seed): MultiOutputClassifier(DummyClassifier(strategy="uniform", random_state=seed))
+        for seed in (None, 7, 8)
+    }
+    scores = quick((X, Y), methods=[], estimators=guessers, seed=7).groupby("method")["f1"]
+    means = scores.mean()
+    assert means["None"] == means["7"] != means["8"]
+    assert guessers["None"].estimator.random_state is None
+
+
+def test_only_the_same_estimators_resume(tmp_path):
+    def run(k=3, smoothing=0.5):
+        own = make_pipeline(FunctionTransformer(lambda X: X), KNeighborsClassifier(k))
+        params = {"var_smoothing": smoothing}
+        return quick((X, Y), tmp_path, estimators={"k": own}, learner_params=params, folds=2)
+
+    expected, before = run(), contents(tmp_path)
+    stored(tmp_path)[0].unlink()
+    with pytest.raises(ValueError, match=r"n_neighbors=3.*, not .*n_neighbors=4"):
+        run(k=4)
+    with pytest.raises(ValueError, match=r"var_smoothing=0\.5, not var_smoothing=0\.25"):
+        run(smoothing=0.25)
+    assert run().equals(expected)
+    assert contents(tmp_path) == before
+
+
+def test_a_description_tells_apart_what_repr_does_not():
+    def search(middle=0, seed=0):
+        grid = np.ones(5000)
+        grid[2500] = middle
+        folds = KFold(3, shuffle=True, random_state=np.random.RandomState(seed))
+        return GridSearchCV(LogisticRegression(), {"C": grid}, scoring=partial(lambda: 1), cv=folds)
+
+    assert describe(search()) == describe(search())
+    assert len({describe(model) for model in (search(), search(middle=2), search(seed=1))}) == 3
+    assert describe(LogisticRegression(C=np.float64(2), tol=1e-4)) == "LogisticRegression(C=2.0)"
+
+
+def test_a_fixed_test_set_with_the_learners_parameters(tmp_path):
+    train, test = write_table(tmp_path / "train.csv", slice(30)), tmp_path / "test.csv"
+    write_table(test, slice(30, 40))
+    options = [train, "--labels", "x,y,z", "--out", tmp_path / "run", *SMALL, "--noise", "0,0:1"]
+    result = command(*options, "--test", test)
+    assert result.exit_code == 0, result.output
+    model = baselines.BinaryRelevance(
+        estimator_params={"n_estimators": 3}, random_state=0, n_jobs=1
+    )
+    clean = 1 - hamming_loss(TEST[1], model.fit(*TRAIN).predict(TEST[0]))
+    rows = read_rows(tmp_path / "run" / "scores.csv")
+    assert [row["noise"] for row in rows] == ["0.0", "0.0", "0.0:1.0", "0.0:1.0"]
+    found = [float(row["hamming_accuracy"]) for row in rows]
+    assert found == pytest.approx([clean, clean, 1 - TEST[1].mean(), 1 - TEST[1].mean()])
+    assert len(stored(tmp_path / "run")) == 3
+    assert "other features or labels" in command(*options, "--test", train).output
+    assert "takes the place of the folds" in command(*options, "--test", test, "--folds", 5).output
+    assert "2 test sets" in command(*options, "--test", test, "--test", test).output
+    by_path = quick(train, test=test, labels=list("xyz"), paper=True)
+    assert by_path.equals(quick({"train": TRAIN}, test=TEST, paper=True))
+
+
+class OneColumn(BaseEstimator):
+    def fit(self, X, Y):
+        return self
+
+    def predict(self, X):
+        return np.zeros(len(X))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"data": X}, "a path, a Dataset or a pair"),
+        ({"data": []}, "at least one data set"),
+        ({"data": {1: TRAIN}}, "named by text"),
+        ({"data": (X, Y[1:])}, "X has 40 rows, but Y has 39"),
+        ({"data": (X, Y * 2)}, "only 0 and 1"),
+        ({"data": ([["a"]] * 40, Y)}, "strings"),
+        ({"test": (X[:, 1:], Y)}, "4 features, but its test set 3"),
+        ({"test": (X, Y[:, 1:])}, "3 labels, but its test set 2"),
+        ({"test": {"other": TEST}}, r"the test sets are for \['other'\]"),
+        (
+            {"data": (pd.DataFrame(X), Y), "test": (pd.DataFrame(X).iloc[:, ::-1], Y)},
+            "other features, or has them in another order",
+        ),
+        ({"methods": []}, "at least one method"),
+        ({"methods": [GaussianNB()]}, "go in `estimators`"),
+        ({"noise": [(0.1, 0.2, 0.3)]}, "or a pair of them"),
+        ({"noise": "0.1"}, "noise is a probability"),
+        ({"learner_params": {"depth": 2}}, "Invalid parameter 'depth'"),
+        ({"estimators": [GaussianNB()]}, "a dict by name"),
+        ({"estimators": {"BR": GaussianNB()}}, "BR is a built-in method"),
+        ({"estimators": {"a": GaussianNB(), 1: GaussianNB()}}, "name must be text"),
+        ({"estimators": {"a": GaussianNB}}, "must be a scikit-learn estimator"),
+        ({"estimators": {"a": GaussianNB()}}, "in the method a, which must fit"),
+        ({"estimators": {"a": LinearRegression()}}, "a must predict 0 and 1"),
+        ({"estimators": {"a": OneColumn()}}, r"of shape \(8, 3\); got \(8,\)"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        quick(**{"data": (X, Y)} | arguments)
