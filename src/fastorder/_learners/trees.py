@@ -1,7 +1,8 @@
 """Decision trees packed into flat arrays."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,19 @@ from .._ext.trees import walk as kernel
 from .._ext.trees.split import SPLIT32, SPLIT64
 from .._utils.threads import cut, run_pieces
 from .arrays import check_layout, check_starts, require
+from .walkers import Workload, cut_blocks, make_walker
 
 # A split keeps its feature in 30 bits.
 _MAX_FEATURES = 2**30
 
-# Sparse rows are made dense, this many bytes at a time.
+# Dense rows are converted this many bytes at a time.
 _DENSE_BYTES = 2**25
-# A piece of work is this many rows through about this many trees: some milliseconds.
-_PIECE_ROWS = 64
-_PIECE_TREES = 4096
+# A piece of work is about this many walks of a row through a tree, in at most this many trees.
+_PIECE_WALKS = 2**17
+_PIECE_TREES = 2**14
+# The depth of the walks is estimated from this many rows in this many trees.
+_SAMPLE_ROWS = 8
+_SAMPLE_TREES = 16
 
 
 def split_dtype(precision: DTypeLike) -> np.dtype:
@@ -119,7 +124,7 @@ class Forests:
         for starts, part in zip(self.starts.T, parts, strict=True):
             check_starts("starts", starts, len(part))
         require(len(self) and self.n_trees.all(), "every forest must have a tree")
-        broken = kernel.find_broken_forest(self._words, self.roots, self.starts, self.n_features)
+        broken = kernel.find_broken_forest(*self._arrays, self.n_features)
         require(broken < 0, f"forest {broken} refers to a feature or node that it cannot have")
 
     @classmethod
@@ -148,37 +153,76 @@ class Forests:
 
     def sum_values(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         """The sum of the leaves' values over each forest's trees, `(n, forests, width)`."""
-        sums = np.zeros((X.shape[0], len(self), self.values.shape[1]))
-        arrays = self._words, self.roots, self.values, self.starts
-        groups = cut(len(self), _PIECE_TREES * len(self) // len(self.roots))
+        sums = np.empty((X.shape[0], len(self), self.values.shape[1]))
 
-        def work(piece: tuple[NDArray[Any], NDArray[np.float64], slice]) -> None:
-            rows, own_sums, group = piece
-            kernel.add_leaf_values(*arrays, rows, own_sums, group.start, group.stop)
+        def work(walker: kernel.Walker, rows: slice, part: slice) -> None:
+            kernel.sum_values(walker, *self._arrays, self.values, sums[rows], part.start, part.stop)
 
-        for blocks in self._dense_blocks(X, sums):
-            run_pieces(work, ((*block, group) for group in groups for block in blocks), n_threads)
+        self._walk(X, work, len(self), n_threads)
         return sums
 
     def find_leaves(self, X: Any, n_threads: int) -> NDArray[np.int32]:
         """The leaf that each row reaches in each tree of the only forest, `(n, trees)`."""
         require(len(self) == 1, "there must be a single forest")
         leaves = np.empty((X.shape[0], len(self.roots)), np.int32)
-        for blocks in self._dense_blocks(X, leaves):
-            run_pieces(
-                lambda block: kernel.find_leaves(self._words, self.roots, *block), blocks, n_threads
-            )
+
+        def work(walker: kernel.Walker, rows: slice, part: slice) -> None:
+            kernel.find_leaves(walker, *self._arrays, leaves[rows], part.start, part.stop)
+
+        self._walk(X, work, len(self.roots), n_threads)
         return leaves
 
     @property
-    def _words(self) -> NDArray[np.int32]:
-        return self.splits.view(np.int32).reshape(-1, self.splits.itemsize // 4)
+    def _arrays(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
+        words = self.splits.view(np.int32).reshape(-1, self.splits.itemsize // 4)
+        return words, self.roots, self.starts
 
-    def _dense_blocks(self, X: Any, out: NDArray[Any]) -> Iterator[list[tuple[Any, Any]]]:
-        """Batches of blocks of rows as the kernels take them, each with its part of `out`."""
+    def _walk(
+        self,
+        X: Any,
+        work: Callable[[kernel.Walker, slice, slice], None],
+        n_units: int,
+        n_threads: int,
+    ) -> None:
+        """Call `work` for every block of rows with every part of the units: forests or trees."""
         require(X.shape[1] == self.n_features, f"X must have {self.n_features} features")
         precision = self.splits.dtype["threshold"]
-        for batch in cut(X.shape[0], _DENSE_BYTES // (self.n_features * precision.itemsize)):
-            part = X[batch].toarray() if sparse.issparse(X) else X[batch]
-            dense = np.ascontiguousarray(part, precision)
-            yield [(dense[rows], out[batch][rows]) for rows in cut(len(dense), _PIECE_ROWS)]
+        if is_sparse := sparse.issparse(X):
+            X, max_rows = _to_canonical(X), X.shape[0]
+        else:
+            max_rows = _DENSE_BYTES // (self.n_features * precision.itemsize)
+        workload = self._measure(X, min(max_rows, _SAMPLE_ROWS))
+        pieces: list[tuple[kernel.Walker, slice, slice]] = []
+
+        def prepare(block: tuple[slice, int]) -> None:
+            rows, n_cells = block
+            n_rows = rows.stop - rows.start
+            as_sets = workload is not None and workload.favours_sets(n_rows, n_cells, is_sparse)
+            walker = make_walker(X, rows, precision, as_sets)
+            step = min(_PIECE_WALKS // n_rows, _PIECE_TREES) * n_units // len(self.roots)
+            pieces.extend([(walker, rows, part) for part in cut(n_units, step)])
+
+        blocks = cut_blocks(X, max_rows)
+        while batch := list(islice(blocks, n_threads)):
+            run_pieces(prepare, batch, n_threads)
+            run_pieces(lambda piece: work(*piece), pieces, n_threads)
+            pieces.clear()
+
+    def _measure(self, X: Any, n_rows: int) -> Workload | None:
+        """Walk a sample, unless X is too short for sets of rows to be of any use."""
+        if X.shape[0] <= _SAMPLE_ROWS or n_rows < 1:
+            return None
+        n_trees = len(self.roots)
+        trees = range(0, n_trees, n_trees // _SAMPLE_TREES + 1)
+        walker = make_walker(X, slice(0, n_rows), self.splits.dtype["threshold"], as_sets=False)
+        depth = kernel.count_steps(walker, *self._arrays, trees) / (len(trees) * n_rows)
+        return Workload(n_trees, len(self.splits) / n_trees, depth)
+
+
+def _to_canonical(X: Any) -> Any:
+    """A CSR matrix that has no cell twice."""
+    X = X.tocsr()
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X

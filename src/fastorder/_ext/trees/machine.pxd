@@ -1,0 +1,26 @@
+"""What the walkers ask of the processor."""
+
+from libc.stdint cimport uintptr_t
+
+cdef extern from "avx2.h" nogil:
+    bint has_avx2 "FASTORDER_HAS_AVX2"()
+    # call_in_avx2(function, pointer), for a pointer that is held in a variable.
+    void call_in_avx2 "FASTORDER_CALL_IN_AVX2"(...)
+
+cdef extern from * nogil:
+    """
+    #ifdef __GNUC__
+    #define fastorder_prefetch __builtin_prefetch
+    #else
+    #define fastorder_prefetch(address) ((void) 0)
+    #endif
+    """
+    void prefetch "fastorder_prefetch"(const void* address)
+
+cdef enum:
+    CACHE_LINE = 64
+
+
+cdef inline void* align(void* start) noexcept nogil:
+    """The first start of a cache line at or after `start`."""
+    return <char*> start + (-<uintptr_t> start) % CACHE_LINE

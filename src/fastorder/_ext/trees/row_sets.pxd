@@ -1,0 +1,51 @@
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libcpp.vector cimport vector
+
+from .hashing cimport Hashing, find_slot
+from .split cimport feature_of, nan_goes_right
+
+cdef enum:
+    MAX_ROWS = 512
+    N_WORDS = MAX_ROWS // 64
+
+cdef extern from "row_set.h" namespace "fastorder" nogil:
+    cdef struct RowSet:
+        uint64_t[8] words
+
+# A feature's distinct values in rising order, after a first level that stands for "below all".
+# The last level is stored twice.
+cdef struct Column:
+    int32_t n_levels
+    int32_t[2] first  # where its levels start if NaN goes left, and if it goes right
+
+cdef struct Index:
+    Hashing hashing
+    const int64_t* features
+    const Column* columns  # a vacant slot has the column of zeros
+    const double* levels
+    const RowSet* sets  # the rows that go left if a level is the last not above the threshold
+    RowSet all_rows
+
+
+cdef class LeftSets:
+    cdef Index index
+    cdef vector[int64_t] features
+    cdef vector[Column] columns
+    cdef vector[double] levels
+    cdef object memory
+
+
+cdef inline const RowSet* find_left_set(
+    const Index* index, int32_t test, double threshold
+) noexcept nogil:
+    """The rows that a split sends left."""
+    cdef const Column* column = index.columns + find_slot(
+        index.hashing, index.features, feature_of(test)
+    )
+    cdef int64_t level = column.first[nan_goes_right(test)], n_levels = column.n_levels, half
+    while n_levels > 3:
+        half = n_levels >> 1
+        level += half & -<int64_t> (index.levels[level + half] <= threshold)
+        n_levels -= half
+    level += (index.levels[level + 1] <= threshold) + (index.levels[level + 2] <= threshold)
+    return index.sets + level

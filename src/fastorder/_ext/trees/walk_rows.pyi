@@ -1,0 +1,18 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .walk import Walker
+
+class DenseRows(Walker):
+    def __init__(self, X: NDArray[np.floating], avx2: bool) -> None: ...
+
+class SparseRows(Walker):
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        rows: NDArray[np.int32],
+        features: NDArray[np.int32],
+        values: NDArray[np.float64],
+        wide: bool,
+        avx2: bool,
+    ) -> None: ...
