@@ -9,6 +9,7 @@ import pytest
 import fastorder
 from fastorder._ext.search.screen import HAS_AVX2
 from fastorder._scaling.generator import generate_proba
+from fastorder._solver.budget import Limits
 from fastorder._solver.instances import Instances
 from fastorder._solver.staged import run_stages
 from fastorder._variants import VARIANTS
@@ -56,7 +57,7 @@ def test_screen(benchmark, report, n_labels, n, dtype, use_avx2):
     proba = (0.05 + 0.8 * np.eye(4, dtype=dtype))[states]
     instances = Instances.from_proba(proba, VARIANTS["PR-H"])
     options = {"stages": ["screen"], "use_avx2": use_avx2}
-    results = benchmark.pedantic(run_stages, [instances, np.inf], options, rounds=10)
+    results = benchmark.pedantic(run_stages, [instances, Limits()], options, rounds=10)
     assert results.stage.all()
     assert np.array_equal(results.states, states)
     ours, read = benchmark.stats["min"], least_seconds(proba.sum, 10)
@@ -76,7 +77,7 @@ def test_variant(benchmark, name, n_labels, n, noise):
     orders = benchmark.pedantic(fastorder.solve, [proba], options, rounds=3)
     assert orders.optimal.all()
     instances = Instances.from_proba(proba[:2], VARIANTS[name])
-    reference = run_stages(instances, np.inf, stages=["highs"])
+    reference = run_stages(instances, Limits(), stages=["highs"])
     np.testing.assert_allclose(orders.objective[:2], reference.objective, rtol=0, atol=1e-6)
 
 

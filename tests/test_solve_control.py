@@ -13,6 +13,7 @@ from oracle import VARIANT_NAMES, is_feasible, objective_of, random_proba, score
 
 import fastorder
 from fastorder._scaling.generator import generate_proba
+from fastorder._solver.budget import Limits
 from fastorder._solver.instances import Instances
 from fastorder._solver.staged import run_stages
 from fastorder._variants import VARIANTS
@@ -64,7 +65,7 @@ def test_the_bound_is_valid_wherever_a_search_is_cut_off(name, stage):
     unproven = 0
     for time_limit in (1e-9, 3e-4, 3e-3, 0.03):
         cut = run_stages(
-            Instances.from_proba(proba, variant), time_limit, stages=[stage]
+            Instances.from_proba(proba, variant), Limits(time_limit), stages=[stage]
         ).to_orders()
         assert (cut.objective <= optimum + 1e-7).all()
         assert (cut.bound >= optimum - 1e-9).all()
@@ -78,13 +79,13 @@ def test_local_search_alone_gets_most_of_the_way_from_the_empty_order(name):
     proba = random_proba(3, 20, 10)
     empty = scores_of(proba, variant)[..., 2].sum()
     optimum = fastorder.solve(proba, **vars(variant)).objective.sum()
-    found = run_stages(Instances.from_proba(proba, variant), np.inf, stages=[]).objective.sum()
+    found = run_stages(Instances.from_proba(proba, variant), Limits(), stages=[]).objective.sum()
     assert found - empty > 0.7 * (optimum - empty)
 
 
 def solve_on_every_path(seed):
     proba = random_proba(seed, 3, 6)
-    highs = run_stages(Instances.from_proba(proba, VARIANTS["PR-H"]), np.inf, 2, stages=["highs"])
+    highs = run_stages(Instances.from_proba(proba, VARIANTS["PR-H"]), Limits(), 2, stages=["highs"])
     orders = [fastorder.solve(proba), fastorder.solve(proba, method="milp"), highs]
     return [each.states.tolist() for each in orders]
 
@@ -107,6 +108,7 @@ def test_calls_after_a_fork():
 ENDLESS = """
 import signal, threading, numpy as np, fastorder
 from fastorder._solver.staged import run_stages
+from fastorder._solver.budget import Limits
 from fastorder._solver.instances import Instances
 signal.signal(signal.SIGINT, signal.default_int_handler)
 scores = np.random.default_rng(0).random((4, 90 * 89 // 2, 4))
@@ -126,7 +128,7 @@ except KeyboardInterrupt:
         "fastorder.solve_scores(scores, time_limit=None)",
         "fastorder.solve_scores(scores[0], time_limit=None, height=2)",
         "fastorder.solve_scores(scores, time_limit=None, method='milp')",
-        "run_stages(Instances.from_scores(scores, None), np.inf, stages=['highs'])",
+        "run_stages(Instances.from_scores(scores, None), Limits(), stages=['highs'])",
     ],
 )
 def test_ctrl_c_ends_a_search_that_would_never_end(call):

@@ -23,6 +23,7 @@ from fastorder._ext.search.clauses import list_patterns
 from fastorder._ext.search.screen import HAS_AVX2
 from fastorder._ext.search.stages import STAGES
 from fastorder._scaling.generator import generate_proba
+from fastorder._solver.budget import Limits
 from fastorder._solver.instances import Instances
 from fastorder._solver.staged import run_stages
 from fastorder._variants import VARIANTS
@@ -37,7 +38,7 @@ def searches(height):
 
 def solve_with(stage, instances):
     """Solve with one stage alone, so that no other can hide its faults."""
-    results = run_stages(instances, np.inf, stages=[stage])
+    results = run_stages(instances, Limits(), stages=[stage])
     assert [STAGES[index] for index in results.stage] == [stage] * len(instances.values)
     return results.to_orders()
 
@@ -71,7 +72,7 @@ def test_the_screen_proves_exactly_the_instances_without_conflict(name):
     scores = scores_of(proba, variant)
     best = scores.argmax(axis=2)
     clean = is_feasible(best, variant.n_states, variant.height)
-    results = run_stages(Instances.from_proba(proba, variant), np.inf, stages=["screen"])
+    results = run_stages(Instances.from_proba(proba, variant), Limits(), stages=["screen"])
     assert 0 < clean.sum() < len(clean)
     assert np.array_equal(results.stage == STAGES.index("screen"), clean)
     assert np.array_equal(results.states[clean], best[clean])
@@ -89,7 +90,9 @@ def test_vector_and_portable_screens_agree(dtype, order, n_columns, target, n_la
         proba = scores_of(proba, VARIANTS["PA-H"])
     proba = proba.astype(dtype)
     instances = Instances.from_proba(proba, variant)
-    vector, portable = (run_stages(instances, 9, stages=[], use_avx2=on) for on in (True, False))
+    vector, portable = (
+        run_stages(instances, Limits(9), stages=[], use_avx2=on) for on in (True, False)
+    )
     assert np.array_equal(vector.states, portable.states)
     expected = objective_of(scores_of(proba, variant), vector.states)
     np.testing.assert_allclose([vector.objective, portable.objective], [expected] * 2, rtol=1e-12)
@@ -182,10 +185,14 @@ def test_the_unit_of_the_scores_does_not_matter(method, height, factor):
 
 
 def test_scores_whose_differences_overflow():
-    scores = np.random.default_rng(0).choice([-1.0, 0, 1], (20, 10, 4))
+    scores = np.random.default_rng(0).choice([-1.0, 0, 1], (400, 3, 4))
+    optimum = enumerate_optimum(scores, None)
+    scores, optimum = scores[abs(optimum) <= 1], optimum[abs(optimum) <= 1]  # the sums fit
+    assert (optimum < scores.max(axis=2).sum(axis=1)).any()
     orders = fastorder.solve_scores(scores * np.finfo(float).max)
     assert orders.optimal.all()
-    assert np.array_equal(objective_of(scores, orders.states), enumerate_optimum(scores, None))
+    assert np.array_equal(objective_of(scores, orders.states), optimum)
+    assert np.array_equal(orders.objective, optimum * np.finfo(float).max)
 
 
 @pytest.mark.parametrize("method", ["auto", "milp"])

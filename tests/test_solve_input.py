@@ -118,6 +118,9 @@ def test_rounded_probabilities_pass():
         (PROBA, {"time_limit": 0}, "time_limit must be positive"),
         (PROBA, {"time_limit": np.nan}, "time_limit must be positive"),
         (PROBA, {"time_limit": "1"}, "time_limit must be positive"),
+        (PROBA, {"total_time_limit": 0}, "total_time_limit must be positive"),
+        (PROBA - 0.5, {}, "solve_scores takes logits"),
+        (PROBA * 3, {}, "solve_scores takes logits"),
         (PROBA, {"n_jobs": 0}, "n_jobs must be a nonzero integer"),
         (PROBA, {"reward": np.eye(3)}, r"reward must have shape \(4, 4\) or \(15, 4, 4\)"),
         (PROBA, {"reward": np.diag([1, np.nan, 1, 1])}, r"reward\[1, 1\] is nan"),
@@ -129,9 +132,10 @@ def test_a_bad_argument_is_named(proba, options, message):
         fastorder.solve(proba, **options)
 
 
-def test_a_score_that_is_not_finite_is_named():
+@pytest.mark.parametrize("score", [np.inf, np.nan])
+def test_a_score_that_is_not_finite_is_named(score):
     scores = -PROBA
-    scores[1, 5, 2] = -np.inf
+    scores[1, 5, 2] = score
     with pytest.raises(ValueError, match=r"scores\[1, 5, 2\] is not finite.*labels 1 and 2"):
         fastorder.solve_scores(scores)
 

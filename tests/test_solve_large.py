@@ -10,6 +10,7 @@ import pytest
 from oracle import VARIANT_NAMES, assert_optimal, optimum_by_rows, scores_of
 
 import fastorder
+from fastorder._solver.budget import Limits
 from fastorder._solver.instances import Instances
 from fastorder._solver.staged import run_stages
 from fastorder._variants import VARIANTS
@@ -39,7 +40,7 @@ def test_every_stage_finds_the_stored_optimum(name, n_labels):
     assert scores.max(axis=2).sum() > optimum + 1  # the best states are far from an order
     assert_optimal(fastorder.solve(proba, **vars(variant)), scores, variant.height, optimum)
     for stage in ["height-2"] if variant.height else ["simplex", "ascent", "highs"]:
-        results = run_stages(Instances.from_proba(proba, variant), np.inf, stages=[stage])
+        results = run_stages(Instances.from_proba(proba, variant), Limits(), stages=[stage])
         assert_optimal(results.to_orders(), scores, variant.height, optimum)
 
 

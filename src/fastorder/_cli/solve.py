@@ -29,6 +29,7 @@ from ._proba_files import read_proba
 @variants_option
 @click.option("--method", type=click.Choice(METHODS), default=METHODS[0], show_default=True)
 @time_limit_option
+@click.option("--total-time-limit", type=float, help="Seconds for all instances of a variant.")
 @jobs_option
 @click.option(
     "--output",

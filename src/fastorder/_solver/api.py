@@ -1,6 +1,5 @@
 """The public entry points of the solver."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -9,16 +8,13 @@ from numpy.typing import ArrayLike
 from .._orders import Orders
 from .._utils.threads import count_threads
 from .._variants import Variant, check_option
-from .budget import read_time_limit
+from .budget import Budget, Limits, TimeLimitWarning, read_time_limit, warn_caller
 from .instances import Instances
 from .results import Results
+from .sharing import share_time
 from .staged import run_stages
 
 METHODS = ("auto", "milp")
-
-
-class TimeLimitWarning(UserWarning):
-    """Some of the returned orders are not proven optimal."""
 
 
 def solve(
@@ -30,6 +26,7 @@ def solve(
     reward: ArrayLike | None = None,
     method: str = "auto",
     time_limit: float | None = 30.0,
+    total_time_limit: float | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
 ) -> Orders:
@@ -56,7 +53,11 @@ def solve(
         "milp" hands the paper's whole program to HiGHS, for K <= 200. It is far slower.
     time_limit : float or None
         Seconds for each instance. An instance that runs out gets the best order found and a
-        valid bound, and the call gives one `TimeLimitWarning`.
+        valid bound, and the call ends with one `TimeLimitWarning`. If a long wait lies ahead,
+        the call also warns at once, with the time to expect.
+    total_time_limit : float or None
+        Seconds for the whole call. Easy instances are proven first, and the open ones share what
+        is left. Every instance gets an order, so the call takes at least one pass over the input.
     n_jobs : int or None
         Threads; -1 is one for each core. Results do not depend on it.
     progress : bool
@@ -82,9 +83,7 @@ def solve(
     (array([[0, 0, 0]], dtype=uint8), array([ True]))
     """
     instances = Instances.from_proba(proba, Variant(order, target, height), reward)
-    orders = solve_instances(instances, method, time_limit, n_jobs, progress)
-    warn_unproven(orders.optimal, time_limit)
-    return orders
+    return _solve_all(instances, method, time_limit, total_time_limit, n_jobs, progress)
 
 
 def solve_scores(
@@ -93,6 +92,7 @@ def solve_scores(
     height: int | None = None,
     method: str = "auto",
     time_limit: float | None = 30.0,
+    total_time_limit: float | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
 ) -> Orders:
@@ -101,8 +101,9 @@ def solve_scores(
     Parameters
     ----------
     scores : array of shape (n, pairs, states), or (pairs, states) for a batch of one
-        Any finite numbers. Four states ask for preorders, and three for partial orders.
-    height, method, time_limit, n_jobs, progress
+        Finite numbers, or minus infinity to forbid a state. Four states ask for preorders, and
+        three for partial orders.
+    height, method, time_limit, total_time_limit, n_jobs, progress
         As in `solve`.
 
     Returns
@@ -110,60 +111,98 @@ def solve_scores(
     Orders
         `optimal` is true where `bound - objective` is at most 1e-9 of the loss, which is the sum
         of each pair's best score minus the objective. So the unit of the scores does not matter.
+        Where no allowed order was found, the call warns, `feasible` and `optimal` are false and
+        `objective` is minus infinity. So is `bound`, if it is proven that there is none.
+
+    Raises
+    ------
+    ValueError
+        If a score is NaN or plus infinity, or an objective overflows.
 
     Examples
     --------
     >>> solve_scores([[5, 0, 1], [-2, 0, 1], [3, 0, 1]]).objective
     array([7.])
     """
-    orders = solve_instances(
-        Instances.from_scores(scores, height), method, time_limit, n_jobs, progress
-    )
-    warn_unproven(orders.optimal, time_limit)
-    return orders
+    instances = Instances.from_scores(scores, height)
+    return _solve_all(instances, method, time_limit, total_time_limit, n_jobs, progress)
 
 
 def solve_instances(
     instances: Instances,
+    budget: Budget,
     method: str = "auto",
-    time_limit: float | None = 30.0,
     n_jobs: int | None = -1,
-    progress: bool = False,
+    advance: Callable[[int], object] = lambda n_finished: None,
 ) -> Orders:
-    """Solve without a warning, for callers that join several batches."""
-    return run_method(instances, method, time_limit, n_jobs, progress).to_orders()
+    """Solve one of the batches that share a budget. The final warning is left to the caller."""
+    run, n_threads = _find_method(method), count_threads(n_jobs)
+
+    def run_some(some: Instances, limits: Limits) -> Results:
+        def report(n_finished: int, n_unproven: int) -> None:
+            budget.watch(n_finished, n_unproven)
+            # Under a total, an unproven instance may get another turn.
+            n_settled = n_finished - n_unproven if budget.total < np.inf else n_finished
+            advance(len(instances) - len(some) + n_settled)
+
+        return run(some, limits, n_threads, report)
+
+    with budget.batch(len(instances)) as deadline:
+        results = share_time(run_some, instances, Limits(budget.time_limit, deadline), n_threads)
+    advance(len(instances))
+    return results.to_orders()
 
 
 def run_method(
+    instances: Instances, method: str, time_limit: float | None, n_jobs: int | None
+) -> Results:
+    """Each instance's stage and seconds too, without any warning."""
+    limits = Limits(read_time_limit(time_limit))
+    return _find_method(method)(instances, limits, count_threads(n_jobs))
+
+
+def _find_method(method: str) -> Callable[..., Results]:
+    check_option("method", method, METHODS)
+    if method == "auto":
+        return run_stages
+    from .milp import run_milp  # HiGHS takes longer to import than most batches take to solve
+
+    return run_milp
+
+
+def _solve_all(
     instances: Instances,
     method: str,
     time_limit: float | None,
+    total_time_limit: float | None,
     n_jobs: int | None,
-    progress: bool = False,
-) -> Results:
-    check_option("method", method, METHODS)
-    seconds, n_threads = read_time_limit(time_limit), count_threads(n_jobs)
-    run: Callable[..., Results] = run_stages
-    # HiGHS and tqdm take longer to import than most batches take to solve.
-    if method == "milp":
-        from .milp import run_milp
+    progress: bool,
+) -> Orders:
+    budget = Budget(time_limit, total_time_limit, len(instances))
+    if progress:
+        from tqdm import tqdm  # slow to import
 
-        run = run_milp
-    if not progress:
-        return run(instances, seconds, n_threads, lambda n_finished: None)
-    from tqdm import tqdm
+        with tqdm(total=len(instances), desc="Solving", unit="instance") as bar:
+            orders = solve_instances(
+                instances, budget, method, n_jobs, lambda done: bar.update(done - bar.n)
+            )
+    else:
+        orders = solve_instances(instances, budget, method, n_jobs)
+    if not orders.optimal.all():
+        _warn(orders, budget)
+    return orders
 
-    with tqdm(total=len(instances.values), desc="Solving", unit="instance") as bar:
-        return run(instances, seconds, n_threads, lambda n_finished: bar.update(n_finished - bar.n))
 
-
-def warn_unproven(optimal: ArrayLike, time_limit: float | None) -> None:
-    """Give the one warning for a batch, on behalf of the caller's caller."""
-    n = np.size(optimal)
-    if n_unproven := n - np.count_nonzero(optimal):
-        warnings.warn(
-            f"{n_unproven} of {n} orders are not proven optimal within time_limit={time_limit}; "
-            "each is the best order found, and its bound says how far it may fall short",
-            TimeLimitWarning,
-            stacklevel=3,
-        )
+def _warn(orders: Orders, budget: Budget) -> None:
+    missing, impossible = orders.objective == -np.inf, orders.bound == -np.inf
+    for marked, cause, category in [
+        (impossible, "have no allowed order", RuntimeWarning),
+        (missing & ~impossible, "got no allowed order in time", TimeLimitWarning),
+    ]:
+        if marked.any():
+            warn_caller(
+                f"{marked.sum()} of {len(orders)} instances {cause}, such as instance "
+                f"{marked.argmax()}; there `feasible` is false, and the states mean nothing",
+                category,
+            )
+    budget.warn_unproven(orders.optimal | missing)

@@ -1,6 +1,6 @@
 """Checked input for the solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,6 +13,9 @@ from .._variants import HEIGHTS, Variant, check_option, check_pair_limit, count_
 # Leaves room for the expectation, whose weights may add up to a little over 1.
 _LARGEST_REWARD = 1e300
 
+_OTHER = "; solve_scores takes logits, log-probabilities and any other scores"
+_ONLY_MINUS = "; the only such score is minus infinity, which forbids a state"
+
 
 @dataclass(frozen=True)
 class Instances:
@@ -24,6 +27,7 @@ class Instances:
     height: int | None
     scoring: str  # "hamming", "subset", "reward" or "scores"
     reward: NDArray[np.float64] | None = None  # (1 or pairs, states, states)
+    subset: NDArray[np.int64] | None = None  # the positions in `values` that count, if not all
 
     @classmethod
     def from_proba(
@@ -47,13 +51,26 @@ class Instances:
         values, n_labels = _read_batch(scores, "scores")
         return cls(values, n_labels, values.shape[2], height, "scores")
 
+    def __len__(self) -> int:
+        return len(self.values if self.subset is None else self.subset)
+
+    @property
+    def chosen(self) -> NDArray[np.int64]:
+        """Each instance's position in `values`."""
+        return np.arange(len(self), dtype=np.int64) if self.subset is None else self.subset
+
+    def take(self, positions: NDArray[np.int64]) -> "Instances":
+        """Some of the instances, without a copy of their values."""
+        return replace(self, subset=self.chosen[positions])
+
     @property
     def order(self) -> str:
         return "preorder" if self.n_states == 4 else "partial"
 
     def scores(self, instance: int) -> NDArray[np.float64]:
         """One instance's table of scores, `(pairs, states)`."""
-        table = self.values[instance].astype(np.float64)
+        position = instance if self.subset is None else self.subset[instance]
+        table = self.values[position].astype(np.float64)
         if table.shape[1] > self.n_states:
             table = np.column_stack([table[:, :2], table[:, 2] + table[:, 3]])
         if self.reward is not None:
@@ -70,14 +87,14 @@ class Instances:
         name = "scores" if self.scoring == "scores" else "proba"
         for instance, values in enumerate(self.values):
             table = values.astype(np.float64)
-            faults = [("not finite", ~np.isfinite(table))]
+            faults = [("not finite", ~(table < np.inf), _ONLY_MINUS)]
             if name == "proba":
-                faults.append(("negative", table < 0))
-            for cause, cells in faults:
+                faults = [("not finite", ~np.isfinite(table), ""), ("negative", table < 0, _OTHER)]
+            for cause, cells, advice in faults:
                 for pair, state in np.argwhere(cells)[:1]:
                     raise ValueError(
                         f"{name}[{instance}, {pair}, {state}] is {cause}: {table[pair, state]:g} "
-                        f"({self._describe(instance, pair)})"
+                        f"({self._describe(instance, pair)}){advice}"
                     )
             if name == "proba":
                 with np.errstate(over="ignore"):
@@ -85,10 +102,17 @@ class Instances:
                 for pair in np.flatnonzero(np.abs(sums - 1) > SUM_SLACK)[:1]:
                     raise ValueError(
                         f"proba[{instance}, {pair}] is not a distribution: it sums to "
-                        f"{sums[pair]:g} ({self._describe(instance, pair)}); "
-                        "solve_scores takes other scores"
+                        f"{sums[pair]:g} ({self._describe(instance, pair)}){_OTHER}"
                     )
         raise ValueError(f"{name} changed while it was being solved")
+
+    def check_objectives(self, objective: NDArray[np.float64]) -> None:
+        """A search marks a sum that overflows with NaN."""
+        for instance in self.chosen[np.isnan(objective)][:1]:
+            raise ValueError(
+                f"the objective of instance {instance} overflows: its scores add up to more than "
+                "a float64 holds; divide them by a constant, which changes no order"
+            )
 
     def _describe(self, instance: int, pair: int) -> str:
         first, second = np.triu_indices(self.n_labels, 1)
@@ -109,16 +133,38 @@ def _read_numbers(numbers: ArrayLike, name: str) -> NDArray[Any]:
 
 def _read_batch(batch: ArrayLike, name: str) -> tuple[NDArray[Any], int]:
     values = _read_numbers(batch, name)
+    advice = _advise_on_square(values.shape, name)
     if values.ndim not in (2, 3) or values.shape[-1] not in (3, 4):
         raise ValueError(
             f"{name} must have shape (n, pairs, states) or (pairs, states), with 3 or 4 states; "
-            f"got {values.shape}"
+            f"got {values.shape}{advice}"
         )
-    n_labels = count_labels(values.shape[-2])
+    try:
+        n_labels = count_labels(values.shape[-2])
+    except ValueError as error:
+        raise ValueError(f"{error}{advice}") from None
     check_pair_limit(n_labels)
     if values.dtype not in (np.float32, np.float64) or not values.flags.aligned:
         values = values.astype(np.float64)
     return values if values.ndim == 3 else values[None], n_labels
+
+
+def _advise_on_square(shape: tuple[int, ...], name: str) -> str:
+    """How to list the pairs of an array that has two axes of labels."""
+    if len(shape) not in (3, 4) or shape[-1] not in (3, 4):
+        return ""
+    layouts = [
+        (size, layout)
+        for size, other, layout in [
+            (shape[-3], shape[-2], f"{name}[..., i, j, :]"),
+            (shape[0], shape[1], f"{name}[i, j].swapaxes(0, 1)"),  # preorder4mlc's
+        ]
+        if size == other
+    ]
+    if not layouts:
+        return ""
+    size, layout = layouts[0]
+    return f". To list the pairs of a K by K table: i, j = np.triu_indices({size}, 1); {layout}"
 
 
 def _read_reward(reward: ArrayLike, n_pairs: int, n_states: int) -> NDArray[np.float64]:

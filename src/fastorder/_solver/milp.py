@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._ext.search.stages import STAGES
 from .._utils.threads import run_threads
+from .budget import Limits
 from .highs import new_highs
 from .instances import Instances
 from .program import Program, build_program
@@ -30,12 +31,15 @@ _OPTIONS = {
 
 
 def run_milp(
-    instances: Instances, time_limit: float, n_threads: int, report: Callable[[int], object]
+    instances: Instances,
+    limits: Limits,
+    n_threads: int,
+    report: Callable[[int, int], object] = lambda n_finished, n_unproven: None,
 ) -> Results:
     """Solve every instance with HiGHS, whether or not its best states conflict."""
     program = build_program(instances.n_labels, order=instances.order, height=instances.height)
     # Checks the input, sets the scale, and stands in where HiGHS finds nothing better in time.
-    results = run_stages(instances, time_limit, n_threads, stages=())
+    results = run_stages(instances, limits, n_threads, stages=())
     if instances.n_labels == 1:
         results.stage[:] = STAGES.index("milp")
         return results
@@ -44,17 +48,19 @@ def run_milp(
     stopped = threading.Event()
 
     def work() -> None:
-        while (instance := next(claims)) < len(instances.values) and not stopped.is_set():
-            _solve_instance(instances, program, results, instance, time_limit, stopped.is_set)
+        while (instance := next(claims)) < len(instances) and not stopped.is_set():
+            seconds = min(limits.each - results.seconds[instance], limits.seconds_left())
+            _solve_instance(instances, program, results, instance, seconds, stopped.is_set)
             finished.append(instance)
 
     run_threads(
         work,
-        min(n_threads, len(instances.values)),
+        min(n_threads, len(instances)),
         stop=stopped.set,
-        tick=lambda: report(len(finished)),
+        tick=lambda: report(len(finished), int(np.sum(results.stage[finished[:]] == 0))),
         patience=0.5,  # HiGHS cannot be interrupted while it solves a MIP's first LP
     )
+    instances.check_objectives(results.objective)
     return results
 
 
@@ -63,14 +69,20 @@ def _solve_instance(
     program: Program,
     results: Results,
     instance: int,
-    time_limit: float,
+    seconds: float,
     is_stopped: Callable[[], bool],
 ) -> None:
-    start = time.perf_counter() - results.seconds[instance]
+    if results.stage[instance] or seconds <= 0:
+        return
+    start = time.perf_counter()
     scores = instances.scores(instance)
-    scale = 2.0**-400 if np.abs(scores).max() > 1e200 else 1.0  # keeps differences finite
+    allowed = scores > -np.inf
+    scale = 2.0**-400 if np.abs(scores[allowed]).max() > 1e200 else 1.0  # keeps differences finite
     scores *= scale
     costs = scores.max(axis=1, keepdims=True) - scores
+    # As in the kernels, a forbidden state costs twice as much as any allowed order can.
+    penalty = 2 * np.where(allowed, costs, 0).max(axis=1).sum() or 1.0
+    costs[~allowed] = penalty
     pairs = np.arange(len(costs))
     states = results.states[instance]
     loss, bound, is_solved = costs[pairs, states].sum(), 0.0, False
@@ -83,22 +95,26 @@ def _solve_instance(
         unit = next_unit
         # A state that costs more than a known order is in no better one, at any price.
         scaled = np.minimum(costs, 2 * unit) / unit * _SCALED_LOSS
-        seconds = start + time_limit - time.perf_counter()
-        found, scaled_bound, is_solved = _run_highs(program, scaled, seconds, is_stopped)
+        left = start + seconds - time.perf_counter()
+        found, scaled_bound, is_solved = _run_highs(program, scaled, left, is_stopped)
         if found is not None and (is_solved or costs[pairs, found].sum() < loss):
             states[:] = found
             loss = costs[pairs, states].sum()
         bound = max(0.0, scaled_bound / _SCALED_LOSS * unit)
         if not is_solved or loss == 0:
             break
-    gap = max(0.0, loss - bound)
     with np.errstate(over="ignore"):
-        results.objective[instance] = scores[pairs, states].sum() / scale
-        results.gap[instance] = gap / scale
-    results.stage[instance] = STAGES.index(
-        "milp" if gap <= instances.tolerance(loss) else "unproven"
-    )
-    results.seconds[instance] = time.perf_counter() - start
+        if allowed[pairs, states].all():
+            gap = max(0.0, loss - bound)
+            objective = scores[pairs, states].sum() / scale
+            is_proven, most = gap <= instances.tolerance(loss), objective + gap / scale
+            results.objective[instance] = objective if np.isfinite(objective) else np.nan
+        else:
+            is_proven = bound > 0.75 * penalty
+            most = -np.inf if is_proven else (scores.max(axis=1).sum() - bound) / scale
+    results.bound[instance] = most
+    results.stage[instance] = STAGES.index("milp" if is_proven else "unproven")
+    results.seconds[instance] += time.perf_counter() - start
 
 
 def _run_highs(

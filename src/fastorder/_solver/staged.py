@@ -7,6 +7,7 @@ from .._ext.search.batch import Batch
 from .._ext.search.screen import HAS_AVX2
 from .._ext.search.stages import STAGES
 from .._utils.threads import run_threads
+from .budget import Limits
 from .instances import Instances
 from .results import Results
 
@@ -17,9 +18,9 @@ _QUICK_LABELS = 256
 
 def run_stages(
     instances: Instances,
-    time_limit: float,
+    limits: Limits,
     n_threads: int = 1,
-    report: Callable[[int], object] = lambda n_finished: None,
+    report: Callable[[int, int], object] = lambda n_finished, n_unproven: None,
     *,
     stages: Collection[str] = STAGES,
     use_avx2: bool = HAS_AVX2,
@@ -27,33 +28,32 @@ def run_stages(
     """Solve with the given stages only. Without any, the result is that of the local search."""
     results = Results(instances)
 
-    def new_batch(seconds: float, stages: Collection[str]) -> Batch:
+    def new_batch(limits: Limits, stages: Collection[str]) -> Batch:
         return Batch(
             instances.values,
+            chosen=instances.chosen,
             n_labels=instances.n_labels,
             n_states=instances.n_states,
             height_two=instances.height == 2,
             scoring=instances.scoring,
             reward=instances.reward,
-            time_limit=seconds,
+            limits=limits,
             stages=stages,
             use_avx2=use_avx2,
             results=results,
         )
 
-    if (
-        len(instances.values) == 1
-        and instances.n_labels <= _QUICK_LABELS
-        and time_limit > _QUICK_SECONDS
-    ):
+    if len(instances) == 1 and instances.n_labels <= _QUICK_LABELS and limits.each > _QUICK_SECONDS:
         # HiGHS must not run on the caller's thread. A search that met no deadline is the very
         # search that a thread would make.
-        new_batch(_QUICK_SECONDS, [name for name in stages if name != "highs"]).work(None)
+        quick = limits._replace(each=_QUICK_SECONDS)
+        new_batch(quick, [name for name in stages if name != "highs"]).work(None)
         if results.stage[0] and results.seconds[0] < _QUICK_SECONDS:
-            report(1)
+            instances.check_objectives(results.objective)
+            report(1, 0)
             return results
 
-    batch = new_batch(time_limit, stages)
+    batch = new_batch(limits, stages)
 
     def make_lp() -> Any:
         from .highs import WarmLp  # few batches get this far, and HiGHS is slow to import
@@ -62,10 +62,11 @@ def run_stages(
 
     run_threads(
         lambda: batch.work(make_lp),
-        min(n_threads, len(instances.values)),
+        min(n_threads, len(instances)),
         stop=batch.stop,
-        tick=lambda: report(batch.n_finished),
+        tick=lambda: report(batch.n_finished, batch.n_unproven),
     )
     if batch.is_invalid:
+        instances.check_objectives(results.objective)
         instances.raise_first_fault()
     return results

@@ -11,18 +11,21 @@ class Batch:
         self,
         values: NDArray[Any],
         *,
+        chosen: NDArray[np.int64],
         n_labels: int,
         n_states: int,
         height_two: bool,
         scoring: str,
         reward: NDArray[np.float64] | None,
-        time_limit: float,
+        limits: Any,
         stages: Iterable[str],
         use_avx2: bool,
         results: Any,
     ) -> None: ...
     @property
     def n_finished(self) -> int: ...
+    @property
+    def n_unproven(self) -> int: ...
     @property
     def is_invalid(self) -> bool: ...
     def is_stopped(self) -> bool: ...

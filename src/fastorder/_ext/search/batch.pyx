@@ -3,6 +3,7 @@
 
 import numpy as np
 
+from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint8_t, uintptr_t
 from libcpp.atomic cimport atomic
 
@@ -28,16 +29,17 @@ cdef class Batch:
     cdef object values, reward, stages
     cdef int n_labels
     cdef bint height_two
-    cdef double time_limit
-    cdef atomic[int64_t] claimed, finished
+    cdef const int64_t[::1] chosen
+    cdef double time_limit, deadline, grace
+    cdef atomic[int64_t] claimed, finished, unproven
     cdef atomic[int] stopped, invalid
     cdef uint8_t[:, ::1] states
-    cdef double[::1] objective, gap, seconds
+    cdef double[::1] objective, bound, seconds
     cdef uint8_t[::1] stage
 
     def __cinit__(
-        self, values, *, int n_labels, int n_states, bint height_two, str scoring,
-        const double[:, :, ::1] reward, double time_limit, stages, bint use_avx2, results,
+        self, values, *, const int64_t[::1] chosen, int n_labels, int n_states, bint height_two,
+        str scoring, const double[:, :, ::1] reward, limits, stages, bint use_avx2, results,
     ):
         self.values, self.reward = values, reward
         self.source = Source(
@@ -57,12 +59,15 @@ cdef class Batch:
         if reward is not None and reward.shape[0]:
             self.source.reward = &reward[0, 0, 0]
             self.source.reward_stride = n_states * n_states if reward.shape[0] > 1 else 0
-        self.n_labels, self.height_two, self.time_limit = n_labels, height_two, time_limit
+        self.chosen, self.n_labels, self.height_two = chosen, n_labels, height_two
+        self.time_limit, self.grace = limits.each, limits.grace
+        self.deadline = now() + limits.seconds_left()
         self.stages = stages
-        self.states, self.objective, self.gap = results.states, results.objective, results.gap
+        self.states, self.objective, self.bound = results.states, results.objective, results.bound
         self.stage, self.seconds = results.stage, results.seconds
         self.claimed.store(0)
         self.finished.store(0)
+        self.unproven.store(0)
         self.stopped.store(0)
         self.invalid.store(0)
 
@@ -71,8 +76,12 @@ cdef class Batch:
         return self.finished.load()
 
     @property
+    def n_unproven(self):
+        return self.unproven.load()
+
+    @property
     def is_invalid(self):
-        """Whether some instance's input was refused, which stops the batch."""
+        """Whether some instance's input was refused or its objective overflowed."""
         return bool(self.invalid.load())
 
     def is_stopped(self):
@@ -84,7 +93,7 @@ cdef class Batch:
     def work(self, make_lp):
         """Solve instances until none is left. Each thread calls this once."""
         cdef Problem problem = Problem()
-        problem.prepare(self.source, self.n_labels, self.height_two, &self.stopped)
+        problem.prepare(self.source, self.n_labels, self.height_two, self.grace, &self.stopped)
         cdef Stages stages = Stages(problem, self.stages, make_lp)
         cdef int64_t n = self.states.shape[0], instance, start, end
         cdef int64_t group = 1
@@ -106,14 +115,19 @@ cdef class Batch:
                     group = max(group // 2, 1) if now() - began < 10 * claim_seconds else 1
 
     cdef int solve(self, Problem problem, Stages stages, int64_t instance) except -1 nogil:
-        cdef double start = now()
+        cdef double start = now(), deadline = min(start + self.time_limit, self.deadline)
         cdef uint8_t* states = &self.states[instance, 0] if self.n_labels > 1 else NULL
-        if not problem.load(instance, states, start + self.time_limit):
-            self.invalid.store(1)
-            self.stopped.store(1)
-            return 0
+        if not problem.load(self.chosen[instance], states, deadline):
+            return self.refuse()
         self.stage[instance] = stages.search()
         self.objective[instance] = problem.write_order(states)
-        self.gap[instance] = max(0, problem.loss - problem.bound) / problem.scale
+        self.bound[instance] = problem.objective_bound(self.objective[instance])
         self.seconds[instance] = now() - start
+        if not self.stage[instance]:
+            self.unproven.fetch_add(1)
+        return self.refuse() if isnan(self.objective[instance]) else 0
+
+    cdef int refuse(self) noexcept nogil:
+        self.invalid.store(1)
+        self.stopped.store(1)
         return 0

@@ -24,14 +24,16 @@ cdef struct Clock:
     int64_t work
     int64_t next_poll
     double deadline
+    double grace  # the seconds that a first order may take, whatever the deadline
     bint expired
     atomic[int]* stopped
 
 
-cdef inline void set_deadline(Clock* clock, double deadline) noexcept nogil:
+cdef inline void start_clock(Clock* clock, double deadline) noexcept nogil:
+    clock.work = 0
     clock.deadline = deadline
     clock.expired = False
-    clock.next_poll = clock.work + WORK_BETWEEN_POLLS
+    clock.next_poll = WORK_BETWEEN_POLLS
 
 
 cdef inline bint poll(Clock* clock) noexcept nogil:

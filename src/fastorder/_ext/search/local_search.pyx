@@ -17,9 +17,6 @@ cdef enum:
     SAMPLES = 1024
     FLAT_WORK_PER_PAIR = 200
 
-# Time for a first order, however short the time limit.
-cdef double grace_seconds = 0.02
-
 
 cdef inline double cost_of(Problem problem, int label, int other, int arcs) noexcept nogil:
     if label < other:
@@ -48,7 +45,7 @@ cdef class LocalSearch:
     cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil:
         """Offer an order near the given arcs, which may conflict."""
         if self.problem.loss == INFINITY:
-            self.grace_end = now() + grace_seconds
+            self.grace_end = now() + self.problem.clock.grace
         if self.problem.loss == INFINITY and not self.two_levels and self.is_far(arcs):
             # Without structure the best orders are nearly flat, and free moves rarely find them.
             self.two_levels = True

@@ -29,6 +29,7 @@ cdef class Problem:
     cdef int64_t instance
     cdef Screened screened
     cdef double scale  # costs are score differences times this power of two
+    cdef double penalty  # the cost of a forbidden state; infinite if there is none
     cdef vector[word_t] wanted, wanted_in  # the arcs of each pair's best state, and transposed
     cdef vector[word_t] order  # the incumbent, if `loss` is finite
     cdef double loss, bound
@@ -38,9 +39,10 @@ cdef class Problem:
     cdef Costs* cache
 
     cdef int prepare(
-        self, Source source, int n_labels, bint height_two, atomic[int]* stopped
+        self, Source source, int n_labels, bint height_two, double grace, atomic[int]* stopped
     ) except -1
     cdef bint load(self, int64_t instance, uint8_t* states, double deadline) noexcept nogil
+    cdef void price_forbidden(self, uint8_t* states) noexcept nogil
     cdef const double* costs(self, int first, int second) noexcept nogil
     cdef bint is_order(self, const word_t* arcs) noexcept nogil
     cdef double compare(self, const word_t* arcs, uint8_t* states) noexcept nogil
@@ -48,9 +50,11 @@ cdef class Problem:
     cdef void raise_bound(self, double bound) noexcept nogil
     cdef bint passes_screen(self) noexcept nogil
     cdef double tolerance(self) noexcept nogil
+    cdef double cutoff(self) noexcept nogil
     cdef bint meets(self, double bound) noexcept nogil
     cdef bint is_proven(self) noexcept nogil
     cdef double write_order(self, uint8_t* states) noexcept nogil
+    cdef double objective_bound(self, double objective) noexcept nogil
 
 
 cdef inline int arcs_between(const word_t* arcs, int64_t width, int i, int j) noexcept nogil:

@@ -4,16 +4,20 @@
 A state's cost is what it scores less than its pair's best state, and an order's loss is the sum
 of its costs. The stages minimise the loss and prove lower bounds on it. Costs are never negative,
 so a huge score that no good order uses cannot drown the others in rounding error.
+
+A forbidden state costs a penalty of twice the largest loss that an allowed order can have. So the
+stages need no special case: the optimum is allowed if any order is, and a bound above three
+quarters of the penalty proves that none is.
 """
 
 cimport cython
-from libc.math cimport INFINITY, ldexp
+from libc.math cimport INFINITY, NAN, isinf, ldexp
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
 from .bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit, transpose_arcs
-from .clock cimport set_deadline, spend
+from .clock cimport spend, start_clock
 from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
 from .screen cimport HAMMING, SUBSET, read_cost, read_scores, screen
 
@@ -79,10 +83,10 @@ cdef class Problem:
         free(self.cache)
 
     cdef int prepare(
-        self, Source source, int n_labels, bint height_two, atomic[int]* stopped
+        self, Source source, int n_labels, bint height_two, double grace, atomic[int]* stopped
     ) except -1:
         self.source = source
-        self.clock.stopped = stopped
+        self.clock.grace, self.clock.stopped = grace, stopped
         self.n_labels = n_labels
         self.width = (n_labels + 63) // 64
         self.has_ties = source.n_states == 4
@@ -101,8 +105,7 @@ cdef class Problem:
     cdef bint load(self, int64_t instance, uint8_t* states, double deadline) noexcept nogil:
         """Write each pair's best state to `states`, and say whether the input is valid."""
         self.instance = instance
-        self.clock.work = 0
-        set_deadline(&self.clock, deadline)
+        start_clock(&self.clock, deadline)
         self.screened = screen(&self.source, instance, states)
         if not self.screened.valid:
             return False
@@ -112,11 +115,32 @@ cdef class Problem:
             self.scale = ldexp(1, -400)
         elif self.screened.magnitude < 1e-100:
             self.scale = ldexp(1, 700)
+        self.loss = self.penalty = INFINITY
+        self.bound = 0
+        if self.screened.forbids:
+            self.price_forbidden(states)
         collect_arcs(states, self.n_labels, self.width, self.wanted.data(), self.wanted_in.data())
         memset(self.known.data(), 0, self.known.size())
-        self.loss = INFINITY
-        self.bound = 0
         return True
+
+    cdef void price_forbidden(self, uint8_t* states) noexcept nogil:
+        cdef double[4] scores
+        cdef double best, worst, spread = 0
+        cdef int64_t pair
+        cdef int state
+        for pair in range(self.source.n_pairs):
+            read_scores(&self.source, self.instance, pair, scores)
+            best = worst = scores[states[pair]]
+            if best == -INFINITY:
+                # A pair without any allowed state settles it, and the empty order stands in.
+                memset(states, INCOMPARABLE, self.source.n_pairs)
+                self.bound = INFINITY
+                break
+            for state in range(self.source.n_states):
+                if scores[state] > -INFINITY:
+                    worst = min(worst, scores[state])
+            spread += best * self.scale - worst * self.scale
+        self.penalty = 2 * spread if spread else 1
 
     cdef const double* costs(self, int first, int second) noexcept nogil:
         """The costs of the pair first < second, by its arcs."""
@@ -132,7 +156,9 @@ cdef class Problem:
                 scores[TIED] = -INFINITY
             best = max(scores[0], scores[1], scores[2], scores[3]) * self.scale
             for arcs in range(4):
-                costs[arcs] = best - scores[state_of_arcs[arcs]] * self.scale
+                costs[arcs] = min(best - scores[state_of_arcs[arcs]] * self.scale, self.penalty)
+            if not self.has_ties:
+                costs[BOTH] = INFINITY
             self.clock.work += 20
         return costs
 
@@ -165,7 +191,7 @@ cdef class Problem:
         cdef word_t* arcs_in = self.transposed.data()
         cdef word_t changed
         cdef int i, j, has, wants
-        cdef double loss = 0
+        cdef double loss = 0, cost
         transpose_arcs(arcs, arcs_in, self.n_labels, width)
         for i in range(self.n_labels):
             for word in range(i >> 6, width):
@@ -181,10 +207,11 @@ cdef class Problem:
                         states[pair] = state_of_arcs[has]
                         continue
                     wants = has_bit(wanted + at, j & 63) + 2 * has_bit(wanted_in + at, j & 63)
-                    loss += read_cost(
+                    cost = read_cost(
                         &self.source, self.instance, pair, state_of_arcs[wants],
                         state_of_arcs[has], self.scale,
                     )
+                    loss += min(cost, self.penalty) if self.has_ties or has != BOTH else INFINITY
                     self.clock.work += 10
         spend(&self.clock, self.wanted.size())
         return loss
@@ -212,15 +239,22 @@ cdef class Problem:
             return absolute_tolerance
         return relative_tolerance * self.loss if self.loss < INFINITY else 0
 
+    cdef double cutoff(self) noexcept nogil:
+        """A bound that closes a node, with room to spare for rounding."""
+        return min(self.loss - 0.5 * self.tolerance(), 0.8 * self.penalty)
+
     cdef bint meets(self, double bound) noexcept nogil:
         """Whether the incumbent is as good as any order that this bound covers."""
-        return self.loss - bound <= self.tolerance()
+        return self.loss - bound <= self.tolerance() or bound > 0.75 * self.penalty
 
     cdef bint is_proven(self) noexcept nogil:
         return self.meets(self.bound)
 
     cdef double write_order(self, uint8_t* states) noexcept nogil:
-        """Turn the best states that `load` wrote into the incumbent's, and return its objective."""
+        """Turn the best states that `load` wrote into the incumbent's, and return its objective.
+
+        That is minus infinity for an order with a forbidden state, and NaN if the sum overflows.
+        """
         cdef int64_t pair
         cdef double[4] scores
         cdef double objective = 0
@@ -228,10 +262,20 @@ cdef class Problem:
             self.compare(self.order.data(), states)
         if self.source.scoring == HAMMING or self.source.scoring == SUBSET:
             return self.screened.total - self.loss
-        if self.loss == 0 and self.scale == 1:
+        if self.loss == 0 and self.scale == 1 and not self.screened.forbids:
             return self.screened.total
         # Scores of any size may cancel in total - loss, so they are added afresh.
         for pair in range(self.source.n_pairs):
             read_scores(&self.source, self.instance, pair, scores)
             objective += scores[states[pair]] * self.scale
+        if isinf(objective / self.scale) and not isinf(objective):
+            return NAN
         return objective / self.scale
+
+    cdef double objective_bound(self, double objective) noexcept nogil:
+        """What no allowed order scores more than, given the incumbent's objective."""
+        if objective > -INFINITY:
+            return objective + max(0, self.loss - self.bound) / self.scale
+        if self.is_proven():
+            return -INFINITY
+        return self.screened.total - self.bound / self.scale if self.scale == 1 else INFINITY

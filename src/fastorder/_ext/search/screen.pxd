@@ -23,8 +23,9 @@ cdef struct Source:
 
 cdef struct Screened:
     bint valid
+    bint forbids  # whether some score is minus infinity
     double total  # of each pair's best score
-    double magnitude  # the largest absolute score; 1 for HAMMING and SUBSET
+    double magnitude  # the largest finite absolute score; 1 for HAMMING and SUBSET
 
 cdef void read_scores(
     const Source* source, int64_t instance, int64_t pair, double* scores

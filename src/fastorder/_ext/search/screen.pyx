@@ -100,8 +100,6 @@ cdef double read_cost(
 ) noexcept nogil:
     """What a state scores less than the best, times `scale`, with one logarithm at most."""
     cdef double[4] values
-    if state >= source.n_states:
-        return INFINITY
     if source.scoring == SUBSET:
         read_values(source, instance, pair, values)
         merge_ties(source, values)
@@ -149,7 +147,7 @@ cdef Screened screen_probabilities(
     const Source* source, int64_t instance, uint8_t* states
 ) noexcept nogil:
     """The logarithm is monotone, so Subset needs it only for the total: once for each run."""
-    cdef Screened result = Screened(True, 0, 1)
+    cdef Screened result = Screened(True, False, 0, 1)
     cdef Tally tally
     cdef int64_t start = 0
     while start < source.n_pairs:
@@ -161,7 +159,7 @@ cdef Screened screen_probabilities(
 
 
 cdef Screened screen_scores(const Source* source, int64_t instance, uint8_t* states) noexcept nogil:
-    cdef Screened result = Screened(True, 0, 0)
+    cdef Screened result = Screened(True, False, 0, 0)
     cdef double[4] values
     cdef int64_t pair
     cdef int state
@@ -172,8 +170,11 @@ cdef Screened screen_scores(const Source* source, int64_t instance, uint8_t* sta
             merge_ties(source, values)
             apply_reward(source, pair, values)
         for state in range(4):
-            result.valid &= fabs(values[state]) <= DBL_MAX
-            result.magnitude = max(result.magnitude, fabs(values[state]))
+            result.valid &= values[state] <= DBL_MAX
+            if values[state] == -INFINITY:
+                result.forbids = True
+            else:
+                result.magnitude = max(result.magnitude, fabs(values[state]))
         state = pick_state(values, source.n_states)
         result.total += values[state]
         states[pair] = state

@@ -74,7 +74,7 @@ cdef class Simplex(Relaxation):
         self.prices.clear()
 
     cdef int solve(self, int64_t work_limit) except -1 nogil:
-        cdef double cutoff = self.problem.loss - 0.5 * self.problem.tolerance(), held
+        cdef double cutoff = self.problem.cutoff(), held
         cdef int leaving
         cdef Term term
         while self.objective < cutoff:

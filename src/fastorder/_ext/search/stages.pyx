@@ -43,6 +43,9 @@ cdef class Stages:
         cdef int64_t turn = first_turn if self.problem.height_two else native_search
         cdef double loss = INFINITY
         self.local_search.reset()
+        if self.problem.bound == INFINITY:
+            self.problem.passes_screen()
+            return SCREEN
         if self.uses(SCREEN) and self.problem.passes_screen():
             return SCREEN
         while turn <= native_search and not self.problem.clock.expired:
