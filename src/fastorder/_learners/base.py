@@ -48,6 +48,13 @@ class Model(ABC):
         """The same numbers, for a model that can give them without writing the zeros."""
         return sparse.csr_array(self.marginals(X, n_threads))
 
+    def marginals_and_empty(
+        self, X: Any, n_threads: int
+    ) -> tuple[sparse.csr_array, NDArray[np.float64]]:
+        """Sparse marginals, and each row's chance of no label: by default the least they allow."""
+        marginals = self.sparse_marginals(X, n_threads)
+        return marginals, np.maximum(1 - marginals.sum(axis=1), 0)
+
     @abstractmethod
     def to_arrays(self) -> tuple[dict[str, str], Arrays]:
         """The `kinds` and `arrays` of a `Stored`, or a ValueError if arrays cannot hold it."""
@@ -85,3 +92,13 @@ class Learner(ABC):
     @abstractmethod
     def fit_contests(self, X: Any, Y: Any) -> Model:
         """A model for CLR: marginals, and states 0 and 1 at their odds where two labels differ."""
+
+    def fit_out_of_bag(
+        self, X: Any, Y: Any, weights: Any, guide: Any = None
+    ) -> tuple[Model, NDArray[np.float64]] | None:
+        """As `fit_labels`, with the training rows' out-of-bag marginals; None if there are none.
+
+        A row that is in every bag gets NaN. If there is a `guide`, a second table like Y, the
+        splits are chosen for it, while the leaves keep the labels of Y.
+        """
+        return None

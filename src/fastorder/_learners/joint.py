@@ -1,58 +1,29 @@
 """The joint forest: one forest whose leaves weigh the training rows, for all pairs at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.parallel import delayed
 
-from .._ext.trees.joint import count_frequencies
-from .._utils.threads import cut, run_pieces
+from .._ext.trees.joint import weigh_members
+from .._utils.threads import count_threads, cut, run_pieces
 from .._variants import N_STATES, count_pairs
 from .arrays import check_layout, check_range, check_starts, require
 from .base import Arrays, Learner, Model, Stored
-from .separate import FOREST_ARRAYS, by_column, read_forests
-from .trees import Forest, Forests, pack_trees
-from .workers import run_fits
+from .joint_growth import LEAST_SHARE, grow_trees
+from .neighbours import Neighbours
+from .separate import FOREST_ARRAYS, read_forests
+from .trees import Forest, Forests
 
 # A piece of work is up to this many rows, and writes about this many pairs.
-_PIECE_ROWS = 64
+_PIECE_ROWS = 128
 _PIECE_PAIRS = 2**20
-# The kernel takes a weight of 0 for a row that it has not met yet.
-_LEAST_SHARE = np.finfo(np.float64).tiny
+# Leaves are found for about this many rows times trees at once.
+_BATCH_LEAVES = 2**22
 _ARRAYS = ("member_starts", "members", "shares", "label_starts", "labels")
-
-
-class JointSettings(BaseEstimator):
-    """The joint forest's parameters.
-
-    Each tree splits on its own Gaussian projection of Y to `n_components` columns (Joly, Geurts
-    and Wehenkel, 2014), or on Y itself if that is no wider. The others are scikit-learn's.
-    """
-
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        n_components: int = 16,
-        max_features: Any = "sqrt",
-        min_samples_leaf: float = 1,
-        max_depth: int | None = None,
-        bootstrap: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.n_components = n_components
-        self.max_features = max_features
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.bootstrap = bootstrap
-        self.random_state = random_state
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +55,7 @@ class JointForest(Model):
         check_starts("label_starts", self.label_starts, len(self.labels))
         check_range("members", self.members, 0, len(self.label_starts) - 2)
         check_range("labels", self.labels, 0, self.n_labels - 1)
-        check_range("shares", self.shares, _LEAST_SHARE, 1)
+        check_range("shares", self.shares, LEAST_SHARE, 1)
         require(len(self.forests) == 1, "there must be a single forest")
         sizes = np.diff(self.member_starts)
         require(len(sizes) == len(self.forests.values) and sizes.all(), "a leaf has no members")
@@ -97,10 +68,40 @@ class JointForest(Model):
         require(np.isin(falls, self.label_starts).all(), "each row's labels must rise")
 
     def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        return self._count(X, count_pairs(self.n_labels), n_threads)[1]
+        proba = np.empty((X.shape[0], count_pairs(self.n_labels), self.n_states))
+        step = min(_PIECE_ROWS, _PIECE_PAIRS // max(proba.shape[1], 1))
+        self._visit(X, n_threads, lambda rows, near: near.write_pair_proba(proba[rows]), step)
+        return proba
 
     def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        return np.minimum(self._count(X, 0, n_threads)[0], 1)
+        marginals = np.zeros((X.shape[0], self.n_labels))
+        self._visit(X, n_threads, lambda rows, near: near.write_marginals(marginals[rows]))
+        return marginals
+
+    def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
+        return self.marginals_and_empty(X, n_threads)[0]
+
+    def marginals_and_empty(
+        self, X: Any, n_threads: int
+    ) -> tuple[sparse.csr_array, NDArray[np.float64]]:
+        blocks, empty = {0: sparse.csr_array((0, self.n_labels))}, np.empty(X.shape[0])
+
+        def work(rows: slice, near: Neighbours) -> None:
+            blocks[rows.start], empty[rows] = near.sparse_marginals(), near.chance_of_no_label()
+
+        self._visit(X, n_threads, work)
+        return sparse.vstack([blocks[start] for start in sorted(blocks)], "csr"), empty
+
+    def out_of_bag_marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        """The training rows' marginals by the trees that lack them, or NaN where none does."""
+        marginals = np.zeros((X.shape[0], self.n_labels))
+
+        def work(rows: slice, near: Neighbours) -> None:
+            near.write_marginals(marginals[rows])
+            marginals[rows][np.diff(near.starts) == 0] = np.nan
+
+        self._visit(X, n_threads, work, out_of_bag=True)
+        return marginals
 
     def to_arrays(self) -> tuple[dict[str, str], Arrays]:
         group = _name_group(self.n_labels)
@@ -116,17 +117,32 @@ class JointForest(Model):
         forests = read_forests(stored, group)
         return cls(forests, **own, n_labels=stored.n_labels, n_states=stored.n_states)
 
-    def _count(self, X: Any, n_pairs: int, n_threads: int) -> tuple[Any, Any]:
-        leaves = self.forests.find_leaves(X, n_threads)
-        marginals = np.zeros((len(leaves), self.n_labels))
-        proba = np.empty((len(leaves), n_pairs, self.n_states))
-        arrays = self.member_starts, self.members, self.shares, self.label_starts, self.labels
-        run_pieces(
-            lambda rows: count_frequencies(leaves[rows], *arrays, marginals[rows], proba[rows]),
-            cut(len(leaves), min(_PIECE_ROWS, _PIECE_PAIRS // max(n_pairs, 1))),
-            n_threads,
-        )
-        return marginals, proba
+    def _visit(
+        self,
+        X: Any,
+        n_threads: int,
+        work: Callable[[slice, Neighbours], object],
+        step: int = _PIECE_ROWS,
+        out_of_bag: bool = False,
+    ) -> None:
+        """Call `work`, on threads, with the neighbours of `step` rows at a time."""
+
+        def visit(piece: tuple[int, NDArray[np.int32]]) -> None:
+            first, leaves = piece
+            work(
+                slice(first, first + len(leaves)), self._weigh(leaves, first if out_of_bag else -1)
+            )
+
+        for batch in cut(X.shape[0], _BATCH_LEAVES // len(self.forests.roots)):
+            is_all = batch.stop - batch.start == X.shape[0]
+            leaves = self.forests.find_leaves(X if is_all else X[batch], n_threads)
+            pieces = ((batch.start + rows.start, leaves[rows]) for rows in cut(len(leaves), step))
+            run_pieces(visit, pieces, n_threads)
+
+    def _weigh(self, leaves: NDArray[np.int32], first_member: int = -1) -> Neighbours:
+        arrays = self.member_starts, self.members, self.shares
+        weighed = weigh_members(leaves, *arrays, len(self.label_starts) - 1, first_member)
+        return Neighbours(*weighed, self.label_starts, self.labels, self.n_labels)
 
 
 def _name_group(n_labels: int) -> str:
@@ -138,11 +154,10 @@ class JointLearner(Learner):
 
     dtype = JointForest.dtype
     is_one_model = True
+    revision = 2
 
     def fit(self, X: Any, Y: Any, weights: Any, order: str, marginals: bool = True) -> Model:
-        return _fit_joint_forest(
-            self.prototype, by_column(X), Y, weights, N_STATES[order], self.n_jobs, self.verbose
-        )
+        return self._grow(X, Y, weights, N_STATES[order])
 
     def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
         return self.fit(X, Y, weights, "preorder")
@@ -150,63 +165,26 @@ class JointLearner(Learner):
     def fit_contests(self, X: Any, Y: Any) -> Model:
         return self.fit(X, Y, None, "preorder")
 
+    def fit_out_of_bag(
+        self, X: Any, Y: Any, weights: Any, guide: Any = None
+    ) -> tuple[Model, NDArray[np.float64]] | None:
+        if not self.prototype.bootstrap:
+            return None
+        forest = self._grow(X, Y, weights, N_STATES["preorder"], guide)
+        return forest, forest.out_of_bag_marginals(X, count_threads(self.n_jobs))
 
-def _fit_joint_forest(
-    settings: JointSettings,
-    X: Any,
-    Y: Any,
-    weights: NDArray[np.float64] | None,
-    n_states: int,
-    n_jobs: int | None,
-    verbose: int,
-) -> JointForest:
-    check_scalar(settings.n_estimators, "n_estimators", Integral, min_val=1)
-    check_scalar(settings.n_components, "n_components", Integral, min_val=1)
-    check_scalar(settings.bootstrap, "bootstrap", (bool, np.bool_))
-    Y = sparse.csr_array(Y, dtype=np.float64)
-    by_row = X.tocsr() if sparse.issparse(X) else X
-    seeds = check_random_state(settings.random_state).randint(2**31 - 1, size=settings.n_estimators)
-    calls = (delayed(_grow_tree)(settings, X, by_row, Y, weights, seed) for seed in seeds)
-    trees, sizes, members, shares = zip(
-        *run_fits(calls, len(seeds), "tree", n_jobs, verbose, prefer="threads"), strict=True
-    )
-    return JointForest(
-        Forests.join([Forest.merge(trees)], X.shape[1]),
-        np.cumsum(np.concatenate([[0], *sizes]), dtype=np.int64),
-        np.concatenate(members, dtype=np.int32),
-        np.concatenate(shares),
-        Y.indptr.astype(np.int64),
-        Y.indices.astype(np.int32),
-        Y.shape[1],
-        n_states,
-    )
-
-
-def _grow_tree(
-    settings: JointSettings, X: Any, by_row: Any, Y: Any, weights: Any, seed: int
-) -> tuple[Forest, NDArray[Any], NDArray[Any], NDArray[np.float64]]:
-    """A packed tree, the sizes of its leaves, and their members and shares."""
-    random = np.random.RandomState(seed)
-    n, n_labels = Y.shape
-    if n_labels > settings.n_components:
-        targets = Y @ random.standard_normal((n_labels, settings.n_components))
-    else:
-        targets = Y.toarray()
-    weights = np.ones(n) if weights is None else weights
-    if settings.bootstrap:
-        weights = np.bincount(random.choice(n, n, p=weights / weights.sum()), minlength=n)
-    regressor = DecisionTreeRegressor(
-        max_features=settings.max_features,
-        min_samples_leaf=settings.min_samples_leaf,
-        max_depth=settings.max_depth,
-        random_state=random,
-    )
-    tree = regressor.fit(X, targets, sample_weight=weights).tree_
-
-    members = np.flatnonzero(weights)
-    leaves = (np.cumsum(tree.children_left < 0) - 1)[tree.apply(by_row)[members]]
-    shares = weights[members] / np.bincount(leaves, weights[members])[leaves]
-    shares = np.maximum(shares, _LEAST_SHARE)
-    by_leaf = np.argsort(leaves, kind="stable")
-    packed = pack_trees([tree], np.arange(tree.n_leaves), np.empty((tree.n_leaves, 0)))
-    return packed, np.bincount(leaves), members[by_leaf], shares[by_leaf]
+    def _grow(self, X: Any, Y: Any, weights: Any, n_states: int, guide: Any = None) -> JointForest:
+        Y = sparse.csr_array(Y)
+        guide = Y if guide is None else sparse.csr_array(guide)
+        trees = grow_trees(self.prototype, X, guide, weights, self.n_jobs, self.verbose)
+        packed, sizes, members, shares = zip(*trees, strict=True)
+        return JointForest(
+            Forests.join([Forest.merge(packed)], X.shape[1]),
+            np.cumsum(np.concatenate([[0], *sizes]), dtype=np.int64),
+            np.concatenate(members),
+            np.concatenate(shares),
+            Y.indptr.astype(np.int64),
+            Y.indices.astype(np.int32),
+            Y.shape[1],
+            n_states,
+        )

@@ -13,7 +13,8 @@ from .arrays import require
 from .base import Learner, Model, Stored
 from .boosters import make_lightgbm
 from .forest import ForestLearner
-from .joint import JointForest, JointLearner, JointSettings
+from .joint import JointForest, JointLearner
+from .joint_growth import JointSettings
 from .separate import BoostedLearner, PackedForestLearner, SeparateLearner, SeparateModels
 
 # Each name's learner, and what makes its prototype.

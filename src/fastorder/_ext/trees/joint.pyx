@@ -1,82 +1,68 @@
 # distutils: language = c++
-"""The joint forest's probabilities: weighted frequencies over the training rows' label lists."""
+"""From the leaves that a row reaches in the joint forest to its weighted training rows."""
+
+import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
-from libcpp.vector cimport vector
 
-from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
+from ..tally cimport Tally, add, restart
 
 
-cdef void write_states(
-    const double* marginals, double* both, int64_t n_labels, int64_t n_states, double* proba
+cdef inline int64_t count_row(
+    const int32_t* leaves, int64_t n_trees, const int64_t* member_starts
 ) noexcept nogil:
-    """Turn P(y_i = 1) and P(y_i = y_j = 1) into state probabilities, and zero `both`."""
-    cdef int64_t i, j
-    cdef double over, under, tied
-    for i in range(n_labels):
-        for j in range(i + 1, n_labels):
-            tied = both[0]
-            both[0] = 0
-            # Rounding is monotone and a marginal sums the same terms and more, so these are >= 0.
-            over = marginals[i] - tied
-            under = marginals[j] - tied
-            proba[OVER] = over
-            proba[UNDER] = under
-            if n_states == 4:
-                proba[TIED] = tied
-                proba[INCOMPARABLE] = max(1 - marginals[i] - under, 0.0)
-            else:
-                proba[INCOMPARABLE] = max(1 - over - under, 0.0)
-            both += 1
-            proba += n_states
+    cdef int64_t tree, total = 0
+    for tree in range(n_trees):
+        total += member_starts[leaves[tree] + 1] - member_starts[leaves[tree]]
+    return total
 
 
-def count_frequencies(
+def count_most_members(const int32_t[:, ::1] leaves, const int64_t[::1] member_starts):
+    """The most members that the leaves of one row have, counting repeats."""
+    cdef int64_t row, most = 0
+    with nogil:
+        for row in range(leaves.shape[0]):
+            most = max(most, count_row(&leaves[row, 0], leaves.shape[1], &member_starts[0]))
+    return most
+
+
+def weigh_members(
     const int32_t[:, ::1] leaves,
     const int64_t[::1] member_starts,
     const int32_t[::1] members,
     const double[::1] shares,
-    const int64_t[::1] label_starts,
-    const int32_t[::1] labels,
-    double[:, ::1] marginals,
-    double[:, :, ::1] proba,
+    int64_t n_members,
+    int64_t first_member,
 ):
-    """Fill the zeroed `marginals` and, unless it has no pairs, `proba`.
+    """Each row's members and their mean shares, as the three arrays of a CSR matrix.
 
-    A leaf lists its training rows with their positive shares, and a training row lists its labels
-    in rising order. The rows' weights are summed first, so that a row in many leaves has its
-    pairs counted once.
+    If `first_member` is not negative, the rows are themselves the members from that one on, and a
+    leaf that holds the row is left out.
     """
-    cdef int64_t n_labels = marginals.shape[1], n_trees = leaves.shape[1]
-    cdef int64_t row, tree, leaf, slot, member, n_reached, position, other, end, offset
-    cdef bint with_pairs = proba.shape[1] > 0
-    cdef double weight
-    cdef vector[double] weights = vector[double](label_starts.shape[0] - 1)
-    cdef vector[int32_t] reached = vector[int32_t](label_starts.shape[0] - 1)
-    cdef vector[double] both = vector[double](proba.shape[1])
+    cdef int64_t row, tree, leaf, slot, start, n_used, n_trees = leaves.shape[1]
+    cdef int64_t most = min(count_most_members(leaves, member_starts), n_members)
+    cdef bint is_held
+    cdef Tally tally
+    cdef int64_t[::1] starts = np.zeros(leaves.shape[0] + 1, np.int64)
+    cdef int32_t[::1] reached = np.empty(leaves.shape[0] * most, np.int32)
+    cdef double[::1] weights = np.empty(leaves.shape[0] * most)
     with nogil:
         for row in range(leaves.shape[0]):
-            n_reached = 0
+            restart(&tally, count_row(&leaves[row, 0], n_trees, &member_starts[0]), n_members)
+            n_used = 0
             for tree in range(n_trees):
-                leaf = leaves[row, tree]
-                for slot in range(member_starts[leaf], member_starts[leaf + 1]):
-                    member = members[slot]
-                    if weights[member] == 0:
-                        reached[n_reached] = member
-                        n_reached += 1
-                    weights[member] += shares[slot]
-            for slot in range(n_reached):
-                member = reached[slot]
-                weight = weights[member] / n_trees
-                weights[member] = 0
-                end = label_starts[member + 1]
-                for position in range(label_starts[member], end):
-                    marginals[row, labels[position]] += weight
-                    if with_pairs:
-                        offset = pair_index(labels[position], 0, n_labels)
-                        for other in range(position + 1, end):
-                            both[offset + labels[other]] += weight
-            if with_pairs:
-                write_states(
-                    &marginals[row, 0], both.data(), n_labels, proba.shape[2], &proba[row, 0, 0]
-                )
+                leaf, is_held = leaves[row, tree], False
+                if first_member >= 0:
+                    for slot in range(member_starts[leaf], member_starts[leaf + 1]):
+                        is_held |= members[slot] == first_member + row
+                if not is_held:
+                    n_used += 1
+                    for slot in range(member_starts[leaf], member_starts[leaf + 1]):
+                        add(&tally, members[slot], shares[slot])
+            start = starts[row]
+            for slot in range(tally.size):
+                reached[start + slot] = tally.keys[slot]
+                weights[start + slot] = tally.sums[slot] / n_used
+            starts[row + 1] = start + tally.size
+    end = starts[leaves.shape[0]]
+    return np.asarray(starts), np.asarray(reached)[:end], np.asarray(weights)[:end]
