@@ -15,7 +15,7 @@ from ._plots import draw_figures, render
 from ._protocol import Settings
 from ._ranks import ALPHA, Ranking
 from ._scores import score, warn_unproven
-from ._tables import Table, escape_markdown, gain_table, name_metric, score_table
+from ._tables import LATEX_PREAMBLE, Table, escape_markdown, gain_table, name_metric, score_table
 
 _CAPTIONS = {
     "noise": "Score against noise",
@@ -55,7 +55,7 @@ def write_report(
         blocks.extend(part.to_markdown() if isinstance(part, Table) else part for part in parts)
         if latex:
             tables = (part.to_latex() for part in parts if isinstance(part, Table))
-            files[f"{metric}.tex"] = _join([r"% Needs \usepackage{booktabs}.", *tables])
+            files[f"{metric}.tex"] = _join([f"% Needs {LATEX_PREAMBLE}", *tables])
         for kind, figure in draw_figures(comparison).items() if plots else ():
             for suffix in ("png", "pdf") if pdf else ("png",):
                 files[f"{metric}-{kind}.{suffix}"] = render(figure, suffix)

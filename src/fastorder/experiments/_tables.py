@@ -12,6 +12,7 @@ from ._noise import spell_level
 from ._ranks import Ranking
 from ._scores import LOWER_IS_BETTER
 
+LATEX_PREAMBLE = r"\usepackage{booktabs,graphicx}"
 _LATEX_ESCAPES = str.maketrans(
     {
         **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -54,7 +55,7 @@ class Table:
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
     def to_latex(self) -> str:
-        """A floating table, which needs the package booktabs."""
+        """A floating table, shrunk if it is wider than the text."""
         header = ["Method", *(escape_latex(name) for name, _ in self.columns)]
         rows = (
             [escape_latex(method), *(_bold(_in_latex(e), r"\textbf{", "}") for e in entries)]
@@ -65,9 +66,10 @@ class Table:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{escape_latex(self.caption)}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'r' * len(self.columns)}}}",
             *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table}",
         ]
         return "\n".join(lines)
