@@ -6,6 +6,7 @@ from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 
 from fastorder import OrderClassifier, TimeLimitWarning, baselines
+from fastorder._tuned import TunedBinaryRelevance
 from fastorder._variants import VARIANTS
 from fastorder.experiments import _run, evaluate
 from fastorder.experiments._methods import run_task
@@ -55,6 +56,7 @@ def test_tasks_predict_what_the_public_estimators_do(learner):
     common = {"estimator": learner, "estimator_params": params, "random_state": 7}
     models = {
         "BR": baselines.BinaryRelevance(**common, n_jobs=1),
+        "BR-tuned": TunedBinaryRelevance(**common, n_jobs=1),
         "CLR": baselines.CalibratedLabelRanking(**common, form="paper", n_jobs=1),
         "CLR-original": baselines.CalibratedLabelRanking(**common, n_jobs=1),
     }

@@ -10,7 +10,7 @@ from .._variants import check_option
 from ..datasets import load
 from ..experiments import evaluate
 from ..experiments._data import match_tests, name_files
-from ..experiments._protocol import METHODS, STORED_RULES, Settings
+from ..experiments._protocol import METHODS, ON_REQUEST, STORED_RULES, Settings
 from ._options import FILE, jobs_option, labels_option, params_option, parse_labels
 
 
@@ -55,7 +55,7 @@ class _List(click.ParamType):
     "--methods",
     type=_List(click.Choice(METHODS, case_sensitive=False)),
     help=f"Any of {', '.join(METHODS)}, separated by commas.  [default: all that the learner "
-    "allows]",
+    f"allows, less {' and '.join(ON_REQUEST)}]",
 )
 @click.option(
     "--noise",

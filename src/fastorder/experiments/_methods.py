@@ -13,6 +13,7 @@ from .._decisions import RULES, Predictor, Search, abstention
 from .._decisions.votes import calibrate, count_votes
 from .._learners import Fitted, Learner, Model, make_learner
 from .._learners.inputs import check_features, check_labels
+from .._tuned import TunedBinaryRelevance
 from .._variants import VARIANTS
 from ._data import Data, Fold
 from ._folder import Predictions
@@ -24,6 +25,7 @@ _ESTIMATORS: dict[str, Callable[..., Any]] = {
     "BR": partial(baselines.BinaryRelevance, n_jobs=1),
     "CC": baselines.ClassifierChain,
     "ECC": partial(baselines.ChainEnsemble, n_jobs=1),
+    "BR-tuned": partial(TunedBinaryRelevance, n_jobs=1),
 }
 
 

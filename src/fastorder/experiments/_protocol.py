@@ -22,7 +22,8 @@ _FAMILIES = {
     "CLR-original": "labels",
     "ECC": "chains",
 }
-METHODS = tuple(_FAMILIES)
+ON_REQUEST = {"BR-tuned": "tuned"}
+METHODS = (*_FAMILIES, *ON_REQUEST)
 _CHAINS = ("CC", "ECC")
 # Part of the folder's format: each variant's labels are stored under each of these rules.
 STORED_RULES = ("consistent", "paper")
@@ -127,6 +128,8 @@ class Settings:
         if method in self.estimators:
             # A number, since the user's name for it need not be a valid file name.
             return f"estimator{list(self.estimators).index(method)}"
+        if method in ON_REQUEST:
+            return ON_REQUEST[method]
         return "joint" if self.one_model else _FAMILIES[method]
 
     def task(self, dataset: str, noise: Level, repeat: int, fold: int, method: str) -> Task:
