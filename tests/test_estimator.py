@@ -238,6 +238,7 @@ def test_wrong_labels_say_what_to_do(labels, message):
         ({"rule": "mine"}, "rule"),
         ({"reward": np.eye(5)}, "reward"),
         ({"time_limit": -1}, "time_limit"),
+        ({"total_time_limit": 0}, "total_time_limit"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"random_state": "six"}, "six"),
     ],
@@ -406,3 +407,16 @@ def test_rows_are_independent_in_every_sparse_format(name):
         rows = sparse.csr_array(X_TEST[shuffle]).asformat(form)
         assert_array_equal(model.predict(rows), model.predict(X_TEST)[shuffle])
         assert_array_equal(marginals(model, rows), marginals(model, X_TEST)[shuffle])
+
+
+@pytest.mark.usefixtures("one_row_chunks")
+def test_all_chunks_share_the_total_time_limit():
+    X, Y, X_test = make_problem(12)
+    model = small(time_limit=None, estimator_params={"n_estimators": 1}).fit(X, Y)
+    exact = model.predict_orders(X_test)
+    assert_array_equal(model.set_params(total_time_limit=1e6).predict(X_test), exact.to_labels())
+    with pytest.warns(fastorder.TimeLimitWarning, match="total_time_limit=1e-09") as caught:
+        hurried = model.set_params(total_time_limit=1e-9).predict_orders(X_test)
+    assert len(caught) == 1
+    assert (hurried.objective <= exact.objective + 1e-7).all()
+    assert (hurried.bound >= exact.objective - 1e-7).all()

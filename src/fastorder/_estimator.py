@@ -12,8 +12,7 @@ from ._learners import Fitted, make_learner
 from ._learners.inputs import check_features, check_labels, check_weights
 from ._learners.multilabel import MultiLabelClassifier, list_classes, split_by_label
 from ._orders import Orders
-from ._saving import OPTIONAL_ATTRIBUTES, Contents, load_model, save_model
-from ._solver import warn_unproven
+from ._saving import LATER_PARAMS, OPTIONAL_ATTRIBUTES, Contents, load_model, save_model
 from ._variants import Variant, check_option, count_pairs
 
 
@@ -34,6 +33,9 @@ class OrderClassifier(MultiLabelClassifier):
     order : {"preorder", "partial"}
     target, height, reward, time_limit
         As in `solve`. Changing them needs no refit.
+    total_time_limit : float or None
+        Seconds for a whole prediction, as in `solve`. The models' own time counts against it,
+        but only the search is cut short.
     rule : {"consistent", "paper"}
         As in `Orders.to_labels`. Under "consistent", a label that is constant in training is
         predicted as that constant. Changing it needs no refit.
@@ -72,6 +74,7 @@ class OrderClassifier(MultiLabelClassifier):
         reward: Any = None,
         rule: str = "consistent",
         time_limit: float | None = 30.0,
+        total_time_limit: float | None = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
         verbose: int = 0,
@@ -84,6 +87,7 @@ class OrderClassifier(MultiLabelClassifier):
         self.reward = reward
         self.rule = rule
         self.time_limit = time_limit
+        self.total_time_limit = total_time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -112,9 +116,7 @@ class OrderClassifier(MultiLabelClassifier):
     def predict(self, X: Any, *, sparse_output: bool = False) -> Any:
         """Label vectors of 0 and 1, `(n, K)`: an array, or with `sparse_output` a CSR array."""
         check_option("rule", self.rule, RULES)
-        labels, proven = self._predictor(X).decide(RULES[self.rule], sparse_output)
-        warn_unproven(proven, self.time_limit)
-        return labels
+        return self._predictor(X).decide(RULES[self.rule], sparse_output)
 
     def predict_partial(
         self, X: Any, cost: float | None = None, *, sparse_output: bool = False
@@ -124,15 +126,11 @@ class OrderClassifier(MultiLabelClassifier):
         With a `cost` in (0, 0.5], abstain where the chance of being wrong exceeds it. Without,
         abstain where the order leaves a label undecided. `sparse_output` gives a CSR array.
         """
-        labels, proven = self._predictor(X).decide(abstention(cost), sparse_output)
-        warn_unproven(proven, self.time_limit)
-        return labels
+        return self._predictor(X).decide(abstention(cost), sparse_output)
 
     def predict_orders(self, X: Any) -> Orders:
         """The optimal order of each row."""
-        orders = self._predictor(X).orders()
-        warn_unproven(orders.optimal, self.time_limit)
-        return orders
+        return self._predictor(X).orders()
 
     def predict_pair_proba(self, X: Any) -> NDArray[np.float64]:
         """The probabilities of each pair's states, `(n, pairs, 4 or 3)`, as `solve` takes them."""
@@ -160,6 +158,9 @@ class OrderClassifier(MultiLabelClassifier):
         self._check_options(self._fitted.n_labels)
         save_model(Contents(self.get_params(deep=False), self.__dict__, self._fitted), path)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(dict.fromkeys(LATER_PARAMS) | state)
+
     @classmethod
     def _from_contents(cls, contents: Contents) -> "OrderClassifier":
         model = cls(**contents.params)
@@ -177,7 +178,7 @@ class OrderClassifier(MultiLabelClassifier):
 
     def _search(self) -> Search:
         variant = Variant(self.order, self.target, self.height)
-        return Search(variant, self.reward, self.time_limit, self.n_jobs)
+        return Search(variant, self.reward, self.time_limit, self.n_jobs, self.total_time_limit)
 
     def _check_options(self, n_labels: int) -> None:
         check_option("rule", self.rule, RULES)

@@ -90,6 +90,15 @@ class Orders:
     def n_labels(self) -> int:
         return count_labels(self.states.shape[1])
 
+    @property
+    def feasible(self) -> NDArray[np.bool_]:
+        """False where `solve_scores` found no order without a forbidden state, `(n,)`.
+
+        There `objective` is minus infinity and `states` means nothing, so it cannot be decoded.
+        `bound` is minus infinity too if it is proven that no allowed order exists.
+        """
+        return self.objective != -np.inf
+
     def to_labels(self, rule: str = "consistent") -> NDArray[np.int8]:
         """Label vectors, `(n, K)`: 1 for a label over some other, else 0 for one under some other.
 
@@ -97,17 +106,25 @@ class Orders:
         only if it is tied with some label, which inverts `from_labels` for preorders with K >= 2.
         """
         check_option("rule", rule, ORDER_RULES)
-        return read_labels(self.states, rule)
+        return read_labels(self._valid_states(), rule)
 
     def to_partial_labels(self) -> NDArray[np.int8]:
         """Label vectors, `(n, K)`, with -1 for a label that is neither over nor under any."""
-        return read_labels(self.states, "abstain")
+        return read_labels(self._valid_states(), "abstain")
 
     def to_matrix(self) -> NDArray[np.bool_]:
         """Arcs, `(n, K, K)`: cell i, j is true if i is over j or tied with it; never for i = j."""
         arcs = np.zeros((len(self), self.n_labels, self.n_labels), np.uint8)
-        decode.decode_arcs(np.ascontiguousarray(self.states), arcs)
+        decode.decode_arcs(np.ascontiguousarray(self._valid_states()), arcs)
         return arcs.view(np.bool_)
+
+    def _valid_states(self) -> NDArray[np.uint8]:
+        if not (feasible := self.feasible).all():
+            raise ValueError(
+                f"instance {feasible.argmin()} has no allowed order; orders[orders.feasible] "
+                "keeps those that have one"
+            )
+        return self.states
 
     def __len__(self) -> int:
         return len(self.states)

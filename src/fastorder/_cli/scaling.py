@@ -11,7 +11,7 @@ from tqdm import tqdm
 from .._scaling import prediction, study, tables
 from .._scaling.plot import draw_predictions, draw_study
 from .._scaling.published import Published, read_published
-from .._solver.task import read_time_limit
+from .._solver.budget import read_time_limit
 from .._utils.extras import import_extra
 from .._utils.files import atomic_write, write_csv
 from .._variants import VARIANTS, check_label_limit, check_pair_limit

@@ -1,7 +1,8 @@
 """Decide: from probabilities and orders to labels."""
 
-from .chunk import Chunk, Search
+from .chunk import Chunk
 from .predictor import Predictor
 from .rules import RULES, Decision, abstention
+from .search import Search
 
 __all__ = ["RULES", "Chunk", "Decision", "Predictor", "Search", "abstention"]

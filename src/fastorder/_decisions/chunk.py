@@ -1,6 +1,5 @@
 """What a decision may know about some rows. Each part is computed when first asked for."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,28 +9,8 @@ from scipy import sparse
 
 from .._learners import Fitted
 from .._orders import Orders, read_labels
-from .._solver import Task, solve_task
 from .._utils.threads import count_threads
-from .._variants import Variant
-
-
-@dataclass(frozen=True)
-class Search:
-    """The arguments of `solve` that an estimator holds."""
-
-    variant: Variant = field(default_factory=Variant)
-    reward: Any = None
-    time_limit: float | None = 30.0
-    n_jobs: int | None = 1
-
-    def check(self, n_pairs: int) -> None:
-        """Find a bad option now, not after hours of fitting."""
-        # Only a reward has to match the number of pairs, which may be past the solver's limit.
-        self.solve(np.empty((0, 0 if self.reward is None else n_pairs, self.variant.n_states)))
-
-    def solve(self, proba: NDArray[np.float64]) -> Orders:
-        task = Task.from_proba(proba, self.variant, self.reward)
-        return solve_task(task, time_limit=self.time_limit, n_jobs=self.n_jobs)
+from .search import Search
 
 
 class Chunk:

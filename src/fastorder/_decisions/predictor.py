@@ -1,7 +1,7 @@
 """Predicting chunk by chunk, so that memory does not grow with rows times pairs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
@@ -14,8 +14,9 @@ from .._orders import Orders
 from .._utils.progress import progress
 from .._utils.threads import count_threads, cut
 from .._variants import check_pair_limit, count_rows_that_fit
-from .chunk import Chunk, Search
+from .chunk import Chunk
 from .rules import Decision
+from .search import Search
 
 _CHUNK_ROWS = 2048
 
@@ -30,36 +31,43 @@ class Predictor:
     verbose: int = 0
 
     def chunks(self, with_pairs: bool) -> Iterator[tuple[slice, Chunk]]:
-        """Slices of rows under a progress bar, few enough for all their pairs if `with_pairs`."""
+        """Slices of rows, few enough for all their pairs if `with_pairs`.
+
+        They share a progress bar, the total time limit, and one warning about unproven orders.
+        """
         n, step = self.X.shape[0], _CHUNK_ROWS
+        budget, proven = self.search.make_budget(n), np.ones(n, bool)
+        search = replace(self.search, budget=budget)
         if with_pairs:
             check_pair_limit(self.fitted.n_labels)
             step = min(step, count_rows_that_fit(self.fitted.n_pairs * self.fitted.n_states))
         with progress("Predicting", n, "row", self.verbose) as advance:
             for rows in cut(n, max(step, count_threads(self.search.n_jobs))):
-                yield rows, Chunk(self.fitted, self.X[rows], self.search)
+                chunk = Chunk(self.fitted, self.X[rows], search)
+                yield rows, chunk
+                proven[rows] = chunk.proven
                 advance(rows.stop - rows.start)
+        budget.warn_unproven(proven)
 
     def decide(
         self, decision: Decision, as_sparse: bool = False, dtype: DTypeLike = np.int64
-    ) -> tuple[Any, NDArray[np.bool_]]:
-        """The `(n, K)` table, and which rows' orders are proven."""
+    ) -> Any:
+        """The `(n, K)` table."""
         n, n_labels = self.X.shape[0], self.fitted.n_labels
         table = np.empty((0 if as_sparse else n, n_labels), dtype)
-        blocks, proven = [sparse.csr_array((0, n_labels), dtype=dtype)], np.ones(n, bool)
+        blocks = [sparse.csr_array((0, n_labels), dtype=dtype)]
         for rows, chunk in self.chunks(with_pairs=decision.reads_order):
             block = decision.decide(chunk)
-            proven[rows] = chunk.proven
             if as_sparse:
                 blocks.append(sparse.csr_array(block, dtype=dtype))
                 blocks[-1].eliminate_zeros()
             else:
                 table[rows] = block.toarray() if sparse.issparse(block) else block
-        return sparse.vstack(blocks, "csr") if as_sparse else table, proven
+        return sparse.vstack(blocks, "csr") if as_sparse else table
 
     def marginals(self, as_sparse: bool = False) -> Any:
         name = "sparse_marginals" if as_sparse else "marginals"
-        return self.decide(Decision(attrgetter(name), reads_order=False), as_sparse, np.float64)[0]
+        return self.decide(Decision(attrgetter(name), reads_order=False), as_sparse, np.float64)
 
     def pair_proba(self) -> NDArray[np.float64]:
         check_pair_limit(self.fitted.n_labels)

@@ -10,11 +10,13 @@ from .._learners import LEARNERS, Fitted
 from .._learners.arrays import require
 from .._learners.base import Stored
 from .._learners.registry import read_model
-from .._variants import N_STATES, check_label_limit, check_option
+from .._variants import MAX_PAIR_LABELS, N_STATES, ORDER_RULES, check_label_limit, check_option
 from . import container
 from .container import Path
 
 OPTIONAL_ATTRIBUTES = ("feature_names_in_", "label_names_in_", "metadata_")
+# Version 0.1 lacks these parameters, so its files and pickles stand for their default, None.
+LATER_PARAMS = ("total_time_limit",)
 
 _Estimator = TypeVar("_Estimator")
 
@@ -42,8 +44,15 @@ def save_model(contents: Contents, path: Path) -> None:
         arrays["reward"] = np.asarray(reward, np.float64)
     if isinstance(params["random_state"], np.random.RandomState):
         params["random_state"] = None
-    if params["time_limit"] == math.inf:
-        params["time_limit"] = None
+    for name in ("time_limit", "total_time_limit"):
+        if params[name] == math.inf:
+            params[name] = None
+    params = {k: v for k, v in params.items() if v is not None or k not in LATER_PARAMS}
+    fits_version_one = (
+        params.keys().isdisjoint(LATER_PARAMS)
+        and params["rule"] in ORDER_RULES
+        and fitted.n_labels <= MAX_PAIR_LABELS
+    )
 
     header = {
         "params": {name: _plain(value, name) for name, value in params.items()},
@@ -52,7 +61,7 @@ def save_model(contents: Contents, path: Path) -> None:
         **{name: _plain(attributes.get(name), name) for name in OPTIONAL_ATTRIBUTES},
     }
     _read_attributes(header, fitted.n_labels)
-    container.write(path, header, arrays)
+    container.write(path, header, arrays, version=1 if fits_version_one else container.VERSION)
 
 
 def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimator:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext.search.batch import STAGES
+from .._ext.search.stages import STAGES
+from .._solver import Instances
 from .._solver.api import run_method
 from .._solver.program import MAX_PROGRAM_LABELS
-from .._solver.task import Task
 from .._variants import VARIANTS, Variant, count_pairs
 from .generator import generate_proba
 
@@ -34,7 +34,7 @@ _MAKING_SHARE = 0.25
 OUT_OF_BUDGET = "the budget was spent"
 
 # Given K, and the seconds that making them may take.
-Instances = Callable[[int, float], NDArray[Any]]
+Source = Callable[[int, float], NDArray[Any]]
 
 
 class Dropped(NamedTuple):
@@ -61,26 +61,26 @@ def installed_solvers() -> list[str]:
     return list(SOLVERS if find_spec("preorder4mlc") else SOLVERS[:2])
 
 
-def generated_instances(n: int, noise: float, seed: int) -> Instances:
+def generated_instances(n: int, noise: float, seed: int) -> Source:
     if not 0 <= noise <= 0.5:
         raise ValueError(f"noise must be between 0 and 0.5; got {noise}")
     return lambda size, seconds: generate_proba(_afford(n, size), size, noise, seed, seconds)
 
 
-def corpus_instances(proba: NDArray[Any], n: int, seed: int) -> tuple[Instances, int]:
+def corpus_instances(proba: NDArray[Any], n: int, seed: int) -> tuple[Source, int]:
     """The corpus on random subsets of its labels, and its number of labels."""
-    task = Task.from_proba(proba, Variant())
-    if len(task.values) == 0:
+    batch = Instances.from_proba(proba, Variant())
+    if len(batch.values) == 0:
         raise ValueError("the corpus has no instances")
-    first, second = np.triu_indices(task.n_labels, 1)
+    first, second = np.triu_indices(batch.n_labels, 1)
 
     def select(n_labels: int, seconds: float) -> NDArray[Any]:
         # Labels keep their order, so pairs keep their orientation.
-        chosen = np.random.default_rng([seed, n_labels]).permutation(task.n_labels) < n_labels
+        chosen = np.random.default_rng([seed, n_labels]).permutation(batch.n_labels) < n_labels
         pairs = np.flatnonzero(chosen[first] & chosen[second])
-        return task.values[: _afford(n, n_labels)].take(pairs, axis=1)
+        return batch.values[: _afford(n, n_labels)].take(pairs, axis=1)
 
-    return select, task.n_labels
+    return select, batch.n_labels
 
 
 def choose_sizes(sizes: Sequence[int], corpus_labels: int | None) -> list[int]:
@@ -96,7 +96,7 @@ def choose_sizes(sizes: Sequence[int], corpus_labels: int | None) -> list[int]:
 
 
 def run_study(
-    instances: Instances,
+    instances: Source,
     sizes: Sequence[int],
     variants: Sequence[str],
     solvers: Sequence[str],
@@ -163,8 +163,8 @@ def _time_point(
             # Batches double, but stay within what the instances so far say that there is time for.
             affordable = (deadline - time.perf_counter()) * done / (sum(seconds) + 1e-9)
             size = max(1, min(done, int(affordable)))
-            task = Task.from_proba(proba[done : done + size], VARIANTS[variant])
-            results = run_method(task, solver, min(time_limit, max(share, 0.01)), n_jobs=1)
+            batch = Instances.from_proba(proba[done : done + size], VARIANTS[variant])
+            results = run_method(batch, solver, min(time_limit, max(share, 0.01)), n_jobs=1)
             seconds.extend(results.seconds)
             stages.extend(STAGES[stage] for stage in results.stage)
         else:

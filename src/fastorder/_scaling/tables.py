@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._ext.search.batch import STAGES
+from .._ext.search.stages import STAGES
 from .study import Dropped, Timing
 
 
