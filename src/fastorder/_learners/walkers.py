@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._ext.trees.row_sets import BLOCK_ROWS
-from .._ext.trees.walk import HAS_AVX2, Walker
+from .._ext.trees.walk import BLOCK_ROWS, HAS_AVX2, Walker
 from .._ext.trees.walk_rows import DenseRows, SparseRows
 from .._ext.trees.walk_sets import RowSets
 
@@ -48,7 +47,7 @@ def cut_blocks(X: Any, max_rows: int) -> Iterator[tuple[slice, int]]:
         if sparse.issparse(X):
             n_cells = int(X.indptr[stop] - X.indptr[start])
         else:
-            n_cells = np.count_nonzero(X[start:stop] != 0)
+            n_cells = int(np.count_nonzero(X[start:stop] != 0))
         if n_cells <= _BLOCK_CELLS or stop - start == 1:
             yield slice(start, stop), n_cells
         else:

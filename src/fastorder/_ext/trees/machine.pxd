@@ -1,6 +1,6 @@
 """What the walkers ask of the processor."""
 
-from libc.stdint cimport uintptr_t
+from libc.stdint cimport int64_t, uintptr_t
 
 cdef extern from "avx2.h" nogil:
     bint has_avx2 "FASTORDER_HAS_AVX2"()
@@ -10,12 +10,14 @@ cdef extern from "avx2.h" nogil:
 cdef extern from * nogil:
     """
     #ifdef __GNUC__
-    #define fastorder_prefetch __builtin_prefetch
+    #define fastorder_prefetch(start, i) \\
+        __builtin_prefetch((const void*) ((uintptr_t) (start) + (i) * sizeof(*(start))))
     #else
-    #define fastorder_prefetch(address) ((void) 0)
+    #define fastorder_prefetch(start, i) ((void) 0)
     #endif
     """
-    void prefetch "fastorder_prefetch"(const void* address)
+    # Begin to load start[i], which need not exist.
+    void prefetch "fastorder_prefetch"(const void* start, int64_t i)
 
 cdef enum:
     CACHE_LINE = 64

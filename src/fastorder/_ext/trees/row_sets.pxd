@@ -5,16 +5,17 @@ from .hashing cimport Hashing, find_slot
 from .split cimport feature_of, nan_goes_right
 
 cdef enum:
-    MAX_ROWS = 512
-    N_WORDS = MAX_ROWS // 64
+    N_WORDS = 8
 
 cdef extern from "row_set.h" namespace "fastorder" nogil:
     cdef struct RowSet:
-        uint64_t[8] words
+        uint64_t[N_WORDS] words
 
 # A feature's distinct values in rising order, after a first level that stands for "below all".
 # The last level is stored twice.
 cdef struct Column:
+    double above_zero  # its least positive value, or infinity
+    int32_t zero  # which of its levels is 0
     int32_t n_levels
     int32_t[2] first  # where its levels start if NaN goes left, and if it goes right
 
@@ -43,6 +44,9 @@ cdef inline const RowSet* find_left_set(
         index.hashing, index.features, feature_of(test)
     )
     cdef int64_t level = column.first[nan_goes_right(test)], n_levels = column.n_levels, half
+    # Indicators and counts are nearly always split between 0 and the next value.
+    if (threshold >= 0) & (threshold < column.above_zero):
+        return index.sets + level + column.zero
     while n_levels > 3:
         half = n_levels >> 1
         level += half & -<int64_t> (index.levels[level + half] <= threshold)

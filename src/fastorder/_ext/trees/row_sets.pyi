@@ -1,1 +1,1 @@
-BLOCK_ROWS: int
+"""Only other kernels use this one, through its .pxd file."""

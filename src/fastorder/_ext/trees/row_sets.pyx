@@ -6,14 +6,13 @@ Time and memory depend on the cells that are not 0, and not on the number of fea
 
 import numpy as np
 
+from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 from libcpp.algorithm cimport sort
 
 from .hashing cimport VACANT, plan_hashing
 from .machine cimport CACHE_LINE, align
-
-BLOCK_ROWS = MAX_ROWS
 
 cdef struct Cell:
     double value
@@ -60,7 +59,7 @@ cdef int64_t sort_run(Run* run) noexcept nogil:
 
 
 cdef void write_levels(
-    Run run, Column column, const RowSet* all_rows, double* levels, RowSet* sets
+    Run run, Column* column, const RowSet* all_rows, double* levels, RowSet* sets
 ) noexcept nogil:
     cdef int64_t i, n = run.n_cells - run.n_nans, level = column.first[1]
     cdef RowSet below, zeros = all_rows[0]
@@ -75,11 +74,14 @@ cdef void write_levels(
             unite(&below, &zeros)
             level += 1
             levels[level], sets[level] = 0, below
+            column.zero = level - column.first[1]
         if i < n:
             flip(&below, run.cells[i].row)
             level += level == column.first[1] or run.cells[i].value != levels[level]
             levels[level], sets[level] = run.cells[i].value, below
     levels[level + 1], sets[level + 1] = levels[level], below
+    i = column.first[1] + column.zero
+    column.above_zero = levels[i + 1] if i < level else INFINITY
     if run.n_nans:
         memset(&below, 0, sizeof(RowSet))
         for i in range(n, run.n_cells):
@@ -97,8 +99,8 @@ cdef class LeftSets:
         self, shape, const int32_t[::1] rows, const int32_t[::1] features, const double[::1] values
     ):
         cdef int64_t n_rows = shape[0], n_cells = values.shape[0], n_levels = 0
-        if n_rows > MAX_ROWS or n_cells > 2**26:
-            raise ValueError("the block is too large")
+        if n_cells > 2**26:
+            raise ValueError("a block must have at most 2**26 cells")
         cdef Index* index = &self.index
         index.hashing = plan_hashing(n_cells, shape[1])
         cdef int64_t cell, slot, i
@@ -145,7 +147,7 @@ cdef class LeftSets:
             for i in range(n_rows):
                 flip(&index.all_rows, i)
             for i in range(<int64_t> runs.size()):
-                write_levels(runs[i], columns[i], &index.all_rows, self.levels.data(), sets)
+                write_levels(runs[i], &columns[i], &index.all_rows, self.levels.data(), sets)
             for slot in range(index.hashing.n_slots):
                 self.columns[slot] = columns[run_of_slot[slot]]
         index.features, index.columns = self.features.data(), self.columns.data()

@@ -36,6 +36,11 @@ cdef inline bint nan_goes_right(int32_t test) noexcept nogil:
     return test & 1
 
 
+cdef inline int32_t child(const Split* split, bint right) noexcept nogil:
+    """`split.left` or `split.right`, without a branch."""
+    return (<const int32_t*> <const void*> split)[1 + right]
+
+
 cdef inline float round_down(double threshold) noexcept nogil:
     """A float32 is at most `threshold` exactly when it is at most this."""
     cdef float nearest = <float> threshold

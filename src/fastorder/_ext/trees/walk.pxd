@@ -1,5 +1,8 @@
 from libc.stdint cimport int32_t, int64_t
 
+cdef enum:
+    MAX_ROWS = 512
+
 cdef struct Tree:
     const void* splits  # of its forest
     int32_t root

@@ -3,6 +3,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+BLOCK_ROWS: int
 HAS_AVX2: bool
 
 class Walker:

@@ -12,6 +12,7 @@ from libcpp.vector cimport vector
 from .machine cimport CACHE_LINE, align, call_in_avx2, has_avx2
 from .split cimport Split32, Split64, feature_of
 
+BLOCK_ROWS = MAX_ROWS
 HAS_AVX2 = has_avx2()
 
 # The columns of `starts`.
@@ -28,8 +29,8 @@ cdef class Walker:
     """
 
     def __init__(self, int64_t n_rows, int64_t n_features, bint wide, bint avx2):
-        if n_rows < 1:
-            raise ValueError("a block must have a row")
+        if not 1 <= n_rows <= MAX_ROWS:
+            raise ValueError(f"a block must have 1 to {BLOCK_ROWS} rows")
         self.n_rows, self.n_features, self.wide = n_rows, n_features, wide
         self.avx2 = avx2 and has_avx2()
 

@@ -5,12 +5,12 @@ A single walk waits for memory at every split, and mispredicts its branch. Here 
 walks take a step each in turn, without a branch, so that their waits overlap.
 """
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 from libcpp.vector cimport vector
 
 from .hashing cimport VACANT, Hashing, find_slot, plan_hashing
 from .machine cimport prefetch
-from .split cimport Split, Split32, Split64, feature_of, nan_goes_right
+from .split cimport Split, Split32, Split64, child, feature_of, nan_goes_right
 from .walk cimport Tree, Walker, check_cells
 
 cdef enum:
@@ -18,9 +18,9 @@ cdef enum:
 
 cdef struct Walk:
     const void* splits
-    int64_t row_start  # row * n_features
     int32_t node
-    int32_t place  # in `leaves`
+    uint16_t row
+    uint16_t place  # in `leaves`
 
 # Both give a cell by its key, row * n_features + feature.
 cdef struct Dense:
@@ -36,8 +36,7 @@ ctypedef fused Cells:
     Sparse
 
 
-cdef inline bint goes_right(const Split* split, Cells cells, int64_t key) noexcept nogil:
-    cdef double value
+cdef inline int32_t find_child(const Split* split, Cells cells, int64_t key) noexcept nogil:
     if Cells is Sparse:
         value = cells.values[find_slot(cells.hashing, cells.keys, key)]
     elif Split is Split32:
@@ -45,53 +44,52 @@ cdef inline bint goes_right(const Split* split, Cells cells, int64_t key) noexce
     else:
         value = (<const double*> cells.values)[key]
     if value != value:
-        return nan_goes_right(split.test)
-    return not value <= split.threshold
+        return child(split, nan_goes_right(split.test))
+    return child(split, not value <= split.threshold)
 
 
 cdef inline int64_t finish_walks(
-    const Split* kind, Cells cells, Walk* walks, int64_t n_walks, int32_t* leaves
+    const Split* kind, Cells cells, int64_t n_features, Walk* walks, Walk* end, int32_t* leaves
 ) noexcept nogil:
     """Take every walk to its leaf, and return the steps. Only the type of `kind` matters."""
-    cdef int64_t i, n_going, n_steps = 0
-    cdef int32_t node, right
+    cdef int64_t n_steps = 0
+    cdef int32_t node
     cdef const Split* splits
     cdef const Split* split
-    cdef Walk walk
-    while n_walks:
-        n_steps += n_walks
-        n_going = 0
-        for i in range(n_walks):
-            walk = walks[i]
+    cdef Walk* walk
+    cdef Walk* going
+    while end != walks:
+        n_steps += end - walks
+        walk = going = walks
+        while walk != end:
             splits = <const Split*> walk.splits
             split = splits + walk.node
-            right = goes_right(split, cells, walk.row_start + feature_of(split.test))
-            node = split.left ^ ((split.left ^ split.right) & -right)
-            prefetch(splits + max(node, 0))
+            node = find_child(split, cells, walk.row * n_features + feature_of(split.test))
+            prefetch(splits, node)
             leaves[walk.place] = ~node
-            walks[n_going] = walk
-            walks[n_going].node = node
-            n_going += node >= 0
-        n_walks = n_going
+            going[0] = walk[0]
+            going.node = node
+            going += node >= 0
+            walk += 1
+        end = going
     return n_steps
 
 
 cdef inline int64_t walk_trees(
     Walker walker, Cells cells, const Tree* trees, int64_t n_trees, int32_t* leaves, Walk* walks
 ) noexcept nogil:
-    cdef int64_t tree, row, n_walks = 0
-    cdef int32_t place = 0
-    for tree in range(n_trees):
-        for row in range(walker.n_rows):
-            leaves[place] = ~trees[tree].root
-            walks[n_walks] = Walk(
-                trees[tree].splits, row * walker.n_features, trees[tree].root, place
-            )
-            n_walks += trees[tree].root >= 0
-            place += 1
+    cdef int64_t i, row, n_rows = walker.n_rows
+    cdef Walk* end = walks
+    cdef Tree tree
+    for i in range(n_trees):
+        tree = trees[i]
+        for row in range(n_rows):
+            leaves[i * n_rows + row] = ~tree.root
+            end[0] = Walk(tree.splits, tree.root, row, i * n_rows + row)
+            end += tree.root >= 0
     if walker.wide:
-        return finish_walks(<const Split64*> NULL, cells, walks, n_walks, leaves)
-    return finish_walks(<const Split32*> NULL, cells, walks, n_walks, leaves)
+        return finish_walks(<const Split64*> NULL, cells, walker.n_features, walks, end, leaves)
+    return finish_walks(<const Split32*> NULL, cells, walker.n_features, walks, end, leaves)
 
 
 cdef void plan_walks(Walker walker) noexcept:

@@ -9,9 +9,9 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from .machine cimport call_in_avx2, prefetch
-from .row_sets cimport MAX_ROWS, N_WORDS, Index, LeftSets, RowSet, find_left_set
+from .row_sets cimport N_WORDS, Index, LeftSets, RowSet, find_left_set
 from .split cimport Split, Split32, Split64
-from .walk cimport Tree, Walker, check_cells
+from .walk cimport MAX_ROWS, Tree, Walker, check_cells
 
 cdef extern from "row_set.h" namespace "fastorder" nogil:
     cdef struct Portable:
@@ -88,8 +88,10 @@ cdef inline int64_t descend(Code* code, const Split* kind, Job* job) noexcept no
     cdef Group* going = groups
     cdef Group* ended = space.at_leaves
     cdef Group group
+    cdef const Split* splits
     cdef const Split* split
     cdef Sides sides
+    cdef int64_t ahead = max(<int64_t> job.trees[job.n_trees - 1].root - job.trees[0].root, 0) * 8 // 7
     cdef int64_t i, n_groups, n_sets = job.n_trees
     for i in range(job.n_trees):
         space.sets[i] = index.all_rows
@@ -99,13 +101,15 @@ cdef inline int64_t descend(Code* code, const Split* kind, Job* job) noexcept no
         n_groups = going - groups
         job.n_steps += n_groups
         for i in range(n_groups):
-            split = <const Split*> job.trees[groups[i].tree].splits + groups[i].node
+            splits = <const Split*> job.trees[groups[i].tree].splits
+            split = splits + groups[i].node
             space.steps[i] = Step(
                 find_left_set(&index, split.test, split.threshold), split.left, split.right
             )
-            prefetch(space.steps[i].left_set)
-            prefetch(split + (max(split.right, groups[i].node) - groups[i].node))
-            prefetch(split + (max(split.left, groups[i].node) - groups[i].node))
+            prefetch(space.steps[i].left_set, 0)
+            prefetch(splits, split.left)
+            prefetch(splits, split.right)
+            prefetch(split, ahead)
         going = others
         for i in range(n_groups):
             group = groups[i]
