@@ -6,13 +6,13 @@ from .split cimport feature_of, nan_goes_right
 
 cdef enum:
     N_WORDS = 8
+    N_SPARE = 2  # copies of the last level, which a search may read past the end
 
 cdef extern from "row_set.h" namespace "fastorder" nogil:
     cdef struct RowSet:
         uint64_t[N_WORDS] words
 
 # A feature's distinct values in rising order, after a first level that stands for "below all".
-# The last level is stored twice.
 cdef struct Column:
     double above_zero  # its least positive value, or infinity
     int32_t zero  # which of its levels is 0
@@ -43,13 +43,19 @@ cdef inline const RowSet* find_left_set(
     cdef const Column* column = index.columns + find_slot(
         index.hashing, index.features, feature_of(test)
     )
-    cdef int64_t level = column.first[nan_goes_right(test)], n_levels = column.n_levels, half
+    cdef int64_t level = column.first[nan_goes_right(test)], n_levels = column.n_levels, quarter
+    cdef const double* levels = index.levels
     # Indicators and counts are nearly always split between 0 and the next value.
     if (threshold >= 0) & (threshold < column.above_zero):
         return index.sets + level + column.zero
+    # Four ways at once, because each round waits for the one before.
     while n_levels > 3:
-        half = n_levels >> 1
-        level += half & -<int64_t> (index.levels[level + half] <= threshold)
-        n_levels -= half
-    level += (index.levels[level + 1] <= threshold) + (index.levels[level + 2] <= threshold)
+        quarter = n_levels >> 2
+        level += quarter * (
+            (levels[level + quarter] <= threshold)
+            + (levels[level + 2 * quarter] <= threshold)
+            + (levels[level + 3 * quarter] <= threshold)
+        )
+        n_levels -= 3 * quarter
+    level += (levels[level + 1] <= threshold) + (levels[level + 2] <= threshold)
     return index.sets + level

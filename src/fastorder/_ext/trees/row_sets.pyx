@@ -79,14 +79,15 @@ cdef void write_levels(
             flip(&below, run.cells[i].row)
             level += level == column.first[1] or run.cells[i].value != levels[level]
             levels[level], sets[level] = run.cells[i].value, below
-    levels[level + 1], sets[level + 1] = levels[level], below
+    for i in range(1, N_SPARE + 1):
+        levels[level + i], sets[level + i] = levels[level], below
     i = column.first[1] + column.zero
     column.above_zero = levels[i + 1] if i < level else INFINITY
     if run.n_nans:
         memset(&below, 0, sizeof(RowSet))
         for i in range(n, run.n_cells):
             flip(&below, run.cells[i].row)
-        for i in range(column.n_levels + 1):
+        for i in range(column.n_levels + N_SPARE):
             levels[column.first[0] + i] = levels[column.first[1] + i]
             sets[column.first[0] + i] = sets[column.first[1] + i]
             unite(sets + column.first[0] + i, &below)
@@ -134,9 +135,9 @@ cdef class LeftSets:
             for i in range(<int64_t> runs.size()):
                 columns[i].n_levels = sort_run(&runs[i])
                 columns[i].first[1] = n_levels
-                n_levels += (columns[i].n_levels + 1) * (runs[i].n_nans > 0)
+                n_levels += (columns[i].n_levels + N_SPARE) * (runs[i].n_nans > 0)
                 columns[i].first[0] = n_levels
-                n_levels += columns[i].n_levels + 1
+                n_levels += columns[i].n_levels + N_SPARE
             self.levels.resize(n_levels)
             self.columns.resize(index.hashing.n_slots)
 

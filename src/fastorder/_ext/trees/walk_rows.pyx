@@ -3,6 +3,8 @@
 
 A single walk waits for memory at every split, and mispredicts its branch. Here hundreds of
 walks take a step each in turn, without a branch, so that their waits overlap.
+
+Of an argument `kind`, only the type matters.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint16_t
@@ -48,10 +50,27 @@ cdef inline int32_t find_child(const Split* split, Cells cells, int64_t key) noe
     return child(split, not value <= split.threshold)
 
 
+cdef inline Walk* start_walks(
+    const Split* kind, const Tree* trees, int64_t n_trees, int64_t n_rows, int32_t* leaves,
+    Walk* end
+) noexcept nogil:
+    """Append a walk for each row in each tree that has a split, and return the list's end."""
+    cdef int64_t i, row
+    cdef Tree tree
+    for i in range(n_trees):
+        tree = trees[i]
+        prefetch(<const Split*> tree.splits, tree.root)
+        for row in range(n_rows):
+            leaves[i * n_rows + row] = ~tree.root
+            end[0] = Walk(tree.splits, tree.root, row, i * n_rows + row)
+            end += tree.root >= 0
+    return end
+
+
 cdef inline int64_t finish_walks(
     const Split* kind, Cells cells, int64_t n_features, Walk* walks, Walk* end, int32_t* leaves
 ) noexcept nogil:
-    """Take every walk to its leaf, and return the steps. Only the type of `kind` matters."""
+    """Take every walk to its leaf, and return the steps."""
     cdef int64_t n_steps = 0
     cdef int32_t node
     cdef const Split* splits
@@ -78,17 +97,11 @@ cdef inline int64_t finish_walks(
 cdef inline int64_t walk_trees(
     Walker walker, Cells cells, const Tree* trees, int64_t n_trees, int32_t* leaves, Walk* walks
 ) noexcept nogil:
-    cdef int64_t i, row, n_rows = walker.n_rows
-    cdef Walk* end = walks
-    cdef Tree tree
-    for i in range(n_trees):
-        tree = trees[i]
-        for row in range(n_rows):
-            leaves[i * n_rows + row] = ~tree.root
-            end[0] = Walk(tree.splits, tree.root, row, i * n_rows + row)
-            end += tree.root >= 0
+    cdef Walk* end
     if walker.wide:
+        end = start_walks(<const Split64*> NULL, trees, n_trees, walker.n_rows, leaves, walks)
         return finish_walks(<const Split64*> NULL, cells, walker.n_features, walks, end, leaves)
+    end = start_walks(<const Split32*> NULL, trees, n_trees, walker.n_rows, leaves, walks)
     return finish_walks(<const Split32*> NULL, cells, walker.n_features, walks, end, leaves)
 
 

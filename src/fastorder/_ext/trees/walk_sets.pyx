@@ -79,6 +79,10 @@ cdef inline void push(Group group, bint wanted, Group** going, Group** ended) no
     ended[0] += wanted & (group.node < 0)
 
 
+cdef inline const Split* find_root(const Split* kind, Tree tree) noexcept nogil:
+    return <const Split*> tree.splits + max(tree.root, 0)
+
+
 cdef inline int64_t descend(Code* code, const Split* kind, Job* job) noexcept nogil:
     """Fill `at_leaves`, and return its length. Only the types of `code` and `kind` matter."""
     cdef Workspace* space = job.space
@@ -91,7 +95,9 @@ cdef inline int64_t descend(Code* code, const Split* kind, Job* job) noexcept no
     cdef const Split* splits
     cdef const Split* split
     cdef Sides sides
-    cdef int64_t ahead = max(<int64_t> job.trees[job.n_trees - 1].root - job.trees[0].root, 0) * 8 // 7
+    # The trees that come next are likely to lie about this many splits further on.
+    cdef int64_t ahead = find_root(kind, job.trees[job.n_trees - 1]) - find_root(kind, job.trees[0])
+    ahead += ahead // (N_TREES - 1)
     cdef int64_t i, n_groups, n_sets = job.n_trees
     for i in range(job.n_trees):
         space.sets[i] = index.all_rows
