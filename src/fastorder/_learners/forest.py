@@ -1,7 +1,152 @@
-"""Random forests, one for each pair or label."""
+"""Random forests, one for each pair or label: scikit-learn's trees, grown by our own kernels."""
 
-from .separate import PackedForestLearner
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._ext.trees.bootstrap import bootstrap_counts
+from .._ext.trees.gather import gather_forest
+from .._ext.trees.grow import usable_paths
+from .._utils.progress import progress
+from .._utils.threads import cut, run_pieces
+from .base import Model
+from .columns import Table, make_bit_table, make_rank_table
+from .forest_settings import Limits, Sampling, draw_seeds, is_covered
+from .forest_workers import Workers
+from .models import ForestModels, Models
+from .separate import LABEL_CODING, LEFT_OUT, Coding, PackedForestLearner, SeparateModels
+from .trees import Forest, Forests
+
+# A tree's sample is prepared once for this many targets.
+_BLOCK_TARGETS = 32
+# A piece of work has about this many rows in all its trees: some tenths of a second.
+_PIECE_ROWS = 2**21
+# As bits, a row is written out as often as it weighs. That pays up to this mean weight.
+_MAX_BIT_WEIGHT = 4
+
+
+class Piece(NamedTuple):
+    """Some of the trees of some targets that are trained on the same rows."""
+
+    states: NDArray[np.uint8]  # (targets, rows)
+    rows: NDArray[np.int32]
+    seeds: NDArray[np.uint32]
+    sampling: Sampling
+    limits: Limits
 
 
 class ForestLearner(PackedForestLearner):
     """The learner of a prototype whose type is exactly `RandomForestClassifier`."""
+
+    def fit_models(
+        self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
+    ) -> Models:
+        if not is_covered(self.prototype, weights):
+            return super().fit_models(X, Y, weights, columns, coding)
+        seeds = draw_seeds(self.prototype)
+        with closing(self._grow(X, Y, weights, columns, coding, seeds)) as forests:
+            return ForestModels.join(forests, X.shape[1], coding.n_states)
+
+    def fit_out_of_bag(
+        self, X: Any, Y: Any, weights: Any, guide: Any = None
+    ) -> tuple[Model, NDArray[np.float64]] | None:
+        """The label forests, and each row's P(y_k = 1) by the trees that did not draw it."""
+        if not (is_covered(self.prototype, weights) and self.prototype.bootstrap):
+            return None
+        (n_rows, n_features), n_labels = X.shape, Y.shape[1]
+        seeds = draw_seeds(self.prototype)
+        cdf = Sampling.of(self.prototype, n_rows, weights).cdf
+        unseen = np.column_stack([bootstrap_counts(seed, n_rows, cdf) == 0 for seed in seeds])
+        columns = [(label,) for label in range(n_labels)]
+        with closing(self._grow(X, Y, weights, columns, LABEL_CODING, seeds)) as grown:
+            forests = list(grown)
+
+        sums = np.empty((n_rows, n_labels))
+
+        def add_votes(label: int) -> None:
+            alone = Forests.join([forests[label]], n_features)
+            votes = alone.values[:, 1][alone.find_leaves(X, n_threads=1)]
+            sums[:, label] = (votes * unseen).sum(axis=1)
+
+        run_pieces(add_votes, range(n_labels), self._workers().n_threads)
+        model = SeparateModels(n_labels, None, ForestModels.join(forests, n_features, 2))
+        with np.errstate(invalid="ignore"):
+            return model, sums / unseen.sum(axis=1, keepdims=True)
+
+    def _workers(self) -> Workers:
+        return Workers(self.prototype.n_jobs if self.n_jobs is None else self.n_jobs)
+
+    def _grow(
+        self,
+        X: Any,
+        Y: Any,
+        weights: Any,
+        columns: Sequence[tuple[int, ...]],
+        coding: Coding,
+        seeds: NDArray[np.uint32],
+    ) -> Generator[Forest]:
+        """The forest of each pair or label in turn. Close it to stop the threads."""
+        workers = self._workers()
+        n_targets = 1 if LEFT_OUT in coding.states else min(_BLOCK_TARGETS, len(columns))
+        blocks = [columns[block] for block in cut(len(columns), n_targets)]
+        n_trees = _PIECE_ROWS // (X.shape[0] * n_targets)
+        groups = cut(len(seeds), min(n_trees, len(seeds) * len(blocks) // workers.min_pieces))
+
+        def plan() -> Iterator[Piece]:
+            for block in blocks:
+                states, rows = _find_states(Y, block, coding)
+                own_weights = None if weights is None else weights[rows]
+                sampling = Sampling.of(self.prototype, len(rows), own_weights)
+                limits = Limits.of(self.prototype, len(rows), X.shape[1])
+                for group in groups:
+                    yield Piece(states, rows, seeds[group], sampling, limits)
+
+        n_grown, per_step = 0, len(seeds) if len(columns) > 1 else 1
+        unit = "tree" if len(columns) == 1 else "label" if len(columns[0]) == 1 else "pair"
+        total = len(columns) * len(seeds) // per_step
+        with progress("Fitting", total, unit, self.verbose) as advance:
+            is_light = (
+                weights is None or self.prototype.bootstrap or weights.mean() <= _MAX_BIT_WEIGHT
+            )
+            table = (is_light and make_bit_table(X)) or make_rank_table(X, workers.n_threads)
+            with closing(workers.run(_grow_piece, table, plan())) as results:
+                for block in blocks:
+                    pieces = []
+                    for group, piece in zip(groups, islice(results, len(groups)), strict=True):
+                        pieces.append(piece)
+                        n_grown = n_grown % per_step + len(block) * len(seeds[group])
+                        advance(n_grown // per_step)
+                    for target in range(len(block)):
+                        yield _pack(pieces, target, coding.n_states)
+
+
+def _find_states(
+    Y: Any, block: Sequence[tuple[int, ...]], coding: Coding
+) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """The states of the rows that a block's targets are trained on, and those rows."""
+    codes = np.zeros((len(block), Y.shape[0]), np.uint8)
+    for own, labels in zip(codes, block, strict=True):
+        for bit, label in enumerate(reversed(labels)):
+            entries = slice(Y.indptr[label], Y.indptr[label + 1])
+            own[Y.indices[entries]] += Y.data[entries] << bit
+    rows = np.flatnonzero(coding.states[codes[0]] != LEFT_OUT).astype(np.int32)
+    if not len(rows):
+        return np.array([[coding.n_states - 1]], np.uint8), np.zeros(1, np.int32)
+    return coding.states.astype(np.uint8).take(codes.take(rows, axis=1)), rows
+
+
+def _grow_piece(table: Table, piece: Piece, stop: NDArray[np.uint8]) -> Any:
+    grower = table.make_grower(usable_paths()[-1], stop)
+    states, rows, seeds, sampling, limits = piece
+    return grower.grow(states, rows, seeds, sampling.cdf, sampling.weights, limits)
+
+
+def _pack(pieces: Sequence[Any], target: int, n_states: int) -> Forest:
+    splits, roots, values = gather_forest(pieces, target, n_states)
+    if not len(splits) and (roots == roots[0]).all():
+        return Forest.constant(values[~roots[0]], np.float32)
+    return Forest(splits, roots, values)

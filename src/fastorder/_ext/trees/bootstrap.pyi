@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def bootstrap_counts(
+    seed: int, n_rows: int, cdf: NDArray[np.float64] | None = None
+) -> NDArray[np.int32]: ...

@@ -1,0 +1,23 @@
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Grown: TypeAlias = tuple[
+    NDArray[np.int32], NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]
+]
+
+PATHS: tuple[str, ...]
+
+def usable_paths() -> list[str]: ...
+
+class Grower:
+    def grow(
+        self,
+        states: NDArray[np.uint8],
+        rows: NDArray[np.int32],
+        seeds: NDArray[np.uint32],
+        cdf: NDArray[np.float64] | None,
+        weights: NDArray[np.int32] | None,
+        limits: Any,
+    ) -> _Grown | None: ...

@@ -1,0 +1,133 @@
+// The growers' vector code, compiled once for each instruction set and chosen at run time.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#if defined(__GNUC__) && !defined(_MSC_VER)
+#define FASTORDER_HAS_VECTORS
+#define FASTORDER_INLINE __attribute__((always_inline)) inline
+#if defined(__x86_64__)
+#define FASTORDER_X86
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+#else
+#define FASTORDER_INLINE __forceinline
+#endif
+
+namespace grow {
+
+// The Gini impurity of four weights. Ties between splits are decided by how this and
+// `split_score` round, so neither may be rearranged.
+FASTORDER_INLINE double impurity(double a, double b, double c, double d) {
+    const double sum = a + b + c + d;
+    return 1.0 - (a * a + b * b + c * c + d * d) / (sum * sum);
+}
+
+// Higher is better. `left[state * stride]` is the weight of a state that goes left.
+FASTORDER_INLINE double split_score(const int32_t* left, int64_t stride, const int32_t* totals) {
+    const double a = left[0], b = left[stride], c = left[2 * stride], d = left[3 * stride];
+    const double e = totals[0] - a, f = totals[1] - b, g = totals[2] - c, h = totals[3] - d;
+    return -(e + f + g + h) * impurity(e, f, g, h) - (a + b + c + d) * impurity(a, b, c, d);
+}
+
+// The structs are described in grow_vectors.pxd.
+struct Member {
+    int32_t row;
+    uint32_t tag;
+};
+
+struct Batch {
+    const int32_t* ranks[16];
+    int n_columns, shift;
+    const Member* members;
+    int64_t n_members, margin;
+    const int32_t* totals;
+    const volatile uint8_t* stop;
+    int stride;
+    int32_t* keys;
+    float* gains;
+    float top[16];
+};
+
+struct NodeBits {
+    const uint64_t* members;
+    const uint64_t* subsets[3];
+    int n_subsets;
+    int64_t n_words;
+};
+
+struct Vectors {
+    int n_lanes;
+    void (*sort_and_estimate)(Batch*);
+    void (*count_bits)(const NodeBits*, const uint64_t*, int32_t*);
+    void (*score_splits)(const int32_t*, int64_t, int64_t, const int32_t*, double*);
+    void (*find_varying)(const uint64_t*, int64_t, const int32_t*, int64_t, uint64_t*);
+    void (*transpose)(const uint64_t*, int64_t, const int32_t*, int64_t, uint64_t*, int64_t);
+};
+
+// L numbers that arithmetic treats as one.
+template <typename Number, int L>
+struct Lanes {
+#ifdef FASTORDER_HAS_VECTORS
+    typedef Number type __attribute__((vector_size(sizeof(Number) * L)));
+#else
+    typedef Number type;
+#endif
+};
+
+#ifdef FASTORDER_HAS_VECTORS
+#define FASTORDER_BYTES 16
+#else
+#define FASTORDER_BYTES 0
+#endif
+namespace portable {
+#include "grow_vectors_path.h"
+}
+#undef FASTORDER_BYTES
+
+#ifdef FASTORDER_X86
+
+#define FASTORDER_PRAGMA(text) _Pragma(#text)
+#ifdef __clang__
+#define FASTORDER_TARGET(sets) \
+    FASTORDER_PRAGMA(clang attribute push(__attribute__((target(sets))), apply_to = function))
+#define FASTORDER_END_TARGET FASTORDER_PRAGMA(clang attribute pop)
+#else
+#define FASTORDER_TARGET(sets) FASTORDER_PRAGMA(GCC push_options) FASTORDER_PRAGMA(GCC target(sets))
+#define FASTORDER_END_TARGET FASTORDER_PRAGMA(GCC pop_options)
+#endif
+
+FASTORDER_TARGET("avx2")
+#define FASTORDER_BYTES 32
+namespace avx2 {
+#include "grow_vectors_path.h"
+}
+#undef FASTORDER_BYTES
+FASTORDER_END_TARGET
+
+FASTORDER_TARGET("avx512f,avx512vl,avx512bw,avx512dq,avx512vpopcntdq")
+#define FASTORDER_BYTES 64
+namespace avx512 {
+#include "grow_vectors_path.h"
+}
+#undef FASTORDER_BYTES
+FASTORDER_END_TARGET
+
+#endif
+
+// Path 0 is portable, 1 is AVX2 and 2 is AVX-512. Null if this processor cannot run it.
+inline const Vectors* find_vectors(int path) {
+#ifdef FASTORDER_X86
+    if (path == 1 && __builtin_cpu_supports("avx2")) return &avx2::vectors;
+    if (path == 2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vpopcntdq"))
+        return &avx512::vectors;
+#endif
+    return path == 0 ? &portable::vectors : nullptr;
+}
+
+}  // namespace grow

@@ -1,0 +1,130 @@
+// Counting and rearranging bit sets. grow_vectors.pxd says what each routine does.
+
+const int WORDS = FASTORDER_BYTES ? FASTORDER_BYTES / 8 : 1;
+typedef Lanes<uint64_t, WORDS>::type Words;
+
+// The number of bits set in each word.
+FASTORDER_INLINE Words popcount(Words x) {
+#if FASTORDER_BYTES == 64
+    return (Words)_mm512_popcnt_epi64((__m512i)x);
+#elif FASTORDER_BYTES == 32
+    const __m256i table = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4)
+    );
+    const __m256i low = _mm256_shuffle_epi8(table, (__m256i)(x & 0x0f0f0f0f0f0f0f0f));
+    const __m256i high = _mm256_shuffle_epi8(table, (__m256i)(x >> 4 & 0x0f0f0f0f0f0f0f0f));
+    return (Words)_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
+#elif FASTORDER_BYTES == 16 && defined(__aarch64__)
+    return (Words)vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(vcntq_u8((uint8x16_t)x))));
+#else
+    x -= x >> 1 & 0x5555555555555555;
+    x = (x & 0x3333333333333333) + (x >> 2 & 0x3333333333333333);
+    x = (x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f;
+#if FASTORDER_BYTES == 16 && defined(FASTORDER_X86)
+    return (Words)_mm_sad_epu8((__m128i)x, _mm_setzero_si128());
+#else
+    return x * 0x0101010101010101 >> 56;
+#endif
+#endif
+}
+
+FASTORDER_INLINE uint64_t add_words(Words x) {
+#if FASTORDER_BYTES == 64
+    return _mm512_reduce_add_epi64((__m512i)x);
+#elif FASTORDER_BYTES == 32
+    const __m128i sum = _mm256_castsi256_si128((__m256i)x) + _mm256_extracti128_si256((__m256i)x, 1);
+    return sum[0] + sum[1];
+#elif FASTORDER_BYTES == 16
+    return x[0] + x[1];
+#else
+    return x;
+#endif
+}
+
+template <int n_subsets>
+FASTORDER_INLINE void count_subsets(const NodeBits* node, const uint64_t* set, int32_t* counts) {
+    Words sums[4] = {};
+    for (int64_t word = 0; word < node->n_words; word += WORDS) {
+        const Words both = load<Words>(set + word) & load<Words>(node->members + word);
+        sums[0] += popcount(both);
+        for (int k = 0; k < n_subsets; k++)
+            sums[k + 1] += popcount(both & load<Words>(node->subsets[k] + word));
+    }
+    for (int k = 0; k <= n_subsets; k += 2) {
+        const uint64_t two = add_words(sums[k] | sums[k + 1] << 32);
+        counts[k] = int32_t(two), counts[k + 1] = int32_t(two >> 32);
+    }
+}
+
+inline void count_bits(const NodeBits* node, const uint64_t* set, int32_t* counts) {
+    switch (node->n_subsets) {
+        case 0: return count_subsets<0>(node, set, counts);
+        case 1: return count_subsets<1>(node, set, counts);
+        case 2: return count_subsets<2>(node, set, counts);
+        default: return count_subsets<3>(node, set, counts);
+    }
+}
+
+inline void score_splits(
+    const int32_t* __restrict left, int64_t stride, int64_t n_splits,
+    const int32_t* __restrict totals, double* __restrict scores
+) {
+    for (int64_t split = 0; split < n_splits; split++)
+        scores[split] = split_score(left + split, stride, totals);
+}
+
+inline void find_varying(
+    const uint64_t* table, int64_t width, const int32_t* rows, int64_t n_rows, uint64_t* varying
+) {
+    for (int64_t word = 0; word < width; word += WORDS) {
+        const Words first = load<Words>(table + rows[0] * width + word);
+        Words differ = {};
+        for (int64_t k = 1; k < n_rows; k++)
+            differ |= first ^ load<Words>(table + rows[k] * width + word);
+        store(varying + word, differ);
+    }
+}
+
+// Three of the six steps that transpose 64 x 64 bits, on eight of the 64 words. A step swaps the
+// two off-diagonal quarters of every square of one size.
+template <int unit>
+FASTORDER_INLINE void swap_quarters(Words* x) {
+    for (int gap = 4; gap; gap /= 2) {
+        const int shift = gap * unit;
+        const uint64_t low = ~uint64_t(0) / ((uint64_t(1) << shift) + 1);
+        for (int k = 0; k < 8; k++) {
+            if (k & gap) continue;
+            const Words moved = (x[k] >> shift ^ x[k + gap]) & low;
+            x[k] ^= moved << shift, x[k + gap] ^= moved;
+        }
+    }
+}
+
+inline void transpose(
+    const uint64_t* table, int64_t n_features, const int32_t* rows, int64_t n_rows,
+    uint64_t* sets, int64_t stride
+) {
+    const int64_t width = (n_features + 511) / 512 * 8;
+    uint64_t block[64][WORDS];
+    Words x[8];
+    for (int64_t word = 0; 64 * word < n_features; word += WORDS) {
+        for (int64_t first = 0; first < n_rows; first += 64) {
+            for (int i = 0; i < 8; i++) {
+                for (int k = 0; k < 8; k++) {
+                    const int64_t row = rows[std::min(first + i + 8 * k, n_rows - 1)];
+                    x[k] = load<Words>(table + row * width + word);
+                }
+                swap_quarters<8>(x);
+                for (int k = 0; k < 8; k++) store(block[i + 8 * k], x[k]);
+            }
+            for (int i = 0; i < 64; i += 8) {
+                for (int k = 0; k < 8; k++) x[k] = load<Words>(block[i + k]);
+                swap_quarters<1>(x);
+                for (int k = 0; k < 8; k++) store(block[i + k], x[k]);
+            }
+            uint64_t* target = sets + 64 * word * stride + first / 64;
+            for (int lane = 0; lane < WORDS && 64 * (word + lane) < n_features; lane++)
+                for (int bit = 0; bit < 64; bit++, target += stride) *target = block[bit][lane];
+        }
+    }
+}

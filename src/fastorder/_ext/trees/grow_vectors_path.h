@@ -1,0 +1,20 @@
+// One path of grow_vectors.h, for vectors of FASTORDER_BYTES bytes. With 0 they are plain numbers.
+
+template <typename Vector>
+FASTORDER_INLINE Vector load(const void* source) {
+    Vector vector;
+    std::memcpy(&vector, source, sizeof vector);
+    return vector;
+}
+
+template <typename Vector>
+FASTORDER_INLINE void store(void* target, Vector vector) {
+    std::memcpy(target, &vector, sizeof vector);
+}
+
+#include "grow_vectors_bits.h"
+#include "grow_vectors_lanes.h"
+
+const Vectors vectors = {
+    MAX_LANES, sort_and_estimate, count_bits, score_splits, find_varying, transpose,
+};
