@@ -10,21 +10,26 @@ from scipy import sparse
 from .._learners import Fitted
 from .._orders import Orders, read_labels
 from .._utils.threads import count_threads
+from .reduction import ReducedOrders, solve_reduced
 from .search import Search
 
 
 class Chunk:
-    """Some rows of X. `proven` is false for a row once an unproven order has been read."""
+    """Some rows of X. `proven` is false for a row once an unproven order has been read.
 
-    def __init__(self, fitted: Fitted, X: Any, search: Search) -> None:
-        self.fitted, self.X, self.search = fitted, X, search
+    Without `with_pairs`, orders are read without listing the pairs, see `Predictor.needs_pairs`.
+    """
+
+    def __init__(self, fitted: Fitted, X: Any, search: Search, with_pairs: bool = True) -> None:
+        self.fitted, self.X, self.search, self.with_pairs = fitted, X, search, with_pairs
         self.n_threads = count_threads(search.n_jobs)
         self.proven = np.ones(X.shape[0], bool)
 
     def under(self, search: Search) -> "Chunk":
         """The same rows and pair probabilities, for another variant."""
-        other = Chunk(self.fitted, self.X, search)
-        other.pair_proba = self.pair_proba
+        other = Chunk(self.fitted, self.X, search, self.with_pairs)
+        if self.with_pairs:
+            other.pair_proba = self.pair_proba
         return other
 
     @cached_property
@@ -47,8 +52,17 @@ class Chunk:
         self.proven &= orders.optimal
         return orders
 
+    @cached_property
+    def reduced_orders(self) -> ReducedOrders:
+        batches = self.fitted.model.neighbours(self.X, self.n_threads)
+        orders = ReducedOrders.join([solve_reduced(batch, self.search) for batch in batches])
+        self.proven &= orders.optimal
+        return orders
+
     def read_order(self, reading: str) -> Any:
         """Each row's optimal order as labels, dense or sparse, under one of `READINGS`."""
         if self.fitted.n_pairs == 0:
             return (self.marginals > 0.5).astype(np.int8)
+        if not self.with_pairs:
+            return self.reduced_orders.read(reading)
         return read_labels(self.orders.states, reading)

@@ -19,6 +19,8 @@ from .rules import Decision
 from .search import Search
 
 _CHUNK_ROWS = 2048
+# Up to this many labels, listing a row's pairs is as quick as reducing them.
+_FEW_LABELS = 64
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,18 @@ class Predictor:
     search: Search
     verbose: int = 0
 
-    def chunks(self, with_pairs: bool) -> Iterator[tuple[slice, Chunk]]:
+    @property
+    def needs_pairs(self) -> bool:
+        """Whether orders are read from all pairs. A reward would break the reduction's proof."""
+        can_reduce = self.fitted.model.has_neighbours and self.search.reward is None
+        return not can_reduce or self.fitted.n_labels <= _FEW_LABELS
+
+    def chunks(self, with_pairs: bool, step: int = _CHUNK_ROWS) -> Iterator[tuple[slice, Chunk]]:
         """Slices of rows, few enough for all their pairs if `with_pairs`.
 
         They share a progress bar, the total time limit, and one warning about unproven orders.
         """
-        n, step = self.X.shape[0], _CHUNK_ROWS
+        n = self.X.shape[0]
         budget, proven = self.search.make_budget(n), np.ones(n, bool)
         search = replace(self.search, budget=budget)
         if with_pairs:
@@ -43,7 +51,7 @@ class Predictor:
             step = min(step, count_rows_that_fit(self.fitted.n_pairs * self.fitted.n_states))
         with progress("Predicting", n, "row", self.verbose) as advance:
             for rows in cut(n, max(step, count_threads(self.search.n_jobs))):
-                chunk = Chunk(self.fitted, self.X[rows], search)
+                chunk = Chunk(self.fitted, self.X[rows], search, with_pairs)
                 yield rows, chunk
                 proven[rows] = chunk.proven
                 advance(rows.stop - rows.start)
@@ -54,15 +62,19 @@ class Predictor:
     ) -> Any:
         """The `(n, K)` table."""
         n, n_labels = self.X.shape[0], self.fitted.n_labels
-        table = np.empty((0 if as_sparse else n, n_labels), dtype)
+        table = _make_table(0 if as_sparse else n, n_labels, dtype)
         blocks = [sparse.csr_array((0, n_labels), dtype=dtype)]
-        for rows, chunk in self.chunks(with_pairs=decision.reads_order):
+        step = _CHUNK_ROWS if as_sparse else min(_CHUNK_ROWS, count_rows_that_fit(n_labels))
+        for rows, chunk in self.chunks(decision.reads_order and self.needs_pairs, step):
             block = decision.decide(chunk)
             if as_sparse:
                 blocks.append(sparse.csr_array(block, dtype=dtype))
                 blocks[-1].eliminate_zeros()
+            elif sparse.issparse(block):
+                cells = block.tocoo()
+                table[rows][cells.row, cells.col] = cells.data
             else:
-                table[rows] = block.toarray() if sparse.issparse(block) else block
+                table[rows] = block
         return sparse.vstack(blocks, "csr") if as_sparse else table
 
     def marginals(self, as_sparse: bool = False) -> Any:
@@ -85,3 +97,10 @@ class Predictor:
             for field in ("states", "objective", "bound", "optimal"):
                 getattr(whole, field)[rows] = getattr(chunk.orders, field)
         return whole
+
+
+def _make_table(n: int, n_labels: int, dtype: DTypeLike) -> NDArray[Any]:
+    try:
+        return np.zeros((n, n_labels), dtype)
+    except MemoryError as error:
+        raise MemoryError(f"{error}: pass sparse_output=True, or fewer rows at a time") from None

@@ -5,6 +5,7 @@ arrives as `check_labels` gives it, a uint8 CSC array, and the weights are posit
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._utils.threads import count_threads
+from .neighbours import Neighbours
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -35,6 +37,7 @@ class Model(ABC):
     """What a learner has fitted: the probabilities of any row's pairs and labels."""
 
     dtype: Any  # what X must be converted to
+    has_neighbours: ClassVar[bool] = False
 
     @abstractmethod
     def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
@@ -54,6 +57,10 @@ class Model(ABC):
         """Sparse marginals, and each row's chance of no label: by default the least they allow."""
         marginals = self.sparse_marginals(X, n_threads)
         return marginals, np.maximum(1 - marginals.sum(axis=1), 0)
+
+    def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
+        """If `has_neighbours`: what the probabilities are frequencies among, for rows in turn."""
+        raise NotImplementedError
 
     @abstractmethod
     def to_arrays(self) -> tuple[dict[str, str], Arrays]:

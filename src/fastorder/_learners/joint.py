@@ -1,14 +1,14 @@
 """The joint forest: one forest whose leaves weigh the training rows, for all pairs at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._ext.trees.joint import weigh_members
+from .._ext.trees.joint import count_most_members, weigh_members
 from .._utils.threads import count_threads, cut, run_pieces
 from .._variants import N_STATES, count_pairs
 from .arrays import check_layout, check_range, check_starts, require
@@ -21,9 +21,15 @@ from .trees import Forest, Forests
 # A piece of work is up to this many rows, and writes about this many pairs.
 _PIECE_ROWS = 128
 _PIECE_PAIRS = 2**20
-# Leaves are found for about this many rows times trees at once.
+# About this many leaves, and then this many of their members, are listed at once.
 _BATCH_LEAVES = 2**22
+_BATCH_MEMBERS = 2**23
 _ARRAYS = ("member_starts", "members", "shares", "label_starts", "labels")
+
+
+class _Piece(NamedTuple):
+    rows: slice
+    leaves: NDArray[np.int32]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +41,7 @@ class JointForest(Model):
     """
 
     dtype = np.float32
+    has_neighbours = True
 
     forests: Forests
     member_starts: NDArray[np.int64]
@@ -92,6 +99,16 @@ class JointForest(Model):
         self._visit(X, n_threads, work)
         return sparse.vstack([blocks[start] for start in sorted(blocks)], "csr"), empty
 
+    def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
+        parts: dict[int, Neighbours] = {}
+
+        def weigh(piece: _Piece) -> None:
+            parts[piece.rows.start] = self._weigh(piece.leaves)
+
+        for pieces in self._batches(X, n_threads, _PIECE_ROWS):
+            run_pieces(weigh, pieces, n_threads)
+            yield Neighbours.join([parts.pop(piece.rows.start) for piece in pieces])
+
     def out_of_bag_marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         """The training rows' marginals by the trees that lack them, or NaN where none does."""
         marginals = np.zeros((X.shape[0], self.n_labels))
@@ -127,17 +144,25 @@ class JointForest(Model):
     ) -> None:
         """Call `work`, on threads, with the neighbours of `step` rows at a time."""
 
-        def visit(piece: tuple[int, NDArray[np.int32]]) -> None:
-            first, leaves = piece
-            work(
-                slice(first, first + len(leaves)), self._weigh(leaves, first if out_of_bag else -1)
-            )
+        def visit(piece: _Piece) -> None:
+            work(piece.rows, self._weigh(piece.leaves, piece.rows.start if out_of_bag else -1))
 
+        for pieces in self._batches(X, n_threads, step):
+            run_pieces(visit, pieces, n_threads)
+
+    def _batches(self, X: Any, n_threads: int, step: int) -> Iterator[list[_Piece]]:
         for batch in cut(X.shape[0], _BATCH_LEAVES // len(self.forests.roots)):
             is_all = batch.stop - batch.start == X.shape[0]
             leaves = self.forests.find_leaves(X if is_all else X[batch], n_threads)
-            pieces = ((batch.start + rows.start, leaves[rows]) for rows in cut(len(leaves), step))
-            run_pieces(visit, pieces, n_threads)
+            n_rows = max(
+                _BATCH_MEMBERS // count_most_members(leaves, self.member_starts), n_threads
+            )
+            pieces = [
+                _Piece(slice(batch.start + rows.start, batch.start + rows.stop), leaves[rows])
+                for rows in cut(len(leaves), min(step, n_rows // n_threads))
+            ]
+            for group in cut(len(pieces), n_rows // len(pieces[0].leaves)):
+                yield pieces[group]
 
     def _weigh(self, leaves: NDArray[np.int32], first_member: int = -1) -> Neighbours:
         arrays = self.member_starts, self.members, self.shares

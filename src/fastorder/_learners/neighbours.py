@@ -1,6 +1,7 @@
 """A row's label distribution as a mixture of training rows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,16 @@ class Neighbours:
     label_starts: NDArray[np.int64]
     labels: NDArray[np.int32]
     n_labels: int
+
+    @staticmethod
+    def join(parts: Sequence["Neighbours"]) -> "Neighbours":
+        """The rows of all parts, which have the same members to choose from."""
+        return replace(
+            parts[0],
+            starts=np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
+            members=np.concatenate([part.members for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.starts) - 1

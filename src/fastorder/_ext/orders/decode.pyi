@@ -1,6 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+def decode_roles(
+    roles: NDArray[np.uint8], labels: NDArray[np.int8], if_tied: int, if_alone: int
+) -> None: ...
 def decode_labels(
     states: NDArray[np.uint8], labels: NDArray[np.int8], if_tied: int, if_alone: int
 ) -> None: ...

@@ -3,12 +3,7 @@
 from libc.stdint cimport int8_t, int64_t, uint8_t
 
 from ..common cimport OVER, TIED, UNDER
-
-# What a label takes part in, as bits.
-cdef enum:
-    IS_OVER = 1
-    IS_UNDER = 2
-    IS_TIED = 4
+from .roles cimport IS_OVER, IS_TIED, IS_UNDER
 
 
 cdef void collect_roles(const uint8_t* states, uint8_t* roles, int64_t n_labels) noexcept nogil:
@@ -28,22 +23,29 @@ cdef void collect_roles(const uint8_t* states, uint8_t* roles, int64_t n_labels)
         states += count
 
 
+cdef inline int8_t read(uint8_t roles, int8_t if_tied, int8_t if_alone) noexcept nogil:
+    if roles & (IS_OVER | IS_UNDER):
+        return roles & IS_OVER
+    return if_tied if roles else if_alone
+
+
+def decode_roles(const uint8_t[::1] roles, int8_t[::1] labels, int8_t if_tied, int8_t if_alone):
+    cdef int64_t i
+    for i in range(roles.shape[0]):
+        labels[i] = read(roles[i], if_tied, if_alone)
+
+
 def decode_labels(
     const uint8_t[:, ::1] states, int8_t[:, ::1] labels, int8_t if_tied, int8_t if_alone
 ):
     """Fill the zeroed `labels`. The last two values go to labels neither over nor under any."""
     cdef int64_t n_labels = labels.shape[1], row, i
-    cdef int8_t roles
     with nogil:
         for row in range(labels.shape[0]):
             if n_labels > 1:
                 collect_roles(&states[row, 0], <uint8_t*> &labels[row, 0], n_labels)
             for i in range(n_labels):
-                roles = labels[row, i]
-                if roles & (IS_OVER | IS_UNDER):
-                    labels[row, i] = roles & IS_OVER
-                else:
-                    labels[row, i] = if_tied if roles else if_alone
+                labels[row, i] = read(labels[row, i], if_tied, if_alone)
 
 
 def decode_arcs(const uint8_t[:, ::1] states, uint8_t[:, :, ::1] arcs):

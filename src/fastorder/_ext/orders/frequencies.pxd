@@ -11,7 +11,9 @@ cdef class Frequencies:
     cdef const double[::1] weights
     cdef int64_t n_rows, n_labels
 
-    cdef int tally_labels(self, int64_t row, Tally* tally, vector[int32_t]* seen) except -1 nogil
+    cdef int tally_labels(
+        self, int64_t row, Tally* tally, vector[int64_t]* starts, vector[int32_t]* seen
+    ) except -1 nogil
 
 
 cdef inline void write_states(

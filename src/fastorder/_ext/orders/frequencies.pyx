@@ -63,12 +63,13 @@ cdef class Frequencies:
         """The marginals that are not 0, as CSR's values, unsorted indices and starts."""
         cdef int64_t[::1] starts = np.zeros(self.n_rows + 1, np.int64)
         cdef vector[int32_t] labels, seen
+        cdef vector[int64_t] seen_starts
         cdef vector[double] sums
         cdef Tally tally
         cdef int64_t row
         with nogil:
             for row in range(self.n_rows):
-                self.tally_labels(row, &tally, &seen)
+                self.tally_labels(row, &tally, &seen_starts, &seen)
                 labels.insert(labels.end(), tally.keys.begin(), tally.keys.begin() + tally.size)
                 sums.insert(sums.end(), tally.sums.begin(), tally.sums.begin() + tally.size)
                 starts[row + 1] = labels.size()
@@ -78,13 +79,17 @@ cdef class Frequencies:
             np.asarray(starts),
         )
 
-    cdef int tally_labels(self, int64_t row, Tally* tally, vector[int32_t]* seen) except -1 nogil:
-        """Sum a row's marginals. `seen` gets the tally's position of each neighbour's labels."""
+    cdef int tally_labels(
+        self, int64_t row, Tally* tally, vector[int64_t]* starts, vector[int32_t]* seen
+    ) except -1 nogil:
+        """Sum a row's marginals, and list each neighbour's labels by position in the tally."""
         cdef int64_t slot, member, position, count = 0
         cdef double weight
+        starts.assign(1, 0)
         for slot in range(self.starts[row], self.starts[row + 1]):
             member = self.members[slot]
             count += self.label_starts[member + 1] - self.label_starts[member]
+            starts.push_back(count)
         restart(tally, count, self.n_labels)
         seen.resize(count)
         cdef int32_t* out = seen.data()

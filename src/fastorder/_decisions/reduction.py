@@ -1,0 +1,151 @@
+"""Optimal orders over any number of labels, from searches over each row's core.
+
+`_ext/orders/cores.pyx` says what a core is, and `docs/many-labels.md` has the proof.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._ext.orders.cores import Cores
+from .._ext.orders.decode import decode_roles
+from .._ext.orders.frequencies import Frequencies
+from .._learners import Neighbours
+from .._orders import READINGS
+from .._solver import Budget, Instances
+from .._solver.budget import Limits
+from .._solver.results import Results
+from .._solver.sharing import share_time
+from .._solver.staged import run_stages
+from .._utils.threads import count_threads, cut, run_pieces
+from .._variants import MAX_PAIR_LABELS, count_pairs, count_rows_that_fit
+from .search import Search
+
+_PIECE_ROWS = 64
+# The solver takes batches of one size, so a core is filled up to the next of these.
+_SIZES = np.array(sorted(factor << power for factor in (3, 4) for power in range(10)))
+# A row may get this share of its time limit less than is left of it.
+_UNEVEN_SHARE = 1 / 32
+# Under a total time limit, a batch leaves this share of its time for the cores that grow.
+_KEPT_SHARE = 1 / 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ReducedOrders:
+    """What each label is over, under or tied with, in the orders of some rows.
+
+    Row i's labels have the roles `usual[i]`, but for the next `counts[i]` of `labels`, which have
+    their `roles`. If it is `optimal`, its order scores `loss[i]` less than all pairs' best states.
+    """
+
+    n_labels: int
+    usual: NDArray[np.uint8]
+    counts: NDArray[np.int64]
+    labels: NDArray[np.int32]
+    roles: NDArray[np.uint8]
+    loss: NDArray[np.float64]
+    optimal: NDArray[np.bool_]
+
+    @classmethod
+    def join(cls, parts: Sequence["ReducedOrders"]) -> "ReducedOrders":
+        names = [field.name for field in fields(cls)[1:]]
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        return cls(parts[0].n_labels, *arrays)
+
+    def read(self, reading: str) -> sparse.csr_array:
+        """Label vectors, as `read_labels` gives them but sparse."""
+        usual, values = (_read_roles(roles, reading) for roles in (self.usual, self.roles))
+        changes = self._make_rows(self.counts, self.labels, values - usual.repeat(self.counts))
+        changes.eliminate_zeros()
+        changes.sort_indices()
+        if not usual.any():
+            return changes
+        counts = (usual != 0) * self.n_labels
+        every = np.tile(np.arange(self.n_labels, dtype=np.int32), np.count_nonzero(usual))
+        return self._make_rows(counts, every, usual.repeat(counts)) + changes
+
+    def _make_rows(
+        self, counts: NDArray[np.int64], labels: NDArray[np.int32], values: NDArray[np.int8]
+    ) -> sparse.csr_array:
+        starts = np.cumsum([0, *counts], dtype=sparse.get_index_dtype(maxval=len(labels)))
+        return sparse.csr_array((values, labels, starts), (len(counts), self.n_labels), copy=True)
+
+
+def _read_roles(roles: NDArray[np.uint8], reading: str) -> NDArray[np.int8]:
+    labels = np.empty(len(roles), np.int8)
+    decode_roles(roles, labels, *READINGS[reading])
+    return labels
+
+
+def solve_reduced(neighbours: Neighbours, search: Search) -> ReducedOrders:
+    """Search each row's core, and again with more labels as long as some are in conflict."""
+    budget = search.budget or search.make_budget(len(neighbours))
+    rounds = _Rounds(neighbours, search, budget)
+    with budget.batch(len(neighbours)) as deadline:
+        while rounds.sizes.any():
+            rounds.search_smallest(deadline)
+    cores = rounds.cores
+    usual, optimal = np.asarray(cores.usual), np.asarray(cores.is_optimal).view(bool)
+    return ReducedOrders(neighbours.n_labels, usual, *cores.list_exceptions(), rounds.loss, optimal)
+
+
+class _Rounds:
+    """The cores of some rows, with each one's loss and the seconds that its searches took."""
+
+    def __init__(self, neighbours: Neighbours, search: Search, budget: Budget) -> None:
+        n = len(neighbours)
+        self.variant, self.budget = search.variant, budget
+        self.n_threads = count_threads(search.n_jobs)
+        self.cores = Cores(Frequencies(neighbours), search.variant, MAX_PAIR_LABELS)
+        self.sizes = np.asarray(self.cores.sizes)
+        self.loss, self.seconds = np.zeros(n), np.zeros(n)
+        rows = np.arange(n, dtype=np.int64)
+        self._spread(lambda own: self.cores.start(rows[own]), n)
+        if self.sizes.max() > MAX_PAIR_LABELS:
+            raise ValueError(
+                f"a row has {self.sizes.max() - 1} or more labels with a probability above 1/3, "
+                f"past the limit of {MAX_PAIR_LABELS - 1} for finding its order; "
+                'predict_marginals and rule="f1" have no such limit'
+            )
+
+    def search_smallest(self, deadline: float) -> None:
+        """Take a batch of the smallest cores one round further. Those that grow join later ones."""
+        waiting = np.flatnonzero(self.sizes)
+        filled = _SIZES[np.searchsorted(_SIZES, self.sizes[waiting])]
+        size = int(filled.min())
+        rows = waiting[filled == size]
+        # A batch has one time limit, so its rows must have about as much of theirs left.
+        used = self.seconds[rows] / self.budget.time_limit
+        rows = rows[used <= used.min() + _UNEVEN_SHARE]
+        rows = rows[: count_rows_that_fit(count_pairs(size) * self.variant.n_states)]
+
+        scores = np.empty((len(rows), count_pairs(size), self.variant.n_states))
+        self._spread(lambda own: self.cores.write_scores(rows[own], size, scores[own]), len(rows))
+        each = max(self.budget.time_limit - self.seconds[rows].max(), 0)
+        share = (1 - _KEPT_SHARE) * len(rows) * size**2 / np.square(filled).sum()
+        now = time.monotonic()
+        instances = Instances.from_scores(scores, self.variant.height)
+        limits = Limits(each, now + (deadline - now) * share)
+        found = share_time(self._run, instances, limits, self.n_threads)
+
+        self.loss[rows] = -found.objective
+        self.seconds[rows] += found.seconds
+        states, proven = found.states, found.to_orders().optimal.view(np.uint8)
+        self._spread(
+            lambda own: self.cores.extend(rows[own], size, states[own], proven[own]), len(rows)
+        )
+
+    def _run(self, instances: Instances, limits: Limits) -> Results:
+        n_settled = int(np.count_nonzero(self.sizes == 0))
+
+        def report(n_finished: int, n_unproven: int) -> None:
+            self.budget.watch(n_settled + n_finished, n_unproven)
+
+        return run_stages(instances, limits, self.n_threads, report)
+
+    def _spread(self, work: Callable[[slice], object], n_rows: int) -> None:
+        run_pieces(work, cut(n_rows, _PIECE_ROWS), self.n_threads)

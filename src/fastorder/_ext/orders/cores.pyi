@@ -1,0 +1,24 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .frequencies import Frequencies
+
+class Cores:
+    sizes: Any
+    is_optimal: Any
+    usual: Any
+    def __init__(self, frequencies: Frequencies, variant: Any, largest: int) -> None: ...
+    def start(self, rows: NDArray[np.int64]) -> None: ...
+    def write_scores(
+        self, rows: NDArray[np.int64], size: int, scores: NDArray[np.float64]
+    ) -> None: ...
+    def extend(
+        self,
+        rows: NDArray[np.int64],
+        size: int,
+        states: NDArray[np.uint8],
+        is_optimal: NDArray[np.uint8],
+    ) -> None: ...
+    def list_exceptions(self) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.uint8]]: ...

@@ -1,0 +1,246 @@
+# distutils: language = c++
+"""Reduces a row's search over all labels to one over its core. `docs/many-labels.md` has the proof.
+
+A row's core is its heavy labels, the light ones that have been in conflict, and last one stand-in
+for all labels of marginal 0. An optimal order of the core is one of all labels if every other
+label can then take its best states, which are "under" some heavy labels and else "incomparable".
+"""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport log
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libcpp.algorithm cimport sort
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
+from ..search.bits cimport has_bit, word_t
+from .frequencies cimport Frequencies, write_states
+from .mixture cimport Mixture, Wishes, is_heavy
+from .roles cimport IS_OVER, IS_TIED, IS_UNDER
+
+from ..search.screen import PROBABILITY_FLOOR
+
+cdef double probability_floor = PROBABILITY_FLOOR
+
+cdef enum:
+    LEAST_GROWTH = 16
+
+cdef struct Exceptional:
+    int32_t label
+    uint8_t roles
+
+
+cdef inline bint has_arc(const uint8_t* states, int64_t i, int64_t j, int64_t size) noexcept nogil:
+    cdef uint8_t state = states[pair_index(min(i, j), max(i, j), size)]
+    return state == TIED or state == (OVER if i < j else UNDER)
+
+
+@cython.final
+cdef class Cores:
+    """The cores of some rows. Threads may work on different rows at once.
+
+    `sizes` has each core's number of labels, or 0 once the row is settled. `is_optimal` is false
+    for a row that was settled with a conflict left. A settled row's labels have the roles `usual`,
+    but for its exceptions.
+    """
+
+    cdef Frequencies frequencies
+    cdef int64_t n_states, largest
+    cdef bint is_subset, height_two
+    cdef readonly int64_t[::1] sizes
+    cdef readonly uint8_t[::1] is_optimal, usual
+    cdef vector[vector[int32_t]] cores  # positions in the row's tally, by rising label
+    cdef vector[vector[Exceptional]] exceptions
+
+    def __cinit__(self, Frequencies frequencies, variant, int64_t largest):
+        self.frequencies, self.largest = frequencies, largest
+        self.n_states, self.is_subset = variant.n_states, variant.target == "subset"
+        self.height_two = variant.height == 2
+        self.sizes = np.zeros(frequencies.n_rows, np.int64)
+        self.is_optimal = np.zeros(frequencies.n_rows, np.uint8)
+        self.usual = np.zeros(frequencies.n_rows, np.uint8)
+        self.cores.resize(frequencies.n_rows)
+        self.exceptions.resize(frequencies.n_rows)
+
+    def start(self, const int64_t[::1] rows):
+        """Make each row's core its heavy labels."""
+        cdef Mixture mixture = Mixture(self.frequencies)
+        cdef int64_t i, row, position
+        with nogil:
+            for i in range(rows.shape[0]):
+                row = rows[i]
+                mixture.load(row)
+                for position in range(mixture.tally.size):
+                    if is_heavy(mixture.tally.sums[position]):
+                        self.cores[row].push_back(position)
+                self.close_core(row, mixture)
+
+    def write_scores(self, const int64_t[::1] rows, int64_t size, double[:, :, ::1] scores):
+        """Write each state's cost, negated, for cores filled up to `size` with isolated labels."""
+        cdef Mixture mixture = Mixture(self.frequencies)
+        cdef int64_t i
+        with nogil:
+            for i in range(rows.shape[0]):
+                mixture.load(rows[i])
+                self.score_core(rows[i], mixture, size, &scores[i, 0, 0])
+
+    def extend(
+        self, const int64_t[::1] rows, int64_t size, const uint8_t[:, ::1] states,
+        const uint8_t[::1] is_optimal,
+    ):
+        """Take the cores' orders. Settle each row, or add labels in conflict to its core."""
+        cdef Mixture mixture = Mixture(self.frequencies)
+        cdef vector[uint8_t] roles
+        cdef vector[word_t] refused
+        cdef int64_t i, row
+        cdef bint has_conflict
+        with nogil:
+            for i in range(rows.shape[0]):
+                row = rows[i]
+                mixture.load(row)
+                roles.assign(mixture.tally.size + 1, 0)
+                self.read_core(row, mixture, size, &states[i, 0], roles.data())
+                has_conflict = self.attach(
+                    row, mixture, size, &states[i, 0], roles.data(), &refused
+                )
+                if has_conflict and is_optimal[i] and self.sizes[row] < self.largest:
+                    self.grow(row, mixture, refused.data())
+                else:
+                    self.is_optimal[row] = is_optimal[i] and not has_conflict
+                    self.settle(row, mixture, roles.data())
+
+    def list_exceptions(self):
+        """Their number in each row, their labels and their roles."""
+        cdef int64_t[::1] counts = np.empty(self.exceptions.size(), np.int64)
+        cdef int64_t row, i, at = 0
+        for row in range(counts.shape[0]):
+            counts[row] = self.exceptions[row].size()
+        cdef int32_t[::1] labels = np.empty(np.sum(counts), np.int32)
+        cdef uint8_t[::1] roles = np.empty(labels.shape[0], np.uint8)
+        for row in range(counts.shape[0]):
+            for i in range(counts[row]):
+                labels[at], roles[at] = self.exceptions[row][i].label, self.exceptions[row][i].roles
+                at += 1
+        return np.asarray(counts), np.asarray(labels), np.asarray(roles)
+
+    cdef int close_core(self, int64_t row, Mixture mixture) except -1 nogil:
+        mixture.sort_by_label(&self.cores[row])
+        self.sizes[row] = max(<int64_t> self.cores[row].size() + (mixture.n_zeros > 0), 1)
+        return 0
+
+    cdef int score_core(
+        self, int64_t row, Mixture mixture, int64_t size, double* scores
+    ) except -1 nogil:
+        cdef const int32_t* core = self.cores[row].data()
+        cdef int64_t n_real = self.cores[row].size(), n_states = self.n_states, i, j, state
+        mixture.count_pairs(&self.cores[row])
+        cdef const double* both = mixture.both.data()
+        cdef const double* marginals = mixture.tally.sums.data()
+        cdef double best, copies
+        for i in range(size):
+            for j in range(i + 1, size):
+                if j >= self.sizes[row]:
+                    for state in range(n_states):
+                        scores[state] = 0 if state == INCOMPARABLE else -1
+                    scores += n_states
+                    continue
+                if j < n_real:
+                    write_states(marginals[core[i]], marginals[core[j]], both[0], n_states, scores)
+                    both, copies = both + 1, 1
+                else:
+                    write_states(marginals[core[i]], 0, 0, n_states, scores)
+                    copies = mixture.n_zeros
+                best = 0
+                for state in range(n_states):
+                    best = max(best, scores[state])
+                for state in range(n_states):
+                    if self.is_subset:
+                        scores[state] = copies * log(max(scores[state], probability_floor) / best)
+                    else:
+                        scores[state] = copies * (scores[state] - best)
+                scores += n_states
+        return 0
+
+    cdef void read_core(
+        self, int64_t row, Mixture mixture, int64_t size, const uint8_t* states, uint8_t* roles
+    ) noexcept nogil:
+        """The roles within the core, by position in the tally. The stand-in's come last."""
+        cdef const int32_t* core = self.cores[row].data()
+        cdef int64_t n_real = self.cores[row].size(), i, j
+        for i in range(n_real):
+            for j in range(n_real):
+                if i == j or not has_arc(states, i, j, size):
+                    continue
+                if has_arc(states, j, i, size):
+                    roles[core[i]] |= IS_TIED
+                else:
+                    roles[core[i]] |= IS_OVER
+                    roles[core[j]] |= IS_UNDER
+            # The stand-in's own arcs are dropped, which loses nothing.
+            if mixture.n_zeros and has_arc(states, i, n_real, size):
+                roles[core[i]] |= IS_OVER
+                roles[mixture.tally.size] |= IS_UNDER
+
+    cdef int attach(
+        self, int64_t row, Mixture mixture, int64_t size, const uint8_t* states, uint8_t* roles,
+        vector[word_t]* refused,
+    ) except -1 nogil:
+        """Put the other labels under the heavy ones that they want, as far as that is an order.
+
+        Mark those that were `refused` one, and say if there are any.
+        """
+        cdef const int32_t* core = self.cores[row].data()
+        cdef int64_t n_real = self.cores[row].size(), width = mixture.width, i, j, word
+        mixture.find_wishes(&self.cores[row], self.n_states)
+        cdef const Wishes* wishes = mixture.wishes.data()
+        cdef vector[word_t] under = vector[word_t](width)
+        cdef vector[int64_t] above
+        cdef word_t allowed, taken
+        cdef bint has_conflict = False
+        refused.assign(width, 0)
+        for i in range(n_real):
+            if not is_heavy(mixture.tally.sums[core[i]]):
+                continue
+            above.clear()
+            for j in range(n_real):
+                if j != i and has_arc(states, j, i, size):
+                    above.push_back(j)
+            taken = 0
+            for word in range(width):
+                allowed = wishes[i * width + word].wanted
+                for j in above:
+                    allowed &= 0 if self.height_two else wishes[j * width + word].borne
+                refused[0][word] |= wishes[i * width + word].needed & ~allowed
+                has_conflict |= refused[0][word] != 0
+                under[word] |= allowed
+                taken |= allowed
+            if taken:
+                roles[core[i]] |= IS_OVER
+                for j in above:
+                    roles[core[j]] |= IS_OVER
+        for i in range(mixture.tally.size):
+            roles[i] |= IS_UNDER * has_bit(under.data(), i)
+        return has_conflict
+
+    cdef int grow(self, int64_t row, Mixture mixture, const word_t* refused) except -1 nogil:
+        """Add the likeliest refused labels: a few often turn the order so that the rest fit."""
+        cdef vector[pair[double, int32_t]] waiting
+        cdef int64_t position, i, size = self.sizes[row]
+        for position in range(mixture.tally.size):
+            if has_bit(refused, position):
+                waiting.push_back(pair[double, int32_t](-mixture.tally.sums[position], position))
+        sort(waiting.begin(), waiting.end())
+        for i in range(min(<int64_t> waiting.size(), size + LEAST_GROWTH, self.largest - size)):
+            self.cores[row].push_back(waiting[i].second)
+        return self.close_core(row, mixture)
+
+    cdef int settle(self, int64_t row, Mixture mixture, const uint8_t* roles) except -1 nogil:
+        cdef int64_t i
+        self.usual[row], self.sizes[row] = roles[mixture.tally.size], 0
+        for i in range(mixture.tally.size):
+            if roles[i] != self.usual[row]:
+                self.exceptions[row].push_back(Exceptional(mixture.tally.keys[i], roles[i]))
+        return 0

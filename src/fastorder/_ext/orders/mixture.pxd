@@ -1,0 +1,40 @@
+from libc.stdint cimport int32_t, int64_t
+from libcpp.vector cimport vector
+
+from ..search.bits cimport word_t
+from ..tally cimport Tally
+from .frequencies cimport Frequencies
+
+# For a core label and 64 positions: the outsiders whose best state is under it. The other two sets
+# leave out, and take in, those for which that and "incomparable" differ by rounding alone.
+cdef struct Wishes:
+    word_t wanted
+    word_t needed
+    word_t borne
+
+
+cdef inline bint is_heavy(double marginal) noexcept nogil:
+    # Short of 1/3 by more than any rounding.
+    return marginal > 0.333
+
+
+cdef class Mixture:
+    cdef Frequencies frequencies
+    cdef Tally tally  # the labels that occur, and their marginals
+    cdef int64_t n_zeros  # the number of other labels
+    cdef int64_t width  # the words of a set of positions in the tally
+    cdef const double* weights  # of the neighbours
+    cdef vector[int64_t] starts  # of each neighbour's labels in `seen`
+    cdef vector[int32_t] seen, places, found
+    cdef vector[vector[int32_t]] holders
+    cdef vector[double] both
+    cdef vector[word_t] outsiders
+    cdef vector[Wishes] wishes
+
+    cdef int load(self, int64_t row) except -1 nogil
+    cdef int sort_by_label(self, vector[int32_t]* core) except -1 nogil
+    cdef int count_pairs(self, const vector[int32_t]* core) except -1 nogil
+    cdef int find_wishes(self, const vector[int32_t]* core, int64_t n_states) except -1 nogil
+    cdef Wishes compare(self, int64_t heavy, int64_t word, int64_t n_states) noexcept nogil
+    cdef int place(self, const vector[int32_t]* core) except -1 nogil
+    cdef int64_t find_core(self, int64_t neighbour) noexcept nogil
