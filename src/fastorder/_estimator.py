@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._decisions import RULES, Predictor, Search, abstention
 from ._learners import Fitted, make_learner
+from ._learners.correction import check_noise
 from ._learners.inputs import check_features, check_labels, check_weights
 from ._learners.multilabel import MultiLabelClassifier, list_classes, split_by_label
 from ._orders import Orders
@@ -36,9 +37,14 @@ class OrderClassifier(MultiLabelClassifier):
     total_time_limit : float or None
         Seconds for a whole prediction, as in `solve`. The models' own time counts against it,
         but only the search is cut short.
-    rule : {"consistent", "paper"}
-        As in `Orders.to_labels`. Under "consistent", a label that is constant in training is
-        predicted as that constant. Changing it needs no refit.
+    rule : {"consistent", "paper", "f1"}
+        The first two read the order, as in `Orders.to_labels`. Under "consistent", a label that is
+        constant in training is predicted as that constant. "f1" needs no order: it gives the label
+        vector of highest expected F1. Changing the rule needs no refit.
+    noise : None, float or "auto"
+        The share of training labels that were flipped, in [0, 0.5). All probabilities, and so the
+        orders, are then those of the clean labels. 0 only calibrates them, and "auto" estimates
+        the share. None leaves the learner's probabilities as they are.
     n_jobs : int or None
         joblib workers for fitting and threads for predicting; -1 is every core.
     random_state : int, RandomState or None
@@ -49,6 +55,8 @@ class OrderClassifier(MultiLabelClassifier):
     Attributes
     ----------
     classes_ : list of K arrays [0, 1]
+    noise_ : float or None
+        The share of flipped labels that the model corrects for: `noise`, or its estimate.
     n_features_in_ : int
     feature_names_in_, label_names_in_ : arrays of str
         Present if X, or Y, had column names that are all strings.
@@ -73,6 +81,7 @@ class OrderClassifier(MultiLabelClassifier):
         height: int | None = None,
         reward: Any = None,
         rule: str = "consistent",
+        noise: float | str | None = None,
         time_limit: float | None = 30.0,
         total_time_limit: float | None = None,
         n_jobs: int | None = -1,
@@ -86,6 +95,7 @@ class OrderClassifier(MultiLabelClassifier):
         self.height = height
         self.reward = reward
         self.rule = rule
+        self.noise = noise
         self.time_limit = time_limit
         self.total_time_limit = total_time_limit
         self.n_jobs = n_jobs
@@ -105,13 +115,19 @@ class OrderClassifier(MultiLabelClassifier):
         X, Y, weights = check_weights(X, Y, sample_weight)
         learner.check_size(Y.shape[1])
 
-        fitted = Fitted.fit(learner, X, Y, weights, self.order)
+        fitted = Fitted.fit(learner, X, Y, weights, self.order, noise=self.noise)
         attributes = {name: value for name, value in vars(fresh).items() if name.endswith("_")}
         names = list(getattr(y, "columns", []))
         if names and all(isinstance(name, str) for name in names):
             attributes["label_names_in_"] = np.array(names, object)
         self._adopt(fitted, attributes)
         return self
+
+    @property
+    def noise_(self) -> float | None:
+        """The share of flipped training labels that the model corrects for."""
+        check_is_fitted(self, "classes_")
+        return self._fitted.rate
 
     def predict(self, X: Any, *, sparse_output: bool = False) -> Any:
         """Label vectors of 0 and 1, `(n, K)`: an array, or with `sparse_output` a CSR array."""
@@ -182,15 +198,17 @@ class OrderClassifier(MultiLabelClassifier):
 
     def _check_options(self, n_labels: int) -> None:
         check_option("rule", self.rule, RULES)
+        check_noise(self.noise)
         self._search().check(count_pairs(n_labels))
 
     def _check_fitted(self) -> None:
         check_is_fitted(self, "classes_")
-        if self.order != self._fitted.order:
-            raise ValueError(
-                f"order is {self.order!r}, but the model was fitted with {self._fitted.order!r}: "
-                "changing order needs a refit"
-            )
+        for name in ("order", "noise"):
+            if (now := getattr(self, name)) != (then := getattr(self._fitted, name)):
+                raise ValueError(
+                    f"{name} is {now!r}, but the model was fitted with {then!r}: "
+                    f"changing {name} needs a refit"
+                )
 
     def _predictor(self, X: Any) -> Predictor:
         self._check_fitted()

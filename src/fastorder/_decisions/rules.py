@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .chunk import Chunk
+from .f1 import maximise_f1
 
 # Forests give multiples of 0.01, and 1 - 0.7 exceeds 0.3 by rounding alone.
 _ROUNDING = 1e-12
@@ -31,6 +32,11 @@ def _decide_consistently(chunk: Chunk) -> Any:
     return labels + always[np.zeros(labels.shape[0], np.intp)]
 
 
+def _decide_for_f1(chunk: Chunk) -> sparse.csr_array:
+    marginals, empty = chunk.fitted.model.marginals_and_empty(chunk.X, chunk.n_threads)
+    return maximise_f1(marginals, empty, chunk.n_threads)
+
+
 def _abstain_at_cost(cost: float, chunk: Chunk) -> sparse.csr_array:
     labels = chunk.sparse_marginals.copy()
     is_doubtful = np.minimum(labels.data, 1 - labels.data) > cost + _ROUNDING
@@ -41,6 +47,7 @@ def _abstain_at_cost(cost: float, chunk: Chunk) -> sparse.csr_array:
 RULES = {
     "consistent": Decision(_decide_consistently, reads_order=True),
     "paper": Decision(lambda chunk: chunk.read_order("paper"), reads_order=True),
+    "f1": Decision(_decide_for_f1, reads_order=False),
 }
 
 

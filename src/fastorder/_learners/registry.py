@@ -68,7 +68,7 @@ def make_learner(
 
 
 def read_model(stored: Stored) -> Model:
-    require(isinstance(stored.kinds, dict) and stored.kinds, "models are missing")
+    require(stored.kinds, "models are missing")
     return _MODELS[next(iter(stored.kinds.values()))].from_arrays(stored)
 
 

@@ -103,7 +103,8 @@ class SeparateModels(Model):
 
         check_pair_limit(stored.n_labels)
         model = cls(stored.n_labels, read("pairs", stored.n_states), read("labels", 2))
-        require(model.pairs is not None or model.n_labels == 1, "models are missing")
+        needs_pairs = stored.n_labels > 1 and stored.n_states != LABEL_CODING.n_states
+        require(model.pairs is not None or not needs_pairs, "models are missing")
         model._check_marginals()
         return model
 

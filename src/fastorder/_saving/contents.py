@@ -9,14 +9,13 @@ import numpy as np
 from .._learners import LEARNERS, Fitted
 from .._learners.arrays import require
 from .._learners.base import Stored
-from .._learners.registry import read_model
 from .._variants import MAX_PAIR_LABELS, N_STATES, ORDER_RULES, check_label_limit, check_option
 from . import container
 from .container import Path
 
 OPTIONAL_ATTRIBUTES = ("feature_names_in_", "label_names_in_", "metadata_")
 # Version 0.1 lacks these parameters, so its files and pickles stand for their default, None.
-LATER_PARAMS = ("total_time_limit",)
+LATER_PARAMS = ("total_time_limit", "noise")
 
 _Estimator = TypeVar("_Estimator")
 
@@ -75,7 +74,7 @@ def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimato
         require(type(header["n_features"]) is int, "n_features must be an integer")
         check_label_limit(n_labels := len(constants))
         stored = Stored(header["models"], arrays, header["n_features"], n_labels, N_STATES[order])
-        fitted = Fitted(order, constants, read_model(stored))
+        fitted = Fitted.from_arrays(order, stored, params.get("noise"))
         return build(Contents(params, _read_attributes(header, n_labels), fitted))
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from error

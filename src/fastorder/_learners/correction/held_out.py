@@ -14,7 +14,10 @@ _FOLDS = 5
 
 def fit_held_out(learner: Learner, X: Any, Y: Any, weights: Any) -> tuple[Model, NDArray[Any]]:
     """A model of the labels, and its marginals out of bag or else by cross-validation."""
-    model, marginals = learner.fit_labels(X, Y, weights), _cross_validate(learner, X, Y, weights)
+    model, marginals = learner.fit_out_of_bag(X, Y, weights) or (
+        learner.fit_labels(X, Y, weights),
+        _cross_validate(learner, X, Y, weights),
+    )
     # A row that every tree has seen, or the only one, is told nothing but the frequencies.
     marginals[np.isnan(marginals).any(axis=1)] = Y.mean(axis=0)
     return model, marginals

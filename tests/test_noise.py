@@ -1,0 +1,139 @@
+"""`OrderClassifier(noise=...)`: calibration, and the correction for flipped labels."""
+
+import pickle
+
+import numpy as np
+import pytest
+from learning import NAMED, ORDERS, make_problem, small
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.special import expit
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+
+import fastorder
+from fastorder import OrderClassifier
+from fastorder._saving import container
+
+X, Y, X_TEST = make_problem(n_labels=4)
+LEARNERS = [*NAMED, LogisticRegression()]
+
+
+def generate(n, rate, n_labels=8, seed=0):
+    """Features, the clean labels' probabilities, and labels of which `rate` are flipped."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(n, 4))
+    chances = expit(X @ random.normal(size=(4, n_labels)) * 2 - np.linspace(0, 6, n_labels))
+    clean = random.random(chances.shape) < chances
+    return X, chances, (clean ^ (random.random(clean.shape) < rate)).astype(int)
+
+
+def assert_sound(model, X):
+    marginals, pairs = model.predict_marginals(X), model.predict_pair_proba(X)
+    assert ((marginals >= 0) & (marginals <= 1)).all()
+    assert (pairs >= 0).all()
+    assert_allclose(pairs.sum(axis=2), 1)
+    first, second = np.triu_indices(marginals.shape[1], 1)
+    difference = marginals[:, first] - marginals[:, second]
+    assert_allclose(pairs[:, :, 0] - pairs[:, :, 1], difference, atol=1e-12)
+    if model.order == "preorder":
+        assert_allclose(pairs[:, :, 0] + pairs[:, :, 3], marginals[:, first], atol=1e-12)
+    for rule in ("consistent", "f1"):
+        assert np.isin(model.set_params(rule=rule).predict(X), (0, 1)).all()
+
+
+@pytest.mark.parametrize("rate", [0, 0.1, 0.3])
+@pytest.mark.parametrize("learner", ["joint-forest", LogisticRegression()], ids=str)
+def test_the_rate_and_the_clean_probabilities_are_found(learner, rate):
+    X, chances, Y = generate(2000, rate)
+    plain, corrected = (
+        OrderClassifier(learner, noise=noise, n_jobs=1, random_state=0).fit(X[:1500], Y[:1500])
+        for noise in (None, "auto")
+    )
+    assert plain.noise_ is None
+    assert corrected.noise_ == pytest.approx(rate, abs=0.03)
+    before, after = (
+        np.abs(model.predict_marginals(X[1500:]) - chances[1500:]).mean()
+        for model in (plain, corrected)
+    )
+    assert after < (0.8 * before if rate else before + 0.01)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("learner", LEARNERS, ids=str)
+def test_pairs_and_orders_follow_the_corrected_marginals(learner, order):
+    model = small(learner, order=order, noise=0.2).fit(sparse.csr_array(X), Y)
+    assert model.noise_ == 0.2
+    assert_sound(model, X_TEST)
+    orders = fastorder.solve(model.predict_pair_proba(X_TEST), order=order)
+    assert_allclose(model.predict_orders(X_TEST).objective, orders.objective)
+
+
+@pytest.mark.parametrize("noise", ["auto", 0, 0.499])
+@pytest.mark.parametrize("learner", ["forest", "joint-forest", LogisticRegression()], ids=str)
+@pytest.mark.parametrize(("n", "n_labels"), [(1, 2), (2, 3), (4, 1), (7, 3)])
+def test_tiny_data_gives_a_sound_model(n, n_labels, learner, noise):
+    model = small(learner, noise=noise).fit(X[:n], Y[:n, :n_labels])
+    assert 0 <= model.noise_ < 0.5
+    assert_sound(model, X_TEST)
+
+
+@pytest.mark.parametrize("learner", ["forest", "joint-forest"])
+def test_constant_labels_stay_constant(learner):
+    model = small(learner, noise="auto", rule="f1").fit(X, np.c_[Y, [[0, 1]] * len(Y)])
+    for table in (model.predict_marginals(X_TEST), model.predict(X_TEST)):
+        assert_array_equal(table[:, -2:], [[0, 1]] * len(X_TEST))
+    assert_sound(model, X_TEST)
+
+
+@pytest.mark.parametrize(
+    "noise", [0.5, -0.1, 30, np.nan, True, False, "0.1", "Auto", [0.1], np.zeros(2)], ids=str
+)
+def test_a_wrong_noise_is_refused(noise):
+    with pytest.raises(ValueError, match='noise must be None, "auto", or'):
+        small(noise=noise).fit(X, Y)
+
+
+@pytest.mark.parametrize(("fitted", "changed"), [(None, 0), (0.1, "auto"), ("auto", None)])
+def test_changing_noise_needs_a_refit(fitted, changed):
+    model = small(noise=fitted)
+    with pytest.raises(NotFittedError):
+        _ = model.noise_
+    with pytest.raises(ValueError, match="changing noise needs a refit"):
+        model.fit(X, Y).set_params(noise=changed).predict(X_TEST)
+
+
+@pytest.mark.parametrize("n_labels", [1, 4])
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("name", NAMED)
+def test_a_saved_model_keeps_its_correction(name, order, n_labels, tmp_path):
+    model = small(name, order=order, noise="auto", rule="f1").fit(X, Y[:, :n_labels])
+    model.save(path := tmp_path / "model")
+    assert path.read_bytes()[12] == 2
+    for twin in (fastorder.load(path), pickle.loads(pickle.dumps(model))):
+        assert (twin.get_params(), twin.noise_) == (model.get_params(), model.noise_)
+        for method in ("predict", "predict_partial", "predict_pair_proba", "predict_marginals"):
+            assert_array_equal(getattr(twin, method)(X_TEST), getattr(model, method)(X_TEST))
+
+
+@pytest.mark.parametrize("name", ["forest", "joint-forest"])
+def test_an_inconsistent_file_is_refused(name, tmp_path):
+    small(name, noise=0.2).fit(X, Y).save(path := tmp_path / "model")
+    header, arrays = container.read(path)
+
+    def assert_refused(header, arrays):
+        container.write(path, header, arrays)
+        with pytest.raises(ValueError, match="cannot load"):
+            fastorder.load(path)
+
+    for key, array in arrays.items():
+        assert_refused(header, {other: arrays[other] for other in arrays if other != key})
+        if key.startswith("correction/"):
+            for wrong in (array[1:], array[None], array * np.nan, array + 1e9, array.astype(int)):
+                assert_refused(header, arrays | {key: wrong})
+    for key in header["models"]:
+        assert_refused(header | {"models": header["models"] | {key: "other"}}, arrays)
+    for noise in (None, 0.1, "other", [0.2]):
+        assert_refused(header | {"params": header["params"] | {"noise": noise}}, arrays)
+    for constants in ([0, -1, -1, -1], [-1] * 5, [[-1]] * 4):
+        assert_refused(header, arrays | {"constants": np.array(constants, np.int8)})
