@@ -1,5 +1,7 @@
 """preorder4mlc's `PredictBOPOs` with the backend on, beside the original. One thread."""
 
+import os
+import time
 from contextlib import nullcontext
 from itertools import combinations
 from types import SimpleNamespace
@@ -15,8 +17,10 @@ from fastorder.compat._reference import time_original
 
 pytest.importorskip("preorder4mlc")
 
-from preorder4mlc.constants import TargetMetric
+from preorder4mlc.config import AlgorithmType, ConfigManager, TrainingConfig
+from preorder4mlc.constants import BaseLearnerName, TargetMetric
 from preorder4mlc.inference_models import PredictBOPOs, PreferenceOrder
+from preorder4mlc.training_orchestrator import TrainingOrchestrator
 
 each_variant = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
 
@@ -102,3 +106,41 @@ def test_predict_proba(benchmark, context):
         square = benchmark.pedantic(model.predict_proba, (np.empty((300, 1)), 53), rounds=3)
     np.testing.assert_allclose(compat.convert_proba(square), proba, rtol=0, atol=2e-10)
     assert compat.convert_proba(square).min() > 0
+
+
+@pytest.mark.long
+@pytest.mark.benchmark(group="compat: the orchestrator on five folds of emotions, with forests")
+def test_orchestrator(benchmark, report, monkeypatch, shared):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    config = TrainingConfig(
+        data_path=f"{shared / 'data'}{os.sep}",
+        results_dir="",
+        noisy_rates=[0.0],
+        base_learners=[BaseLearnerName.RF],
+        total_repeat_times=1,
+        number_folds=5,
+        algorithms=[AlgorithmType.BOPOS, AlgorithmType.CLR, AlgorithmType.BR, AlgorithmType.CC],
+    )
+    orchestrator = TrainingOrchestrator(config)
+    orchestrator.setup(ConfigManager.get_dataset_config("emotions"))
+
+    def run():
+        seconds, proba = {}, []
+        for algorithm in config.algorithms:
+            start = time.process_time()
+            records = orchestrator.process_training_data(0, 0.0, "emotions", algorithm)
+            seconds[algorithm.name] = time.process_time() - start
+            proba += [record["Y_proba"] for record in records]
+        return seconds, proba
+
+    with compat.backend():
+        ours, proba = benchmark.pedantic(run)
+    theirs, expected = run()
+    assert proba == expected
+    report(
+        "preorder4mlc's orchestrator",
+        seconds_off=sum(theirs.values()),
+        seconds_on=sum(ours.values()),
+        gain=sum(theirs.values()) / sum(ours.values()),
+        **{f"gain_{name}": theirs[name] / ours[name] for name in ours},
+    )

@@ -25,9 +25,11 @@ from fastorder.compat._reference import run_original, time_original
 
 pytest.importorskip("preorder4mlc")
 
-from preorder4mlc import searching_algorithms
+from preorder4mlc import inference_models, searching_algorithms
+from preorder4mlc.base_classifiers import BaseClassifiers
 from preorder4mlc.config import AlgorithmType, DatasetConfig, TrainingConfig
 from preorder4mlc.constants import BaseLearnerName, TargetMetric
+from preorder4mlc.estimator import Estimator
 from preorder4mlc.evaluation_metric import EvaluationMetric
 from preorder4mlc.inference_models import PredictBOPOs, PreferenceOrder
 from preorder4mlc.searching_algorithms import Search_BOParOs, Search_BOPreOs
@@ -284,7 +286,7 @@ def test_predict_proba_gives_the_same_bits(order, n_states):
 
 def snapshot():
     owners = Search_BOPreOs, Search_BOParOs, PredictBOPOs, LokyBackend, searching_algorithms
-    return [dict(vars(owner)) for owner in owners], dict(os.environ)
+    return [dict(vars(owner)) for owner in (*owners, BaseClassifiers, Estimator)], dict(os.environ)
 
 
 class TestInstall:
@@ -337,12 +339,23 @@ class TestInstall:
         [
             (Search_BOParOs, "PARTIAL_ORDER", None, "it has no Search_BOParOs.PARTIAL_ORDER"),
             (PredictBOPOs, "predict_proba", lambda self, X: X, r"has \(self X\), not \(self X n_"),
+            (PredictBOPOs, "predict_proba", lambda self, X, n_labels: {}, "a dict, as in 1.0.0"),
         ],
     )
     def test_another_interface_is_refused(self, monkeypatch, owner, name, value, message):
         monkeypatch.setattr(owner, name, value)
         before = snapshot()
         with pytest.raises(ImportError, match=f"{message}.*preorder4mlc==1.0.2"):
+            compat.install()
+        assert snapshot() == before
+
+    def test_the_first_version_is_refused(self, monkeypatch, tmp_path):
+        (record := tmp_path / "preorder4mlc-1.0.0.dist-info").mkdir()
+        (record / "METADATA").write_text("Name: preorder4mlc\nVersion: 1.0.0\n")
+        module = tmp_path / "preorder4mlc" / "inference_models.py"
+        monkeypatch.setattr(inference_models, "__file__", str(module))
+        before = snapshot()
+        with pytest.raises(ImportError, match=r"it is version 1\.0\.0"):
             compat.install()
         assert snapshot() == before
 

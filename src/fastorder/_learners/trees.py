@@ -151,6 +151,13 @@ class Forests:
     def n_trees(self) -> NDArray[np.int64]:
         return np.diff(self.starts[:, 1])
 
+    def select(self, index: int) -> "Forests":
+        """One of the forests alone, without a copy."""
+        starts = self.starts[index : index + 2]
+        splits, roots, values = (slice(*bounds) for bounds in starts.T)
+        parts = self.splits[splits], self.roots[roots], self.values[values]
+        return Forests(*parts, starts - starts[0], self.n_features)
+
     def sum_values(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         """The sum of the leaves' values over each forest's trees, `(n, forests, width)`."""
         sums = np.empty((X.shape[0], len(self), self.values.shape[1]))

@@ -13,7 +13,7 @@ from ._backend import install
 @click.argument("script", type=click.Path(exists=True, dir_okay=False))
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 def read_arguments(script: str, args: tuple[str, ...]) -> list[str]:
-    """Run the Python file SCRIPT with ARGS, and with preorder4mlc's searches done by fastorder."""
+    """Run the Python file SCRIPT with ARGS, and with fastorder as preorder4mlc's backend."""
     return [script, *args]
 
 

@@ -1,4 +1,4 @@
-"""Switching preorder4mlc to our solver, here and in worker processes, and back.
+"""Switching preorder4mlc to our solver and forests, here and in worker processes, and back.
 
 Methods are replaced on the original classes, and no name is rebound. So names imported earlier
 are covered, and no object of the original's ever refers to fastorder when it is pickled.
@@ -7,12 +7,18 @@ are covered, and no object of the original's ever refers to fastorder when it is
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, wraps
+from importlib import metadata
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy as np
+from joblib import parallel_config
+from joblib.parallel import LokyBackend
+
 from .._utils.extras import import_extra
-from . import _model
+from . import _classifiers, _model
 from ._search import SEARCHES, run_search
 from ._settings import environment, read_settings
 
@@ -28,6 +34,10 @@ _INTERFACE = {
     "PredictBOPOs.predict_preference_orders": _SEARCH_ARGUMENTS,
     "PredictBOPOs.predict_proba": "self X n_labels",
     "PredictBOPOs._parallel_pairwise_predict_proba": "self X n_labels",
+    "BaseClassifiers.pairwise_pre_order_classifier_fit": "self X Y",
+    "BaseClassifiers.pairwise_partial_order_classifier_fit": "self X Y",
+    "BaseClassifiers.pairwise_calibrated_classifier": "self X Y",
+    "Estimator.get_classifier": "self",
     "Estimator.classes_": "self",
     "TargetMetric.__members__": "Hamming Subset",
     "PreferenceOrder.__members__": "PRE_ORDER PARTIAL_ORDER",
@@ -38,10 +48,10 @@ _originals: dict[tuple[type, str], Any] = {}
 
 
 def install() -> None:
-    """Send preorder4mlc's searches to fastorder's solver, in joblib's workers too.
+    """Send preorder4mlc's searches and random forests to fastorder, in joblib's workers too.
 
-    A second call does nothing. Raises ImportError, and changes nothing, if preorder4mlc is missing
-    or has another interface than version 1.0.2.
+    A second call does nothing. Raises ImportError, and changes nothing, if preorder4mlc is missing,
+    is version 1.0.0, or has another interface than version 1.0.2.
     """
     if _originals:
         return
@@ -95,9 +105,22 @@ class _PortableMethod:
 def _plan_replacements() -> dict[tuple[type, str], Any]:
     searches = import_extra("preorder4mlc.searching_algorithms", "compat")
     models = import_extra("preorder4mlc.inference_models", "compat")
-    _check_interface(searches, models)
-    from joblib.parallel import LokyBackend
-
+    if problem := _find_other_interface(searches, models) or _find_first_version(models):
+        raise ImportError(
+            f"the preorder4mlc at {models.__file__} is not supported: {problem}. "
+            "Install preorder4mlc==1.0.2"
+        )
+    wrappers: dict[tuple[type, str], Callable[..., Any]] = {
+        (models.Estimator, "get_classifier"): _classifiers.get_classifier,
+        (models.BaseClassifiers, "pairwise_pre_order_classifier_fit"): partial(
+            _classifiers.fit_pairs, "preorder"
+        ),
+        (models.BaseClassifiers, "pairwise_partial_order_classifier_fit"): partial(
+            _classifiers.fit_pairs, "partial"
+        ),
+        (models.BaseClassifiers, "pairwise_calibrated_classifier"): _classifiers.fit_one_by_one,
+        (models.PredictBOPOs, "_parallel_pairwise_predict_proba"): _classifiers.predict_pairs,
+    }
     submit = LokyBackend.submit
 
     def submit_with_backend(self: Any, func: Callable[[], Any], callback: Any = None) -> Any:
@@ -112,8 +135,20 @@ def _plan_replacements() -> dict[tuple[type, str], Any]:
             _model.predict_preference_orders, reads="preference_order"
         ),
         (models.PredictBOPOs, "predict_proba"): _PortableMethod(_model.predict_proba),
+        **{
+            (owner, name): _wrap(vars(owner)[name], wrapper)
+            for (owner, name), wrapper in wrappers.items()
+        },
         (LokyBackend, "submit"): submit_with_backend,
     }
+
+
+def _wrap(original: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(original)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(original, *args, **kwargs)
+
+    return method
 
 
 def _run_with_backend(task: Callable[[], Any], settings: Mapping[str, str | None]) -> Any:
@@ -122,19 +157,27 @@ def _run_with_backend(task: Callable[[], Any], settings: Mapping[str, str | None
         return task()
 
 
-def _check_interface(searches: ModuleType, models: ModuleType) -> None:
+def _find_other_interface(searches: ModuleType, models: ModuleType) -> str | None:
     found = {**vars(searches), **vars(models)}
     for path, expected in _INTERFACE.items():
         owner, _, name = path.partition(".")
         part = getattr(found.get(owner), name, None)
         if part is None:
-            problem = f"it has no {path}"
-        else:
-            names = " ".join(inspect.signature(part).parameters if callable(part) else part)
-            if names == expected:
-                continue
-            problem = f"its {path} has ({names}), not ({expected})"
-        raise ImportError(
-            f"the preorder4mlc at {models.__file__} is not supported: {problem}. "
-            "Install preorder4mlc==1.0.2"
-        )
+            return f"it has no {path}"
+        names = " ".join(inspect.signature(part).parameters if callable(part) else part)
+        if names != expected:
+            return f"its {path} has ({names}), not ({expected})"
+    return None
+
+
+def _find_first_version(models: ModuleType) -> str | None:
+    """A checkout has no version to read, so `predict_proba` is also tried, on no pairs."""
+    model = object.__new__(models.PredictBOPOs)  # the constructor logs
+    model.preference_order, model.pairwise_classifier = models.PreferenceOrder.PRE_ORDER, {}
+    with parallel_config("sequential"):
+        proba = model.predict_proba(np.zeros((1, 1)), 1)
+    if not isinstance(proba, np.ndarray):
+        return f"its predict_proba returns a {type(proba).__name__}, as in 1.0.0, and not an array"
+    home = str(Path(str(models.__file__)).parents[1])
+    versions = [found.version for found in metadata.distributions(name="preorder4mlc", path=[home])]
+    return "it is version 1.0.0" if "1.0.0" in versions else None
