@@ -8,7 +8,7 @@ from oracle import VARIANT_NAMES
 
 import fastorder
 from fastorder._cli import main
-from fastorder._scaling import study, tables
+from fastorder._scaling import prediction, study, tables
 from fastorder._scaling.generator import generate_proba
 from fastorder._scaling.published import read_published
 
@@ -101,6 +101,24 @@ def test_every_point_is_timed_or_named_with_its_reason(tmp_path):
     assert "Left out milp at K = 201 (PA-H, PA-S): its limit is 200 labels" in result.stdout
     assert len(read_rows(tmp_path / "scaling.csv")) == 6
     assert [row["variant"] for row in read_rows(tmp_path / "dropped.csv")] == ["PA-H", "PA-S"]
+
+
+def test_the_prediction_study_goes_past_the_limit_of_pairs(tmp_path, monkeypatch):
+    monkeypatch.setattr(prediction, "TRAINING_ROWS", 1000)
+    options = ["--sizes", "20,100000", "--instances", 30, "--variant", "PR-H"]
+    result = run("--out", tmp_path, "--study", "prediction", *options)
+    assert "Left out dense at K = 100000 (PR-H): its limit is 2048 labels" in result.stdout
+    rows = read_rows(tmp_path / "prediction.csv")
+    assert [(row["path"], row["n_labels"], row["all_proven"]) for row in rows] == [
+        ("predict", "20", "True"),
+        ("dense", "20", "True"),
+        ("predict", "100000", "True"),
+    ]
+    reduced, dense, largest = (float(row["f1"]) for row in rows)
+    assert reduced == pytest.approx(dense, abs=0.02)
+    # Guessing among 100,000 labels would score nothing.
+    assert min(reduced, largest) > 0
+    assert imread(tmp_path / "prediction.png").std() > 0
 
 
 @pytest.mark.parametrize("subject", ["search", "prediction"])
