@@ -144,6 +144,9 @@ class OneColumn(BaseEstimator):
     ("arguments", "message"),
     [
         ({"data": X}, "a path, a Dataset or a pair"),
+        ({"data": [TRAIN, TEST]}, "several are a list of paths or a dict by name"),
+        ({"data": ["file.arff", TEST]}, "several are a list of paths or a dict by name"),
+        ({"learner": GaussianNB}, "cannot use this learner.*instance"),
         ({"data": []}, "at least one data set"),
         ({"data": {1: TRAIN}}, "named by text"),
         ({"data": (X, Y[1:])}, "X has 40 rows, but Y has 39"),

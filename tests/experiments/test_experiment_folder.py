@@ -176,6 +176,7 @@ def test_two_revisions_of_a_learner_are_never_mixed(tmp_path, monkeypatch):
     kept = contents(old / "predictions")
     assert "every task is run again" in resume(old, *learner).output
     assert contents(old / "revision1" / "predictions") == kept
+    assert (old / "revision1" / "summary.csv").read_bytes() == before[Path("summary.csv")]
     assert len(Folder.open(old / "revision1").missing()) == 1
     assert resume(tmp_path / "new", *learner).exit_code == 0
     assert contents(tmp_path / "new").items() <= contents(old).items()

@@ -57,6 +57,7 @@ def test_tasks_predict_what_the_public_estimators_do(learner):
     models = {
         "BR": baselines.BinaryRelevance(**common, n_jobs=1),
         "BR-tuned": TunedBinaryRelevance(**common, n_jobs=1),
+        "corrected": OrderClassifier(**common, noise="auto", rule="f1", n_jobs=1),
         "CLR": baselines.CalibratedLabelRanking(**common, form="paper", n_jobs=1),
         "CLR-original": baselines.CalibratedLabelRanking(**common, n_jobs=1),
     }

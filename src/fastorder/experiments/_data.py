@@ -149,7 +149,8 @@ def _check_data(train: Any, test: Any, settings: Settings) -> Data:
 def _check_arrays(source: Any) -> tuple[Any, NDArray[np.int8]]:
     if isinstance(source, Dataset):
         source = source.X, source.Y
-    if not isinstance(source, tuple | list) or len(source) != 2:
+    is_pair = isinstance(source, tuple | list) and len(source) == 2
+    if not is_pair or _is_data_set(source[0]):
         raise ValueError(
             "a data set is a path, a Dataset or a pair (X, Y), and several are a list of paths or "
             f"a dict by name; got {type(source).__name__}"
@@ -160,6 +161,13 @@ def _check_arrays(source: Any) -> tuple[Any, NDArray[np.int8]]:
         raise ValueError(f"X has {X.shape[0]} rows, but Y has {len(Y)}")
     # A data frame stays one, since the user's pipeline may pick its columns by name.
     return source[0] if hasattr(source[0], "iloc") else X, Y
+
+
+def _is_data_set(item: Any) -> bool:
+    """Whether what stands in the place of X is a whole data set, the first of a list of two."""
+    if isinstance(item, tuple | list) and item:
+        return getattr(item[0], "ndim", 0) == 2
+    return isinstance(item, Dataset | _PATH)
 
 
 def _layout(source: Any) -> dict[str, Any]:

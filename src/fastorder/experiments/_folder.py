@@ -160,7 +160,9 @@ class Folder:
         aside = self.path / f"revision{self.settings.learner_revision}"
         aside.mkdir(exist_ok=True)
         shutil.copyfile(self.path / _MANIFEST, aside / _MANIFEST)
-        (self.path / "predictions").rename(aside / "predictions")
+        for part in ("scores.csv", "summary.csv", "predictions"):
+            if (self.path / part).exists():
+                (self.path / part).rename(aside / part)
         warnings.warn(
             f"{self.path} was begun by a version of fastorder in which {self.settings.learner} "
             "gave other models. So that the two are not mixed, every task is run again, and the "

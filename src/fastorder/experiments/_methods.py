@@ -11,6 +11,7 @@ import numpy as np
 from .. import baselines
 from .._decisions import RULES, Predictor, Search, abstention
 from .._decisions.votes import calibrate, count_votes
+from .._estimator import OrderClassifier
 from .._learners import Fitted, Learner, Model, make_learner
 from .._learners.inputs import check_features, check_labels
 from .._tuned import TunedBinaryRelevance
@@ -26,6 +27,7 @@ _ESTIMATORS: dict[str, Callable[..., Any]] = {
     "CC": baselines.ClassifierChain,
     "ECC": partial(baselines.ChainEnsemble, n_jobs=1),
     "BR-tuned": partial(TunedBinaryRelevance, n_jobs=1),
+    "corrected": partial(OrderClassifier, noise="auto", rule="f1", n_jobs=1),
 }
 
 

@@ -33,7 +33,10 @@ class Models:
 
     def as_settings(self) -> dict[str, Any]:
         """The fields of `Settings` that stand for these models."""
-        learner = make_learner(self.learner, self.learner_params)
+        try:
+            learner = make_learner(self.learner, self.learner_params)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"cannot use this learner: {error}") from error
         return {
             "learner": self.learner if isinstance(self.learner, str) else describe(self.learner),
             "learner_params": describe_params(self.learner_params or {}),

@@ -22,7 +22,7 @@ _FAMILIES = {
     "CLR-original": "labels",
     "ECC": "chains",
 }
-ON_REQUEST = {"BR-tuned": "tuned"}
+ON_REQUEST = {"BR-tuned": "tuned", "corrected": "corrected"}
 METHODS = (*_FAMILIES, *ON_REQUEST)
 _CHAINS = ("CC", "ECC")
 # Part of the folder's format: each variant's labels are stored under each of these rules.

@@ -64,7 +64,9 @@ def evaluate(
     methods : list of str, optional
         By default the eight variants ("PR-H", "PR-H-2", "PR-S", "PR-S-2", and the same for "PA"),
         "BR", "CLR", "CLR-original" and, if the learner has one model per label, "CC" and "ECC".
-        On request also "BR-tuned". May be empty if there are `estimators`.
+        On request also "BR-tuned", whose threshold is chosen for F1 on the training rows, and
+        "corrected", which is ``OrderClassifier(noise="auto", rule="f1")``. May be empty if there
+        are `estimators`.
     estimators : dict of str to estimator, optional
         Further methods by name: scikit-learn estimators that fit and predict `(n, K)` labels.
         Each is cloned for every fold, and a `random_state` of None becomes `seed`.
