@@ -13,7 +13,8 @@ from libcpp.algorithm cimport sort
 
 from ..search.bits cimport lowest_bit
 from ..search.chance cimport draw
-from .joint_node cimport index_of, key_of
+from .joint_node cimport AHEAD, index_of, key_of
+from .machine cimport prefetch
 
 
 cdef int64_t count_shared(uint64_t* state, int64_t a, int64_t b, int64_t n) noexcept nogil:
@@ -51,6 +52,7 @@ cdef class Candidates:
 
     cdef int push_table(self, const Node* node) except -1 nogil:
         cdef int64_t slot, row, cell, column, i, n_touched = 0, first_run = self.runs.size()
+        cdef int64_t end = node.start + node.size
         cdef int64_t* counts = self.counts.data()
         cdef int32_t* touched = self.touched.data()
         cdef const entry_t* cells
@@ -59,7 +61,11 @@ cdef class Candidates:
         if self.cells.shape[0] == 0:
             return 0
         cells = &self.cells[0]
-        for slot in range(node.start, node.start + node.size):
+        for slot in range(node.start, end):
+            prefetch(&self.cell_starts[0], self.rows[min(slot + AHEAD, end - 1)])
+            cell = self.cell_starts[self.rows[min(slot + AHEAD // 4, end - 1)]]
+            prefetch(cells, cell)
+            prefetch(cells, cell + 8)
             row = self.rows[slot]
             for cell in range(self.cell_starts[row], self.cell_starts[row + 1]):
                 column = index_of(cells[cell])
@@ -74,7 +80,7 @@ cdef class Candidates:
         if self.entries.size() < <size_t> self.n_entries:
             self.entries.resize(self.n_entries)
         entries = self.entries.data()
-        for slot in range(node.start, node.start + node.size):
+        for slot in range(node.start, end):
             row = self.rows[slot]
             for cell in range(self.cell_starts[row], self.cell_starts[row + 1]):
                 column = index_of(cells[cell])
@@ -161,6 +167,7 @@ cdef class Candidates:
             sort(out, out + size)
             return
         for i in range(size):
+            prefetch(places, rows[min(i + AHEAD, size - 1)])
             place = places[rows[i]]
             bits[place >> 6] |= <uint64_t> 1 << (place & 63)
             summary[place >> 12] |= <uint64_t> 1 << (place >> 6 & 63)
@@ -171,9 +178,14 @@ cdef class Candidates:
                 words &= words - 1
                 members, bits[word] = bits[word], 0
                 while members:
-                    out[0] = entries[64 * word + lowest_bit(members)]
+                    place = 64 * word + lowest_bit(members)
+                    prefetch(entries, place)
+                    out[0] = place
                     members &= members - 1
                     out += 1
+        out = self.buffer.data()
+        for i in range(size):
+            out[i] = entries[out[i]]
 
     cdef void refresh(self, const Node* node, Run* run) noexcept nogil:
         """Drop the rows that have left the node, and sort the others unless they are in order."""

@@ -9,6 +9,9 @@ cdef extern from *:
     const uint32_t ZERO_KEY "0x80000000u"
     const uint32_t NAN_KEY "0xFFFFFFFFu"
 
+cdef enum:
+    AHEAD = 16  # how many rows before its turn a row's data is fetched
+
 # The rows `rows[start:start + size]` of the tree's sample.
 cdef struct Node:
     int64_t start

@@ -8,7 +8,8 @@ visited: the negative values are swept upwards, and the positive ones downwards.
 
 from libc.stdint cimport int64_t, uint32_t
 
-from .joint_node cimport NAN_KEY, ZERO_KEY, Column, Node, entry_t, index_of, key_of
+from .joint_node cimport AHEAD, NAN_KEY, ZERO_KEY, Column, Node, entry_t, index_of, key_of
+from .machine cimport prefetch
 
 cdef extern from "joint_lanes.h" namespace "fastorder" nogil:
     ctypedef struct Lanes:
@@ -56,6 +57,7 @@ cdef inline double add_up(
         sums, weight = zero_lanes(), 0
         mean, targets = load_lanes(sample.mean + block * N_LANES), sample.targets + block * N_LANES
         for i in range(count):
+            prefetch(targets, index_of(entries[min(i + AHEAD, count - 1)]) * width)
             row = index_of(entries[i])
             weight += weights[row]
             sums = add_deviation(sums, weights[row], load_lanes(targets + row * width), mean)
@@ -92,6 +94,7 @@ cdef inline bint sweep(
         sums = load_lanes(sample.sums + block * N_LANES) if cut.moves_nan else zero_lanes()
         mean, targets = load_lanes(sample.mean + block * N_LANES), sample.targets + block * N_LANES
         for i in range(count):
+            prefetch(targets, index_of(entries[min(i + AHEAD, count - 1) * step]) * width)
             row = index_of(entries[i * step])
             sums = add_deviation(sums, weights[row], load_lanes(targets + row * width), mean)
             norms[i] = squared_norm(sums) + norms[i] if block else squared_norm(sums)
