@@ -10,14 +10,19 @@ cdef extern from "avx2.h" nogil:
 cdef extern from * nogil:
     """
     #ifdef __GNUC__
-    #define fastorder_prefetch(start, i) \\
-        __builtin_prefetch((const void*) ((uintptr_t) (start) + (i) * sizeof(*(start))))
+    #define fastorder_fetch_byte(start, i, byte) \\
+        __builtin_prefetch((const void*) ((uintptr_t) (start) + (i) * sizeof(*(start)) + (byte)))
     #else
-    #define fastorder_prefetch(start, i) ((void) 0)
+    #define fastorder_fetch_byte(start, i, byte) ((void) 0)
     #endif
+    #define fastorder_prefetch(start, i) fastorder_fetch_byte(start, i, 0)
+    #define fastorder_prefetch_ends(start, i) \\
+        (fastorder_prefetch(start, i), fastorder_fetch_byte(start, i, sizeof(*(start)) - 1))
     """
     # Begin to load start[i], which need not exist.
     void prefetch "fastorder_prefetch"(const void* start, int64_t i)
+    # The same for an item that may lie in two cache lines, as the splits of a loaded model do.
+    void prefetch_ends "fastorder_prefetch_ends"(const void* start, int64_t i)
 
 cdef enum:
     CACHE_LINE = 64

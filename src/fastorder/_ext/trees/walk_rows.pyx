@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t
 from libcpp.vector cimport vector
 
 from .hashing cimport VACANT, Hashing, find_slot, plan_hashing
-from .machine cimport prefetch
+from .machine cimport prefetch_ends
 from .split cimport Split, Split32, Split64, child, feature_of, nan_goes_right
 from .walk cimport Tree, Walker, check_cells
 
@@ -59,7 +59,7 @@ cdef inline Walk* start_walks(
     cdef Tree tree
     for i in range(n_trees):
         tree = trees[i]
-        prefetch(<const Split*> tree.splits, tree.root)
+        prefetch_ends(<const Split*> tree.splits, tree.root)
         for row in range(n_rows):
             leaves[i * n_rows + row] = ~tree.root
             end[0] = Walk(tree.splits, tree.root, row, i * n_rows + row)
@@ -84,7 +84,7 @@ cdef inline int64_t finish_walks(
             splits = <const Split*> walk.splits
             split = splits + walk.node
             node = find_child(split, cells, walk.row * n_features + feature_of(split.test))
-            prefetch(splits, node)
+            prefetch_ends(splits, node)
             leaves[walk.place] = ~node
             going[0] = walk[0]
             going.node = node

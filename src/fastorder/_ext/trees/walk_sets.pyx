@@ -8,7 +8,7 @@ at a time and without branches, so that the steps' waits for memory overlap.
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
-from .machine cimport call_in_avx2, prefetch
+from .machine cimport call_in_avx2, prefetch, prefetch_ends
 from .row_sets cimport N_WORDS, Index, LeftSets, RowSet, find_left_set
 from .split cimport Split, Split32, Split64
 from .walk cimport MAX_ROWS, Tree, Walker, check_cells
@@ -113,8 +113,8 @@ cdef inline int64_t descend(Code* code, const Split* kind, Job* job) noexcept no
                 find_left_set(&index, split.test, split.threshold), split.left, split.right
             )
             prefetch(space.steps[i].left_set, 0)
-            prefetch(splits, split.left)
-            prefetch(splits, split.right)
+            prefetch_ends(splits, split.left)
+            prefetch_ends(splits, split.right)
             prefetch(split, ahead)
         going = others
         for i in range(n_groups):
