@@ -151,6 +151,21 @@ def test_cluster_that_loses_a_worker(file, finished, tmp_path):
     assert contents(tmp_path) == contents(finished)
 
 
+def test_an_estimators_error_is_not_blamed_on_the_cluster():
+    distributed = pytest.importorskip("distributed")
+
+    class Broken(KNeighborsClassifier):
+        def fit(self, X, Y):
+            raise RuntimeError("no such device")
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(processes=False, n_workers=1, **local) as cluster,
+        pytest.raises(RuntimeError, match=r"(?s)no such device.*in the method a.*in the task data"),
+    ):
+        evaluate((X, Y), methods=[], estimators={"a": Broken()}, repeats=1, scheduler=cluster)
+
+
 def test_malformed_scheduler_address(file, tmp_path):
     pytest.importorskip("distributed")
     result = command(file, "--out", tmp_path, *OPTIONS.split(), "--scheduler", "127.0.0.1")

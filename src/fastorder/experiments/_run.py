@@ -90,8 +90,8 @@ def evaluate(
         Seconds for the search of one order.
     n_jobs : int or None
         Local processes; -1 is one per core.
-    scheduler : str or distributed.Client, optional
-        Run on this Dask cluster, whose scheduler and workers need fastorder.
+    scheduler : address, Dask cluster or distributed.Client, optional
+        Run on this cluster, whose scheduler and workers need fastorder.
     verbose : bool, optional
         Whether to show progress; by default, only on a terminal.
 

@@ -21,6 +21,7 @@ from ._folder import Predictions, installed_versions
 from ._protocol import Task
 
 _CONNECT_SECONDS = 10
+_IN_TASK = "in the task "
 
 Run = Callable[[Data, Task], Predictions]
 # A task's position in the bar's list, its predictions, and the versions that computed them.
@@ -61,12 +62,13 @@ def run_on_cluster(run: Run, data: Mapping[str, Data], bar: Bar, scheduler: Any)
     with ExitStack() as stack:
         client = scheduler
         if not isinstance(scheduler, distributed.Client):
+            address = getattr(scheduler, "scheduler_address", scheduler)
             # Given a malformed address, a Client is left half built and hangs the exit.
-            distributed.comm.get_address_host_port(scheduler)
+            distributed.comm.get_address_host_port(address)
             # Errors are raised, so they need not be logged too.
             stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
             client = stack.enter_context(
-                distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+                distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
             )
         post = None
         if (steps := bar.steps) is not None:
@@ -94,6 +96,8 @@ def run_on_cluster(run: Run, data: Mapping[str, Data], bar: Bar, scheduler: Any)
             try:
                 yield future.result()
             except (distributed.KilledWorker, distributed.CancelledError, RuntimeError) as error:
+                if any(note.startswith(_IN_TASK) for note in getattr(error, "__notes__", ())):
+                    raise  # an estimator's own error, for which the cluster is not to blame
                 raise OSError(
                     f"the cluster could not finish a task ({error}); its scheduler and workers "
                     "all need fastorder, and the same command resumes"
@@ -114,7 +118,7 @@ def _work(run: Run, post: _Post | None, data: Data, task: Task, index: int) -> R
         with listen(post_step if post else None):
             return index, run(data, task), installed_versions()
     except Exception as error:
-        error.add_note(f"in the task {name_task(task)}, repeat {task.repeat}, fold {task.fold}")
+        error.add_note(f"{_IN_TASK}{name_task(task)}, repeat {task.repeat}, fold {task.fold}")
         raise
 
 
