@@ -50,6 +50,14 @@ def write(path: Path, header: Mapping[str, Any], arrays: Arrays, version: int = 
         stream.write(digest.digest())
 
 
+def is_saved_model(path: Path) -> bool:
+    """Whether a file starts as a saved model does. A pipe is not read, and so is none."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as stream:
+        return stream.read(len(_MAGIC)) == _MAGIC
+
+
 def read(path: Path) -> tuple[dict[str, Any], Arrays]:
     """The header and the arrays, which share one buffer of the file's own size."""
     with open(os.fspath(path), "rb") as stream:
