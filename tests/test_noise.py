@@ -137,3 +137,8 @@ def test_an_inconsistent_file_is_refused(name, tmp_path):
         assert_refused(header | {"params": header["params"] | {"noise": noise}}, arrays)
     for constants in ([0, -1, -1, -1], [-1] * 5, [[-1]] * 4):
         assert_refused(header, arrays | {"constants": np.array(constants, np.int8)})
+
+
+def test_a_parameter_that_lightgbm_refuses_is_a_value_error():
+    with pytest.raises(ValueError, match=r"LightGBM refused to fit: .*num_leaves"):
+        small("lightgbm", estimator_params={"num_leaves": 1}).fit(X, Y)

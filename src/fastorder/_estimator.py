@@ -14,7 +14,7 @@ from ._learners.inputs import check_features, check_labels, check_weights
 from ._learners.multilabel import MultiLabelClassifier, list_classes, split_by_label
 from ._orders import Orders
 from ._saving import LATER_PARAMS, OPTIONAL_ATTRIBUTES, Contents, load_model, save_model
-from ._variants import Variant, check_option, count_pairs
+from ._variants import Variant, check_option, check_pair_limit, count_pairs
 
 
 class OrderClassifier(MultiLabelClassifier):
@@ -114,6 +114,8 @@ class OrderClassifier(MultiLabelClassifier):
         X = check_features(fresh, X, learner.dtype, reset=True)
         X, Y, weights = check_weights(X, Y, sample_weight)
         learner.check_size(Y.shape[1])
+        if self.noise is not None and RULES[self.rule].reads_order:
+            check_pair_limit(Y.shape[1], 'with noise, only rule="f1" takes more')
 
         fitted = Fitted.fit(learner, X, Y, weights, self.order, noise=self.noise)
         attributes = {name: value for name, value in vars(fresh).items() if name.endswith("_")}

@@ -19,7 +19,7 @@ from .._variants import N_STATES, check_pair_limit, count_pairs, count_rows_that
 from .arrays import require
 from .base import Arrays, Learner, Model, Stored
 from .models import BoostedModels, EstimatorModels, ForestModels, Models
-from .trees import Forests
+from .trees import Forest, Forests
 from .workers import run_fits
 
 _MANY_MODELS = 5000
@@ -202,6 +202,21 @@ class PackedForestLearner(SeparateLearner):
     ) -> Models:
         return super().fit_models(by_column(X), Y, weights, columns, coding)
 
+    def fit_out_of_bag(
+        self, X: Any, Y: Any, weights: Any, guide: Any = None
+    ) -> tuple[Model, NDArray[np.float64]] | None:
+        if not self.prototype.bootstrap:
+            return None
+        columns, n_labels = by_column(X), Y.shape[1]
+        calls = (
+            delayed(_fit_bagged)(self.prototype, X, columns, Y, weights, label)
+            for label in range(n_labels)
+        )
+        parts = run_fits(calls, n_labels, "label", self.n_jobs, self.verbose)
+        forests, marginals = zip(*parts, strict=True)
+        labels = ForestModels.join(forests, X.shape[1], LABEL_CODING.n_states)
+        return SeparateModels(n_labels, None, labels), np.column_stack(marginals)
+
 
 def by_column(X: Any) -> Any:
     """X as scikit-learn's trees read it fastest, converted once for all of them."""
@@ -209,6 +224,24 @@ def by_column(X: Any) -> Any:
         return np.asfortranarray(X)
     # They take NaN only in dense X.
     return X.toarray(order="F") if np.isnan(X.data).any() else X.tocsc()
+
+
+def _fit_bagged(
+    prototype: Any, X: Any, columns: Any, Y: Any, weights: Any, label: int
+) -> tuple[Forest, NDArray[np.float64]]:
+    """A label's forest, and each row's mean vote among the trees that did not draw it."""
+    n_rows, n_features = X.shape
+    fitted, states = _fit_model(
+        EstimatorModels, prototype, columns, Y, weights, (label,), LABEL_CODING
+    )
+    if fitted is None:
+        return ForestModels.certain(states, 2), np.full(n_rows, float(states))
+    forest = ForestModels.keep(fitted, states, 2)
+    votes = forest.values[Forests.join([forest], n_features).find_leaves(X, n_threads=1), 1]
+    draws = [np.bincount(rows, minlength=n_rows) for rows in fitted.estimators_samples_]
+    unseen = np.column_stack(draws) == 0
+    with np.errstate(invalid="ignore"):
+        return forest, (votes * unseen).sum(axis=1) / unseen.sum(axis=1)
 
 
 def _fit_model(
@@ -244,6 +277,9 @@ def _fit_model(
                 "it cv=KFold(3, shuffle=True) or no early stopping, or use a learner without "
                 'inner folds, such as LogisticRegression or "forest")'
             ) from error
+        # LightGBM reports a bad parameter or table by an exception of its own.
+        if type(error).__name__ == "LightGBMError":
+            raise ValueError(f"LightGBM refused to fit: {str(error).strip()} ({where})") from error
         error.add_note(where)
         raise
     return kind.keep(model, states, coding.n_states)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..._variants import N_STATES
 from ..base import Learner
+from .forests import make_second, relabel, with_bags
 from .held_out import fit_held_out
 from .likelihood import fit_calibration
 from .model import CorrectedModel
@@ -44,9 +45,22 @@ def fit_corrected(
     rate = None if isinstance(noise, str) else float(noise)
     varied = np.flatnonzero(constants < 0)
     observed = Y[:, varied].toarray() > 0
-    scorer, marginals = fit_held_out(learner, X, Y, weights)
-    calibration = fit_calibration(marginals[None, :, varied], observed, weights, rate)
-    pairs = scorer
-    if not learner.is_one_model and n_labels > 1:
-        pairs = learner.fit(X, Y, weights, "preorder")
-    return CorrectedModel((scorer,), pairs, calibration, constants, N_STATES[order])
+    forest = with_bags(learner)
+
+    first, marginals = fit_held_out(forest or learner, X, Y, weights)
+    scorers, marginals = [first], marginals[None, :, varied]
+    calibration = fit_calibration(marginals, observed, weights, rate)
+    if forest is not None and len(varied):
+        # The inferred labels only choose the splits. In the leaves they would hand each row its
+        # own noise back through its neighbours, and the calibration would trust it.
+        guide = relabel(calibration, marginals, observed)
+        second, more = fit_held_out(
+            make_second(forest, n, X.shape[1], calibration.rate), X, Y, weights, guide
+        )
+        scorers.append(second)
+        marginals = np.concatenate([marginals, more[None, :, varied]])
+        calibration = fit_calibration(marginals, observed, weights, rate)
+
+    has_pairs = learner.is_one_model or n_labels == 1
+    pairs = scorers[-1] if has_pairs else learner.fit(X, Y, weights, "preorder")
+    return CorrectedModel(tuple(scorers), pairs, calibration, constants, N_STATES[order])

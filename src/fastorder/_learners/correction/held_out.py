@@ -12,9 +12,11 @@ from ..base import Learner, Model
 _FOLDS = 5
 
 
-def fit_held_out(learner: Learner, X: Any, Y: Any, weights: Any) -> tuple[Model, NDArray[Any]]:
+def fit_held_out(
+    learner: Learner, X: Any, Y: Any, weights: Any, guide: Any = None
+) -> tuple[Model, NDArray[Any]]:
     """A model of the labels, and its marginals out of bag or else by cross-validation."""
-    model, marginals = learner.fit_out_of_bag(X, Y, weights) or (
+    model, marginals = learner.fit_out_of_bag(X, Y, weights, guide) or (
         learner.fit_labels(X, Y, weights),
         _cross_validate(learner, X, Y, weights),
     )

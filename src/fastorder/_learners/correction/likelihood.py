@@ -19,8 +19,6 @@ _MAX_CELLS = 2**20
 _TOLERANCE = 1e-7
 # The chance that some label's frequency bounds the rate below its true value.
 _RISK = 0.25
-# Less noise and weaker slopes explain the labels almost as well, and such ties go to more noise.
-_TILT = 10
 
 
 class _Weights(NamedTuple):
@@ -90,14 +88,14 @@ class _Posterior:
 
         # Each weight's normal prior. That of `slope` is on its logarithm, which keeps it positive.
         means = _Weights(
-            np.full(n_models, np.log(1.5 / n_models)),
-            np.zeros(n_models * n_labels),
-            np.zeros(1),
-            np.ones(1),
-            np.zeros(n_labels),
-            np.append(np.full(n_models, -1 / n_models), -2),
+            slope=np.full(n_models, np.log(2 / n_models)),
+            own_slope=np.zeros(n_models * n_labels),
+            shift=np.zeros(1),
+            frequency=np.ones(1),
+            own_shift=np.zeros(n_labels),
+            empty=np.append(np.full(n_models, -1 / n_models), -3),
         )
-        deviations = _Weights(1, 0.2, 1.5, 0.5, 0.5, np.append(np.full(n_models, 0.5), 1))
+        deviations = _Weights(1, 0.1, 2.5, 0.5, 0.5, np.append(np.full(n_models, 0.5), 1))
         self.means = np.concatenate(means)
         self.deviations = np.concatenate([*map(np.full_like, means, deviations)])
         self.ends = np.cumsum([len(part) for part in means])
@@ -148,12 +146,13 @@ class _Posterior:
         )
         drift = (self._clean_log_odds(rate + 1e-8) - log_odds) / 1e-8
         by_rate = n_flips / rate - (self.n_cells - n_flips) / (1 - rate)
-        by_rate += own.frequency[0] * by_label @ drift + 4 * _TILT * (1 - 2 * rate)
+        by_rate += own.frequency[0] * by_label @ drift
 
         distances = (point[:-1] - self.means) / self.deviations
-        loss = distances @ distances / 2 + _TILT * (1 - 2 * rate) ** 2 - likelihood
+        penalty, penalty_slope = _penalise_rate(rate, len(by_label))
+        loss = distances @ distances / 2 + penalty - likelihood
         by_weight = distances / self.deviations - np.concatenate(gradient, axis=None)
-        return loss, np.append(by_weight, -by_rate)
+        return loss, np.append(by_weight, penalty_slope - by_rate)
 
     def export(self, point: Table) -> tuple[Table, Table, Table]:
         """A calibration's arrays, for features that are not centred."""
@@ -178,6 +177,17 @@ class _Posterior:
         variance = (rate * (1 - rate) + 1 / self.n_rows) / self.n_rows
         present, absent = excess + np.sqrt(excess**2 + variance)
         return np.log(present / absent)
+
+
+def _penalise_rate(rate: float, n_labels: int) -> tuple[float, float]:
+    """Minus the log-prior of the rate, and its derivative. It favours noise, for two reasons.
+
+    Less noise with weaker slopes explains the labels almost as well, and corrects too little. And
+    noise confines each label's frequency to a range of width 1 - 2 rate, so frequencies that all
+    lie within it are evidence, which fitting them would otherwise throw away.
+    """
+    width = 1 - 2 * rate
+    return 10 * width**2 + n_labels / 2 * np.log(width), -40 * width - n_labels / width
 
 
 def _exp(log_slopes: Table) -> Table:
