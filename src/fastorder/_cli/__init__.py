@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from .. import __version__
+from ._streams import guard_streams
 
 
 def _one_line(message: object) -> str:
@@ -28,6 +29,10 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return import_module(f".{cmd_name}", __name__).command
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        guard_streams()
+        return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

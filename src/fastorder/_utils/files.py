@@ -4,11 +4,18 @@ import csv
 import os
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def explain_failed_write(target: object, error: OSError) -> OSError:
+    """The same kind of error, with the name of what was to be written."""
+    explained = type(error)(f"cannot write {target}: {error.strerror or error}")
+    explained.errno = error.errno
+    return explained
 
 
 @contextmanager
@@ -27,8 +34,13 @@ def atomic_write(path: str | os.PathLike[str], mode: str = "wb") -> Iterator[IO[
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.filename not in (None, draft, str(draft)):
+            raise
+        raise explain_failed_write(target, error) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write_csv(stream: IO[str], rows: Iterable[Iterable[object]]) -> None:
