@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.io import arff
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from fastorder.datasets import _limits, load, load_features
+from fastorder.datasets import _text, load, load_features
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -48,7 +48,7 @@ def dense(matrix):
 
 
 def check(data, features=X, labels=Y):
-    assert (data.X.dtype, data.Y.dtype) == (np.float64, np.int8)
+    assert (data.X.dtype, data.Y.dtype) == (np.float64, np.int32)
     assert_array_equal(dense(data.X), np.array(features, float), strict=True)
     assert data.Y.tolist() == labels
 
@@ -116,7 +116,8 @@ def test_every_text_format_however_it_is_saved(write, name, save):
     [
         (b"", "a.csv: there are no rows of data"),
         (b"a,b,c\n", "there are no rows of data"),
-        (b"a,b,c\n1,\x81,0", "line 2: this is not text"),
+        (b"a,b,c\n1,0,\x81", "line 2, column 'c'"),
+        (b"a,b,c\n1,\0,0", "line 2: this is not text"),
         (b"PK\x03\x04\x14\x00", "save a workbook as CSV"),
         (gzip.compress(CSV.encode())[:-9], "damaged or cut short"),
     ],
@@ -177,7 +178,7 @@ class TestArff:
 
     def test_labels_argument_beats_xml_which_beats_the_relation(self, write):
         path = write("set-train.arff", DENSE.replace("-C -2", "-C 2"))
-        with refused("line 7, column 'höhe': 1.5 is not a label value"):
+        with refused("line 7, column 'höhe': '1.5' is not a label value"):
             load(path)
         write("set.xml", xml("sour", "süß"))
         check_fruit(load(path))
@@ -207,7 +208,8 @@ class TestArff:
             (HEADER + "1,2,1", "line 7: 3 values for 4 attributes"),
             (HEADER + "1,1_0,1,0", "line 7, column 'mass [kg]': '1_0' is not a number"),
             (HEADER + "1,,1,0", "line 7, column 'mass [kg]': '' is empty"),
-            (HEADER + "1,2,2,0", "line 7, column 'süß': '2' is not among the declared values"),
+            (HEADER + "1,2,2,0", "line 7, column 'süß': '2' is not a label value"),
+            (DENSE.replace("real", "{2000,3}"), "'-0.25' is not among the declared values"),
             (HEADER + "1,2,1,?", "line 7, column 'sour': the label is missing"),
             (HEADER + "{}\n{1 1e999}", "line 8, column 'mass [kg]': the value is infinite"),
             (HEADER + "1,2,1,0,{5}", "instance weights are not supported"),
@@ -220,7 +222,8 @@ class TestArff:
             (HEADER, "there are no rows of data"),
             (HEADER.replace("@data", ""), "there is no @data line"),
             (DENSE.replace("@data\n", ""), "line 6: expected @relation, @attribute, then @data"),
-            (DENSE.replace("real", "date"), "line 3: attribute 'mass [kg]' has the type 'date'"),
+            (DENSE.replace("real", "date"), "line 7, column 'mass [kg]': '2000' is a date"),
+            (DENSE.replace("real", "relational"), "line 3: attribute 'mass [kg]' has the type"),
             (DENSE.replace("sour", "süß"), "columns 3 and 4 are both named 'süß'"),
             (DENSE.replace("-2'", "99999999999'"), "cannot take 99999999999 of 4 columns"),
             (DENSE.replace(": -C -2", ""), "does not say which columns are labels. Give `labels`"),
@@ -313,7 +316,7 @@ class TestCsv:
             ("a,y\n2024-01-31,0", "'2024-01-31' is not a plain number"),
             ('a,y\n"1,234",0\n12,1', "line 2, column 'a': the comma in '1,234' may be a decimal"),
             ("a;y\n1.234;0", "write 1.2340 or 1234"),
-            ("a;b;y\n1,5;1.200;0", "line 2, column 'b': '1.200' and '1,5' at line 2, column 'a'"),
+            ("a;b;y\n1,5;1.200;0", "line 2, column 'b': '1.200' and '1,5' mix points"),
             ("a,y\n-inf,0", "line 2, column 'a': the value is infinite"),
             ("a,y\n1,0\n2,", "line 3, column 'y': '' is not a label value"),
             ("a,y\n1,0\n2,2", "line 3, column 'y': '2' is not a label value"),
@@ -461,7 +464,7 @@ class TestNpz:
                 return os.mkdir, (str(tmp_path / "unpickled"),)
 
         for name in ("X", "Y", "label_names"):
-            with refused(f"cannot read array {name}: it has dtype object"):
+            with refused(f"cannot read array {name}: Object arrays cannot be loaded"):
                 load(write("a.npz", npz(**{"X": X, "Y": Y, name: np.array([Marker()])})))
         assert not (tmp_path / "unpickled").exists()
 
@@ -474,7 +477,7 @@ class TestNpz:
             ({"X": X, "Y": [0, 1, 1]}, "Y must have rows and columns"),
             ({"X": X, "Y": [[0], [1], [2]]}, "row 3, column 'y0': 2 is not a label value"),
             ({"X": X, "Y": Y, "label_names": ["a"]}, "label_names has 1 names, but Y has 2"),
-            ({"X": X, "feature_names": np.uint32([2**31, 97]).view("U1")}, "can't decode"),
+            ({"X": X, "feature_names": np.uint32([2**31, 97]).view("U1")}, "array feature_names"),
             (parts("X", sparse.eye_array(2).tocsr()) | {"X_indices": [0, 9]}, "do not fit"),
             (parts("X", sparse.eye_array(2).tocsr()) | {"X_indptr": [0, 99, 0]}, "do not fit"),
             (parts("X", sparse.eye_array(2).tocsr()) | {"X_shape": [2, 2**60]}, "past the limit"),
@@ -488,7 +491,7 @@ class TestNpz:
         header = {"descr": "<f8", "fortran_order": False, "shape": (10**9, 10**6)}
         with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive, archive.open("X.npy", "w") as f:
             np.lib.format.write_array_header_1_0(f, header)
-        with refused("its header claims shape (1000000000, 1000000), more than it holds"):
+        with refused("cannot read array X"):
             load(tmp_path / "a.npz")
 
 
@@ -497,11 +500,11 @@ class TestLimits:
         ("text", "message"),
         [
             (f"{'9' * 5000} 2 2\n", "line 1: past the limit of 20,000,000 rows"),
-            ("1 99999999999 2\n0 0:1", "line 1: past the limit of 2,000,000 columns"),
-            ("1 2 99999\n0 0:1", "line 1: 99999 labels is past the limit"),
-            ("9000000 2 2000\n0 0:1", "line 1: past the limit of 250,000,000 cells"),
-            ("0 99999999999:1", "it must be below 2,000,000"),
-            ("99999 0:1", "label index '99999' is out of range"),
+            ("1 99999999999 2\n0 0:1", "line 1: past the limit of 5,000,000 columns"),
+            ("1 2 9999999\n0 0:1", "line 1: 9999999 labels is past the limit"),
+            ("3000 2 100000\n" + "0 0:1\n" * 3000, "250,000,000 cells in Y; give sparse_labels"),
+            ("0 99999999999:1", "it must be below 5,000,000"),
+            ("9999999 0:1", "label index '9999999' is out of range"),
         ],
         ids=range(6),
     )
@@ -512,12 +515,12 @@ class TestLimits:
     @pytest.mark.parametrize("name", ["a.csv", "dense.arff", "sparse.arff", "extreme.svm"])
     @pytest.mark.parametrize("unit", ["bytes", "lines", "characters in a line", "columns", "cells"])
     def test_each_limit_holds_in_each_format(self, write, monkeypatch, name, unit):
-        monkeypatch.setitem(_limits.LIMITS, unit, 1)
+        monkeypatch.setitem(_text.LIMITS, unit, 1)
         with refused(f"past the limit of 1 {unit}"):
             load(write(name, FORMATS[name][0]), FORMATS[name][1])
 
     def test_the_size_after_decompression_counts(self, write, monkeypatch):
-        monkeypatch.setitem(_limits.LIMITS, "bytes", 10_000)
+        monkeypatch.setitem(_text.LIMITS, "bytes", 10_000)
         for name, content in {
             "a.csv.gz": gzip.compress(b"1" * 100_000),
             "a.npz": npz(X=np.zeros((100, 100))),
@@ -527,9 +530,9 @@ class TestLimits:
 
     def test_the_members_of_a_gzip_file_count_together(self, write, monkeypatch):
         path = write("a.csv.gz", gzip.compress(b"x,a\n") + gzip.compress(b"1,0\n" * 999) * 2)
-        monkeypatch.setitem(_limits.LIMITS, "bytes", 7996)
+        monkeypatch.setitem(_text.LIMITS, "bytes", 7996)
         assert load(path, -1).Y.shape == (1998, 1)
-        monkeypatch.setitem(_limits.LIMITS, "bytes", 7995)
+        monkeypatch.setitem(_text.LIMITS, "bytes", 7995)
         with refused("past the limit of 7,995 bytes"):
             load(path, -1)
 

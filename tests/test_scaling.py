@@ -145,7 +145,7 @@ def test_slow_generation_gives_fewer_instances_and_at_least_one():
         (["--noise", "nan"], "noise must be"),
         (["in.npy", "--noise", "0.1"], "--noise is for the generator"),
         (["in.npy", "--sizes", "9"], "the corpus has 5 labels"),
-        (["--published", "empty.csv"], "it needs the header"),
+        (["--published", "empty.csv"], "empty.csv: there are no rows"),
     ],
 )
 def test_bad_options_are_named(tmp_path, monkeypatch, options, message):
@@ -163,7 +163,7 @@ def test_bad_options_are_named(tmp_path, monkeypatch, options, message):
 )
 def test_a_bad_published_row_is_named(tmp_path, row):
     (tmp_path / "runtime.csv").write_text(f"{HEADER}highs,PR-H,6,1\n{row}\n")
-    with pytest.raises(ValueError, match="line 3"):
+    with pytest.raises(ValueError, match=r"line 3|row 2"):
         read_published(tmp_path / "runtime.csv")
 
 

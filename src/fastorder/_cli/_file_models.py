@@ -1,28 +1,38 @@
 """Models that are fitted on a data file, and that predict other files by their column names.
 
-`metadata_["categories"]` holds `Dataset.categories`. Saved models keep it, so its form is fixed.
+`metadata_["categories"]` holds `Dataset.categories`, and `metadata_["tags"]` the column and the
+separator of the tags, if the labels came from one. Saved models keep both, so their form is fixed.
 """
 
-from copy import copy
+import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import sparse
 
-from .._estimator import OrderClassifier
-from ..datasets import Dataset, load_features
-from ..datasets._table import number_names
+from .._estimator import OrderClassifier, load
+from .._utils.names import number_names
+from .._utils.threads import cut
+from .._variants import count_rows_that_fit
+from ..datasets import Dataset
+from ..datasets._load import Labels
 
 
-def fit_dataset(model: OrderClassifier, data: Dataset) -> OrderClassifier:
+def fit_dataset(
+    model: OrderClassifier, data: Dataset, labels: Labels, tag_separator: str | None
+) -> OrderClassifier:
     model.fit(data.X, data.Y)
     model.feature_names_in_ = np.array(data.feature_names, object)
     model.label_names_in_ = np.array(data.label_names, object)
     model.metadata_ = {"categories": data.categories}
+    if isinstance(labels, str):
+        model.metadata_["tags"] = {"column": labels, "separator": tag_separator}
     return model
 
 
-def _get_categories(model: OrderClassifier) -> dict[str, list[str]]:
+def get_categories(model: OrderClassifier) -> dict[str, list[str]]:
     categories = getattr(model, "metadata_", {}).get("categories", {})
     if not isinstance(categories, dict) or not all(
         isinstance(words, list) and all(isinstance(word, str) for word in words)
@@ -32,18 +42,49 @@ def _get_categories(model: OrderClassifier) -> dict[str, list[str]]:
     return categories
 
 
-def predict_file(
-    model: OrderClassifier, path: Path, abstain: bool
-) -> tuple[list[str], NDArray[np.int64]]:
-    """The names of the labels, and the prediction for each row."""
-    if not hasattr(model, "feature_names_in_"):
-        raise ValueError(
-            "the model has no feature names to match the columns with: fit it with `fastorder "
-            "fit` or on a DataFrame, or set its feature_names_in_ before saving it"
-        )
-    X = load_features(path, list(model.feature_names_in_), _get_categories(model))
-    # The names have been matched, and scikit-learn would warn that a plain array has none.
-    model = copy(model)
-    del model.feature_names_in_
-    Y = model.predict_partial(X) if abstain else model.predict(X)
-    return list(getattr(model, "label_names_in_", number_names("y", range(Y.shape[1])))), Y
+class FileModel:
+    """A saved model, and what it knows of the columns of its training file."""
+
+    def __init__(self, path: Path, n_jobs: int) -> None:
+        model = self._model = load(path).set_params(n_jobs=n_jobs, verbose=sys.stderr.isatty())
+        if not hasattr(model, "feature_names_in_"):
+            raise ValueError(
+                "the model has no feature names to match the columns with: fit it with `fastorder "
+                "fit` or on a DataFrame, or set its feature_names_in_ before saving it"
+            )
+        # The readers match the names, and scikit-learn would warn that a plain array has none.
+        self.feature_names = list(model.feature_names_in_)
+        del model.feature_names_in_
+        self.categories = get_categories(model)
+        self.has_label_names = hasattr(model, "label_names_in_")
+        numbered = number_names("y", len(model.classes_))
+        self.label_names = list(getattr(model, "label_names_in_", numbered))
+        self.tag_column: str | None = None
+        self.tag_separator: str | None = None
+        match getattr(model, "metadata_", {}):
+            case {"tags": {"column": str(column), "separator": str() | None as separator}}:
+                self.tag_column, self.tag_separator = column, separator
+
+    def as_dataset(self) -> Dataset:
+        """The training data without its rows, for `load(like=)`."""
+        X, Y = (np.empty((0, len(names))) for names in (self.feature_names, self.label_names))
+        return Dataset(X, Y, self.feature_names, self.label_names, self.categories)
+
+    def predict(self, X: Any, abstain: bool, cost: float | None) -> Iterator[sparse.csr_array]:
+        """The labels, with -1 for an abstention, in blocks of rows."""
+        if abstain or cost is not None:
+            return self._in_blocks(self._model.predict_partial, X, cost=cost)
+        if self._model.rule == "paper":
+            return self._in_blocks(self._model.predict, X)
+        return iter([self._model.predict(X, sparse_output=True)])
+
+    def predict_marginals(self, X: Any) -> Iterator[sparse.csr_array]:
+        return self._in_blocks(self._model.predict_marginals, X)
+
+    def _in_blocks(self, method: Any, X: Any, **options: Any) -> Iterator[sparse.csr_array]:
+        """For results that may fill every cell. Each block gets its share of the total time."""
+        n, seconds = X.shape[0], self._model.total_time_limit
+        for rows in cut(n, count_rows_that_fit(len(self.label_names))):
+            self._model.total_time_limit = seconds and seconds * (rows.stop - rows.start) / n
+            yield method(X[rows], sparse_output=True, **options)
+        self._model.total_time_limit = seconds

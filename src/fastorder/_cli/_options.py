@@ -100,6 +100,20 @@ params_option = click.option(
     help="A parameter of the learner, such as min_samples_leaf=3. May be repeated.",
 )
 
+
+def abstention_options(command: Command) -> Command:
+    """Add `abstain` and `cost`, which stand for `predict_partial`."""
+    abstain = click.option(
+        "--abstain", is_flag=True, help="Abstain on the labels that the order leaves undecided."
+    )
+    cost = click.option(
+        "--cost",
+        type=click.FloatRange(0, 0.5, min_open=True),
+        help="Abstain instead where the chance of being wrong exceeds this.",
+    )
+    return abstain(cost(command))
+
+
 jobs_option = click.option(
     "--jobs", "-j", "n_jobs", default=-1, show_default=True, help="Cores to use; -1 is all."
 )

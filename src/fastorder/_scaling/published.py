@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from .._variants import VARIANTS
-from ..datasets._csv import read_rows
+from ..datasets import load_column
 from .study import SOLVERS
 
 # By variant and solver: the number of labels and the seconds of each point.
@@ -16,21 +16,16 @@ _COLUMNS = ["solver", "variant", "n_labels", "seconds_per_instance"]
 def read_published(path: Path) -> Published:
     """Read the authors' `runtime.csv`."""
     published: Published = {}
-    try:
-        rows = read_rows(path.read_bytes())
-        if len(rows) < 2 or [name.lower() for name in rows[0][1]] != _COLUMNS:
-            raise ValueError(f"it needs the header {','.join(_COLUMNS)} and rows below it")
-        for line, cells in rows[1:]:
-            curve, point = _read_point(line, cells)
-            published.setdefault(curve, []).append(point)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+    rows = zip(*(load_column(path, name) for name in _COLUMNS), strict=True)
+    for row, cells in enumerate(rows, 1):
+        curve, point = _read_point(f"{path}: row {row}", cells)
+        published.setdefault(curve, []).append(point)
     return published
 
 
-def _read_point(line: int, cells: list[str]) -> tuple[tuple[str, str], tuple[int, float]]:
+def _read_point(place: str, cells: tuple[str, ...]) -> tuple[tuple[str, str], tuple[int, float]]:
     fault = ValueError(
-        f"line {line}: expected highs or glpk, a variant, K and seconds above 0; got {cells}"
+        f"{place}: expected highs or glpk, a variant, K and seconds above 0; got {cells}"
     )
     try:
         engine, variant, n_labels, seconds = cells

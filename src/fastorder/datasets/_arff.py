@@ -1,226 +1,230 @@
-"""Weka's ARFF, dense and sparse, with MEKA's -C and MULAN's XML.
-
-SciPy's reader takes no sparse rows, and none of the established ones gives the line and the
-column of a fault.
-"""
+"""Weka's ARFF, dense and sparse, with MEKA's -C."""
 
 import math
 import re
-from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
-from xml.etree import ElementTree
+from functools import cache, lru_cache, partial
+from itertools import islice
+from typing import Any
 
-import numpy as np
+from pyarrow import csv
 
-from ._limits import check_limit
-from ._table import SparseRows, Table, parse_index
-from ._text import decode, read_bytes, split_lines
-from ._words import Finder, list_names, parse_number, quote
+from .._utils.names import list_names, quote
+from ._rows import SparseRows, TextTable, check_distinct, parse_block
+from ._table import Columns
+from ._text import Lines, blame
+from ._words import QUOTED, Finder, Parser, encode, parse_index, parse_number
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # A quote opens a string only at the start of a token, so that m'usica needs no escape.
-_TOKEN = re.compile(rf"""{_QUOTED}|[{{}},]|%.*|[^\s{{}},%]+""")
-_NEEDS_TOKENS = re.compile(r"""['"%_]""")
-_PLAIN_SPARSE = re.compile(r"\{(?:[0-9]+ [A-Za-z0-9.+-]+(?:, ?(?=[0-9])|(?=\})))*+\}")
+_TOKEN = re.compile(rf"""{QUOTED}|[{{}},]|%.*|[^\s{{}},%]+""")
+_PLAIN_SPARSE = re.compile(r"\{(?:[0-9]{1,9} [\w.+?-]+(?:, ?(?=[0-9])|(?=\})))*+\}")
+# MEKA's options follow a colon. Weka appends each filter's name and options, which may have a -C.
+_MEKA_COUNT = re.compile(
+    r"""(?i)(?:^(?:(?!weka\.)[^:%])*+:(?:(?!weka\.).)*?|:\s*)(?<=[:\s'"])"""
+    r"-C\s+([+-]?[0-9]{1,18})(?![0-9.])"
+)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_MEKA_COUNT = re.compile(r"""[:\s'"]-C\s+([+-]?[0-9]{1,18})(?![0-9.])""", re.IGNORECASE)
-_SPLIT_SUFFIX = re.compile(r"[-_.](train|test)$")
+_NUMERIC, _TEXT = ("numeric", "real", "integer"), ("string", "date")
+_SAMPLE_ROWS = 200
 
 
 def _tokenize(line: str) -> list[str]:
-    tokens = []
-    for match in _TOKEN.finditer(line):
-        token = match[0]
-        if token[0] in "'\"" and not re.fullmatch(_QUOTED, token):
-            raise ValueError(f"the quote in {quote(token)} is never closed")
-        if token[0] != "%":
-            tokens.append(token)
+    tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
+    if unclosed := [t for t in tokens if t[0] in "'\"" and not re.fullmatch(QUOTED, t)]:
+        raise ValueError(f"the quote in {quote(unclosed[0])} is never closed")
     return tokens
 
 
-def _unquote(token: str) -> str:
-    if token[0] not in "'\"":
-        return token
-    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+def _unquote(*tokens: str) -> str:
+    """One value, which may be several unquoted words."""
+
+    def unescape(match: re.Match[str]) -> str:
+        return chr(int(match[1], 8)) if match[1] else _ESCAPES.get(match[2], match[2])
+
+    escape = r"\\(?:([0-3]?[0-7]{1,2})|(.))"
+    return " ".join(re.sub(escape, unescape, t[1:-1]) if t[0] in "'\"" else t for t in tokens)
 
 
 def _split_at_commas(tokens: list[str]) -> list[list[str]]:
+    """The tokens between the commas, within braces if there are any. MOA adds a last comma."""
+    if tokens[0] == "{":
+        if tokens[-1] != "}":
+            raise ValueError("the line does not end with the brace that closes it")
+        tokens = tokens[1:-1]
     groups: list[list[str]] = [[]]
     for token in tokens:
+        if token in ("{", "}"):
+            raise ValueError("a brace is out of place (instance weights are not supported)")
         if token == ",":
             groups.append([])
-        elif token in ("{", "}"):
-            raise ValueError("a brace is out of place (instance weights are not supported)")
         else:
             groups[-1].append(token)
-    return groups
+    return groups if groups[-1] else groups[:-1]
 
 
-def _split_braces(tokens: list[str]) -> list[list[str]]:
-    if tokens[-1] != "}":
-        raise ValueError("the line does not end with the brace that closes it")
-    return _split_at_commas(tokens[1:-1]) if len(tokens) > 2 else []
+def _parse_type(name: str, tokens: list[str]) -> str | tuple[str, ...]:
+    """The name of a type, or the values of a nominal one."""
+    if tokens[0].lower() in _NUMERIC + _TEXT:
+        return tokens[0].lower()
+    if tokens[0] != "{" or not any(groups := _split_at_commas(tokens)):
+        raise ValueError(
+            f"attribute {quote(name)} has the type {quote(' '.join(tokens))}; the types read are "
+            "numeric, real, integer, string and {a, b}, and a name with spaces needs quotes"
+        )
+    words: list[str] = []
+    for group in groups:
+        # Weka reads a space as a comma, but in {dark red, pale} it is meant as a space.
+        is_list = len(groups) == 1 or all(t[0] in "'\"" or t.isdigit() for t in group)
+        words += map(_unquote, group) if is_list else [_unquote(*group)]
+    return tuple(dict.fromkeys(words))
 
 
-def _join(tokens: list[str]) -> str:
-    """One value, which may be several unquoted words."""
-    return " ".join(map(_unquote, tokens))
-
-
-class _Attribute:
-    """A declared column. `words` is None for numbers, and grows for a string attribute."""
-
-    def __init__(self, tokens: list[str]) -> None:
-        if len(tokens) < 2:
-            raise ValueError("an attribute needs a name and a type")
-        self.name = _unquote(tokens[0])
-        self.words: dict[str, int] | None = None
-        self._is_string = tokens[1].lower() == "string"
-        if self._is_string:
-            self.words = {"": 0}
-        elif tokens[1] == "{":
-            values = dict.fromkeys(map(_join, _split_braces(tokens[1:])))
-            if not values:
-                raise ValueError(f"attribute {quote(self.name)} declares no values")
-            self.words = {word: code for code, word in enumerate(values)}
-        elif tokens[1].lower() not in ("numeric", "real", "integer"):
-            raise ValueError(
-                f"attribute {quote(self.name)} has the type {quote(tokens[1])}; the types read are "
-                "numeric, real, integer, string and {nominal}, and a name with spaces needs quotes"
-            )
-        self._finder = Finder(self.words or ())
-        # For a plain cell; it raises on any other, which `parse` then takes.
-        self.parse_quickly: Callable[[str], float] = float
-        if self.words is not None:
-            self.parse_quickly = {
-                w: c for w, c in self.words.items() if w not in ("", "?")
-            }.__getitem__
-
-    def parse(self, tokens: list[str]) -> float:
-        word = _join(tokens)
-        value: float | None
-        if tokens == ["?"]:
-            return math.nan
-        if not tokens:
-            value, cause = None, "is empty; a missing value is written ?"
-        elif self.words is None:
-            value, cause = parse_number(word), "is not a number"
-        elif self._is_string:
-            return self.words.setdefault(word, len(self.words))
-        else:
-            value, cause = self._finder.find(word), "is not among the declared values"
-        if value is None:
-            declared = f" ({list_names(list(self.words))})" if self.words and tokens else ""
-            raise _CellError(f"column {quote(self.name)}: {quote(word)} {cause}{declared}")
-        return value
-
-
-class _CellError(ValueError):
-    """A fault whose message starts with its column."""
-
-
-def _parse_dense(line: str, attributes: list[_Attribute]) -> list[float]:
-    if not _NEEDS_TOKENS.search(line):
-        with suppress(ValueError, KeyError):
-            cells = zip(attributes, line.split(","), strict=True)
-            return [attribute.parse_quickly(cell) for attribute, cell in cells]
-    groups = _split_at_commas(_tokenize(line))
-    if len(groups) == 1 and len(attributes) > 1:
-        groups = [[token] for token in groups[0]]
-    if len(groups) != len(attributes):
-        raise ValueError(f"{len(groups)} values for {len(attributes)} attributes")
-    return [attribute.parse(group) for attribute, group in zip(attributes, groups, strict=True)]
-
-
-def _parse_sparse(line: str, attributes: list[_Attribute]) -> tuple[list[int], list[float]]:
+def _split_row(line: str, width: int) -> tuple[Any, list[str]]:
+    """The columns that a dense or sparse row mentions, and their cells with the quotes on."""
     if _PLAIN_SPARSE.fullmatch(line):
-        with suppress(ValueError, LookupError):
-            cells = line[1:-1].replace(",", " ").split()
-            columns = list(map(int, cells[::2]))
-            pairs = zip(columns, cells[1::2], strict=True)
-            return columns, [attributes[column].parse_quickly(cell) for column, cell in pairs]
-    columns, values = [], []
-    for group in _split_braces(_tokenize(line)):
-        if len(group) < 2:
-            raise ValueError(f"{quote(_join(group))} is not an index followed by a value")
-        columns.append(parse_index(group[0], len(attributes), "column"))
-        values.append(attributes[columns[-1]].parse(group[1:]))
-    return columns, values
+        tokens = line[1:-1].replace(",", " ").split()
+        if max(columns := list(map(int, tokens[::2])), default=0) < width:
+            return check_distinct(columns), tokens[1::2]
+    groups = _split_at_commas(_tokenize(line))
+    tokens = [token for group in groups for token in group]
+    if line[0] != "{":
+        if width not in (len(groups), len(tokens)):
+            count = len(groups if len(groups) > 1 else tokens)
+            raise ValueError(f"{count} values for {width} attributes")
+        return range(width), list(map(" ".join, groups)) if len(groups) == width else tokens
+    if len(tokens) % 2 == 0 and all(map(str.isdigit, tokens[::2])):
+        groups = [tokens[start : start + 2] for start in range(0, len(tokens), 2)]
+    if short := [group for group in groups if len(group) < 2]:
+        raise ValueError(f"{quote(_unquote(*short[0]))} is not an index followed by a value")
+    columns = [parse_index(group[0], width, "column") for group in groups]
+    return check_distinct(columns), [" ".join(group[1:]) for group in groups]
 
 
-def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[list[_Attribute], int | None]:
-    attributes: list[_Attribute] = []
-    label_count = None
-    for number, line in lines:
-        try:
-            keyword = line.split(maxsplit=1)[0].lower()
-            if keyword == "@relation":
-                if count := _MEKA_COUNT.search(line):
-                    label_count = int(count[1])
-            elif keyword == "@attribute":
-                attributes.append(_Attribute(_tokenize(line)[1:]))
-                check_limit("columns", len(attributes))
-            elif attributes and _tokenize(line.lower()) == ["@data"]:
-                return attributes, label_count
-            else:
-                raise ValueError(f"expected @relation, @attribute, then @data; got {quote(line)}")
-        except ValueError as error:
-            raise ValueError(f"line {number}: {error}") from None
-    raise ValueError("there is no @data line")
+def _parse_cell(parser: Parser, cell: str) -> float:
+    if not cell:
+        raise ValueError("'' is empty; a missing value is written ?")
+    word = _unquote(*_tokenize(cell)) if " " in cell or cell[0] in "'\"" else cell
+    return math.nan if cell == "?" else parser(word)
 
 
-def read_arff(content: bytes) -> Table:
-    numbered = enumerate(map(str.strip, split_lines(decode(content))), 1)
-    lines = ((number, line) for number, line in numbered if line and line[0] != "%")
-    attributes, label_count = _read_header(lines)
-    width = len(attributes)
-    numbers, dense, rows = array("i"), array("d"), SparseRows()
-    is_sparse = False
-    for number, line in lines:
-        try:
-            if line[0] == "{" and not is_sparse:
-                is_sparse = True
-                for start in range(0, len(dense), width):
-                    rows.append(range(width), dense[start : start + width])
-            if line[0] == "{":
-                rows.append(*_parse_sparse(line, attributes))
-            elif is_sparse:
-                rows.append(range(width), _parse_dense(line, attributes))
-            else:
-                dense.extend(_parse_dense(line, attributes))
-                check_limit("cells", len(dense))
-        except ValueError as error:
-            joint = "," if isinstance(error, _CellError) else ":"
-            raise ValueError(f"line {number}{joint} {error}") from None
-        numbers.append(number)
-    return Table(
-        [attribute.name for attribute in attributes],
-        rows.build(width) if is_sparse else np.asarray(dense).reshape(-1, width),
-        numbers,
-        {column: list(each.words) for column, each in enumerate(attributes) if each.words},
-        label_count,
-    )
+def _parse_numeric(word: str) -> float:
+    if (value := parse_number(word)) is None:
+        raise ValueError(f"{quote(word)} is not a number")
+    return value
 
 
-def find_xml(path: Path) -> Path | None:
-    """MULAN's list of labels: a.xml for a.arff, and also for a-train.arff and a-test.arff."""
-    stem = Path(path.name.lower().removesuffix(".gz")).stem
-    # Sorted so that, of names that differ in case, the one spelled like the data file wins.
-    siblings = sorted(
-        path.parent.glob("*.[xX][mM][lL]"), key=lambda f: path.name.startswith(f.stem)
-    )
-    files = {file.stem.lower(): file for file in siblings}
-    return files.get(stem) or files.get(_SPLIT_SUFFIX.sub("", stem))
+def _ignore(cell: str) -> float:
+    return 0
 
 
-def read_xml(path: Path) -> list[str]:
-    try:
-        root = ElementTree.fromstring(decode(read_bytes(path)).lstrip())
-    except (ElementTree.ParseError, ValueError) as error:
-        raise ValueError(f"cannot read the labels in {path.name}: {error}") from error
-    names = [label.get("name", "") for label in root.iterfind(".//{*}label")]
-    if not names or not all(names):
-        raise ValueError(f'{path.name} does not list labels as <label name="...">')
-    return names
+def _parse_date(word: str) -> float:
+    raise ValueError(f"{quote(word)} is a date; write it as a number, or drop it (--drop)")
+
+
+def _declare(words: tuple[str, ...]) -> tuple[Parser, bool]:
+    """The parser of a nominal type, and whether it gives codes: {1,0} and {no,yes} give values."""
+    numbers = [n for n in map(parse_number, words) if n is not None and math.isfinite(n)]
+    finder, is_coded = Finder(words), len(set(numbers)) < len(words)
+
+    def parse(word: str) -> float:
+        if (code := finder.find(word)) is None:
+            raise ValueError(
+                f"{quote(word)} is not among the declared values ({list_names(words)})"
+            )
+        return code if is_coded else numbers[code]
+
+    return parse, is_coded
+
+
+def _strip(source: Iterable[str]) -> Iterator[str]:
+    return (line for line in map(str.strip, source) if line and line[0] != "%")
+
+
+class ArffTable(TextTable):
+    def __init__(self, source: Lines) -> None:
+        names, self.types = [], []
+        for line in _strip(source):
+            try:
+                if (keyword := line.split(maxsplit=1)[0].lower()) == "@relation":
+                    self.label_count = int(m[1]) if (m := _MEKA_COUNT.search(line)) else None
+                elif keyword == "@attribute" and len(tokens := _tokenize(line)) > 2:
+                    names.append(_unquote(tokens[1]))
+                    self.types.append(_parse_type(names[-1], tokens[2:]))
+                elif names and _tokenize(line.lower()) == ["@data"]:
+                    break
+                else:
+                    raise ValueError(
+                        f"expected @relation, @attribute, then @data; got {quote(line)}"
+                    )
+            except ValueError as error:
+                raise blame(source.number, error) from None
+        else:
+            raise ValueError("there is no @data line")
+        super().__init__(names, source)
+        self.numeric: set[int] = {c for c, kind in enumerate(self.types) if kind in _NUMERIC}
+
+    def _split_rows(self) -> Iterator[tuple[int, Any, list[str]]]:
+        for line in _strip(self.source):
+            try:
+                yield self.source.number, *_split_row(line, len(self.names))
+            except ValueError as error:
+                raise blame(self.source.number, error) from None
+
+    def _get_omitted(self, column: int) -> str:
+        """The cell that a sparse row means by omitting it: 0, empty or the first nominal value."""
+        kind = self.types[column]
+        return repr(kind[0]) if isinstance(kind, tuple) else "0" if kind in _NUMERIC else "''"
+
+    def split_rows(self) -> Iterator[tuple[int, list[str]]]:
+        omitted = {column: self._get_omitted(column) for column in range(len(self.names))}
+        for line, columns, cells in self._split_rows():
+            yield line, list((omitted | dict(zip(columns, cells, strict=True))).values())
+
+    def split_block(self, block: str, types: dict[int, Any]) -> list[Any]:
+        has_last_comma = block.endswith(",\n")
+        if "%" in block or "{" in block or block[0] == "\n" or "\n\n" in block:
+            raise ValueError("there may be a comment, a sparse row or an empty line")
+        if has_last_comma and re.search("\n(?<!,\n)", block):
+            raise ValueError("there may be a surplus value")
+        width, dialect = len(self.names) + has_last_comma, csv.ParseOptions(quote_char=False)
+        return parse_block(block, types, width, dialect, null_values=["?"])
+
+    def read(self, groups: list[Columns], parsers: dict[int, Parser], infer: bool) -> list[Any]:
+        self.numeric -= parsers.keys()
+        declare, strings = cache(_declare), {}
+        for column in sorted(set(groups[0].tolist()) - parsers.keys()):
+            name, kind, parsers[column] = self.names[column], self.types[column], _parse_numeric
+            if kind == "date":
+                parsers[column] = _parse_date
+            elif infer and kind == "string":
+                strings[name] = {"": 0}
+                self.categories[name], parsers[column] = [], partial(encode, strings[name])
+            elif infer and isinstance(kind, tuple):
+                parsers[column], is_coded = declare(kind)
+                self.categories |= {name: list(kind)} if is_coded else {}
+        wrap = cache(lambda parser: lru_cache(2**10)(partial(_parse_cell, parser)))
+        parsers = {column: wrap(parser) for column, parser in parsers.items()}
+        if any(line[0] == "{" for line in islice(_strip(self.source.preview()), _SAMPLE_ROWS)):
+            self.values = self._read_sparse(parsers)
+            matrices = super().read(groups, parsers, infer)
+        else:
+            matrices = self.read_dense(groups, parsers)
+        self.categories |= {name: list(codes) for name, codes in strings.items()}
+        return matrices
+
+    def _read_sparse(self, parsers: dict[int, Parser]) -> Any:
+        # An omitted cell is stored too, unless it stands for 0.
+        omitted = {column: self._get_omitted(column) for column in parsers}
+        for column, parser in parsers.items():
+            with suppress(ValueError):
+                if parser(omitted[column]) == 0:
+                    del omitted[column]
+        rows, each = SparseRows(), [parsers.get(c, _ignore) for c in range(len(self.names))]
+        for line, columns, cells in self._split_rows():
+            if omitted:
+                row = omitted | dict(zip(columns, cells, strict=True))
+                columns, cells = list(row), list(row.values())
+            self.lines.append(line)
+            rows.append(columns, self.parse_row(line, columns, each, cells))
+        return rows.build(len(self.names))

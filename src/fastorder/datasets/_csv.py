@@ -1,153 +1,143 @@
-"""CSV and TSV as people save them: finding the separator, the header and the rows."""
+"""CSV and TSV, whose columns declare no types: telling numbers from nominal values."""
 
-import csv
+import math
 import re
-from array import array
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from functools import partial
+from typing import Any
 
 import numpy as np
+from pyarrow import compute, csv
 
-from ._cells import CellTable, is_value
-from ._limits import check_limit
-from ._table import Table
-from ._text import decode, split_lines
-from ._words import MISSING, fold, quote
+from .._utils.names import quote
+from ._header import is_value, read_header, split_csv
+from ._rows import TextTable, parse_block
+from ._table import Columns
+from ._text import Lines
+from ._words import BOOLEANS, MISSING, Doubt, Parser, encode, fold, parse_number, unescape_formula
 
-Row = tuple[int, list[str]]
-
-# Where several fit equally well, the first wins: commas also occur inside cells.
-_SEPARATORS = "\t;|,"
-_SAMPLE_ROWS = 200
-_CHUNK_CELLS = 2**16
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=\n)', re.IGNORECASE)
-# Undoes the apostrophe that keeps a name from running as a formula in a spreadsheet.
-_TEXT_MARK = re.compile(r"^'(?=[=+@-])")
-
-
-def _split_rows(text: str, separator: str, empty: array | None = None) -> Iterator[Row]:
-    """The rows that hold anything, each with its first line. `empty` gets the other lines."""
-    reader = csv.reader(split_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
-    number = 1
-    try:
-        for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if any(cells):
-                yield number, cells
-            elif empty is not None:
-                empty.append(number)
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"line {number}: a quote is unclosed or out of place ({error})") from None
+# 1,234 and 1.234 are either a fraction or a thousand and more.
+_AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+# Fractions with a unit, grouped digits, currency and percent signs, and most dates and times.
+_FORMATTED = re.compile(
+    r"[+-]?[0-9]+[.,][0-9]+[^0-9]+|(?![0-9]+ ?(- ?[0-9]+|\+)$)"
+    r"[-+(\s$€£¥]*+[0-9][0-9\s.,:/'\u2019_TZ+-]*+[\s%$€£¥)]*"
+)
+_NULLS = [*MISSING, *map(str.upper, MISSING), "NaN"]
+_WAYS_OUT = "if the column is nominal, start each value with a letter; or drop it (--drop)"
 
 
-def _rate_separator(text: str, separator: str) -> int:
-    """How many of the first rows it splits into the same number of cells."""
-    widths: Counter[int] = Counter()
-    with suppress(ValueError):
-        for _, cells in islice(_split_rows(text, separator), _SAMPLE_ROWS):
-            widths[len(cells)] += len(cells) > 1
-    return max(widths.values(), default=0)
+def _is_number(cell: str) -> bool:
+    return is_value(cell) and fold(cell) not in BOOLEANS
 
 
-def _choose_separator(text: str) -> str:
-    best = max(_SEPARATORS, key=lambda separator: _rate_separator(text, separator))
-    return best if _rate_separator(text, best) else ","
-
-
-def read_rows(content: bytes) -> list[Row]:
-    """The text cells of a small table, whatever its encoding and separator."""
-    text = decode(content)
-    return list(_split_rows(text, _choose_separator(text)))
-
-
-def _find_header(sample: list[Row]) -> int:
-    """The position of the header among the first rows. Rows above it are titles."""
-    filled = [sum(map(bool, cells)) for _, cells in sample]
-    usual = sorted(filled)[len(filled) * 3 // 4]
-    header = next(row for row, count in enumerate(filled) if 2 * count > usual)
-    while (
-        header + 1 < len(sample)
-        and filled[header + 1] > filled[header]
-        and not any(map(is_value, sample[header][1] + sample[header + 1][1]))
-    ):
-        header += 1
-    return header
-
-
-def _check_header(header: Row, below: list[Row]) -> None:
-    """Refuse a first row that looks like the rows below it: as names, it would be a lost row."""
-    number, names = header
-    pairs = [pair for _, cells in below for pair in zip(names, cells, strict=False)]
-    if any(
-        is_value(cell) and not is_value(name) and fold(name) not in MISSING for name, cell in pairs
-    ):
-        return
-    # One name may well occur in its own column, as y does above y and n.
-    recurring = sorted({name for name, cell in pairs if name and name == cell})
-    if values := list(filter(is_value, names)) or recurring[1:]:
+def _check_nominal(has_unit: bool, word: str) -> None:
+    """Refuse text that was meant as a number: as a nominal value it would lose its order."""
+    if has_unit or _FORMATTED.fullmatch(word):
         raise ValueError(
-            f"line {number} holds values such as {quote(values[0])}, not names: "
-            "add a header row that names each column in words"
+            f"{quote(word)} is not a plain number; write numbers without grouped digits, units or "
+            f"currency and percent signs, and dates as numbers; {_WAYS_OUT}"
+        )
+    if "\n" in word:
+        raise ValueError(f"{quote(word)} spans several lines; mend a stray quote, or --drop text")
+
+
+class CsvTable(TextTable):
+    def __init__(self, source: Lines) -> None:
+        self.separator, ((self.header_line, names), *self.sample) = read_header(source)
+        names = [unescape_formula(name) for name in names]
+        super().__init__([name or f"Unnamed: {i}" for i, name in enumerate(names)], source)
+        self.unnamed = [column for column, name in enumerate(names) if not name]
+        self.numeric: set[int] = set()
+        # The first number with a decimal mark, and that mark once it is certain.
+        self.fraction, self.mark = "", ""
+
+    def split_rows(self) -> Iterator[tuple[int, list[str]]]:
+        width = len(self.names)
+        for line, cells in split_csv(
+            self.source, self.source.number + 1, self.separator, self.gaps
+        ):
+            if any(cells[width:]) or any(c not in self.unnamed for c in range(len(cells), width)):
+                header = f"the header on line {self.header_line} has {width}"
+                raise ValueError(f"line {line} has {len(cells)} cells, but {header}")
+            yield line, cells + [""] * (width - len(cells))
+
+    def split_block(self, block: str, types: dict[int, Any]) -> list[Any]:
+        separator = self.separator
+        blank, quoted = rf'[\t "{separator}]*+\n', r'"([^"\n]|"")*"'
+        sound = rf'^(({quoted}|[^"\n{separator}]*)[\n{separator}])*$'
+        if re.match(blank, block) or re.search(rf"\n{blank}", block):
+            raise ValueError("a row is empty")
+        if '"' in block and not compute.match_substring_regex(block, sound).as_py():
+            raise ValueError("quotes do not enclose one cell of one line")
+        # Until the decimal mark is certain, Arrow is to refuse every fraction.
+        spellings = {"null_values": _NULLS, "decimal_point": self.mark or "\x01"}
+        return parse_block(
+            block, types, len(self.names), csv.ParseOptions(delimiter=separator), **spellings
         )
 
+    def read(self, groups: list[Columns], parsers: dict[int, Parser], infer: bool) -> list[Any]:
+        codes: dict[int, dict[str, int]] = {}
+        for column in set(groups[0].tolist()) - parsers.keys():
+            cells = ((line, row[column]) for line, row in self.sample if column < len(row))
+            if (example := next((c for c in cells if _is_number(c[1])), None)) or not infer:
+                parsers[column] = partial(self._parse_number, example)
+                self.numeric.add(column)
+            else:
+                parsers[column] = partial(encode, codes.setdefault(column, {}))
+        X, *rest = self.read_dense(groups, parsers)
+        for position, column in enumerate(groups[0].tolist()):
+            if codes.get(column):
+                rows = X[:, position].astype(np.intp)
+                X[:, position] = np.take(self._interpret(column, list(codes[column]), rows), rows)
+        doubts = [self.doubts.pop(c) for c in list(self.doubts) if c in self.numeric]
+        if doubts and not self.mark:
+            raise ValueError(doubts[0])
+        return [X, *rest]
 
-def _read_cells(rows: Iterator[Row], header: Row) -> tuple[np.ndarray, array]:
-    names = header[1]
-    width = max(column for column, name in enumerate(names, 1) if name)
-    lines = array("i")
-    chunks, chunk = [], []
-    for number, cells in rows:
-        if len(cells) < width or any(cells[len(names) :]):
+    def _parse_number(self, example: tuple[int, str] | None, cell: str) -> float:
+        if (value := parse_number(cell.replace(",", "."))) is None:
+            _check_nominal(False, cell)
+            reason = f"line {example[0]} has {quote(example[1])}" if example else "it must be one"
             raise ValueError(
-                f"line {number} has {len(cells)} cells, but the header on line {header[0]} has "
-                f"{len(names)}"
+                f"{quote(cell)} is not a number, but {reason}; leave a missing value empty; "
+                + _WAYS_OUT
             )
-        # A row that spills into the header's padding has been shifted, as by a decimal comma.
-        for column in range(width, len(cells)):
-            if cells[column]:
-                raise _unnamed(header[0], column, number, cells[column])
-        lines.append(number)
-        chunk += cells[:width]
-        if len(chunk) >= _CHUNK_CELLS:
-            check_limit("cells", len(lines) * width)
-            chunks.append(np.array(chunk, np.dtypes.StringDType()))
-            chunk = []
-    chunks.append(np.array(chunk, np.dtypes.StringDType()))
-    return np.concatenate(chunks).reshape(-1, width), lines
+        if (mark := "," if "," in cell else "." if "." in cell else self.mark) != self.mark:
+            self.fraction = self.fraction or cell
+            if mark not in self.fraction:
+                raise ValueError(
+                    f"{quote(cell)} and {quote(self.fraction)} mix points and commas; use one "
+                    "decimal mark, and no thousands separator"
+                )
+            # Spreadsheets write semicolons because their decimal mark is the comma.
+            if (mark == ",") != (self.separator == ";") and _AMBIGUOUS.fullmatch(cell):
+                raise Doubt(
+                    f"the {'comma' if mark == ',' else 'point'} in {quote(cell)} may be a decimal "
+                    f"mark or a thousands separator; write {cell}0 or {cell.replace(mark, '')}",
+                    value,
+                )
+            self.mark = mark
+        return value
 
-
-def _unnamed(header_line: int, column: int, line: int, cell: str) -> ValueError:
-    return ValueError(
-        f"line {line}, column {column + 1}: {quote(cell)} is in a column that has no name on line "
-        f"{header_line}; name the column, or remove it if it only numbers the rows"
-    )
-
-
-def read_csv(content: bytes) -> Table:
-    text = decode(content)
-    if stated := _SEPARATOR_LINE.match(text):
-        text = text[stated.end() :]
-    separator = stated[1] if stated and stated[1] in _SEPARATORS else _choose_separator(text)
-    sample = list(islice(_split_rows(text, separator), _SAMPLE_ROWS))
-    if not sample:
-        raise ValueError("there are no rows of data")
-    position = _find_header(sample)
-    header = sample[position]
-    check_limit("columns", len(header[1]))
-    _check_header(header, sample[position + 1 :])
-    empty = array("i")
-    rows = islice(_split_rows(text, separator, empty), position + 1, None)
-    cells, lines = _read_cells(rows, header)
-    names = header[1][: cells.shape[1]]
-    if not all(names):
-        for column in (i for i, name in enumerate(names) if not name):
-            for row in np.flatnonzero(cells[:, column] != ""):
-                raise _unnamed(header[0], column, lines[row], cells[row, column])
-        cells = cells[:, [bool(name) for name in names]]
-    table = CellTable([_TEXT_MARK.sub("", name) for name in names if name], cells, lines)
-    table.separator = separator
-    table.gaps = [number for number in empty if header[0] < number < lines[-1]]
-    return table
+    def _interpret(self, column: int, words: list[str], rows: np.ndarray) -> list[float]:
+        """The value of each word of a feature that has no number in its first rows."""
+        _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+        cells = [(self.lines[row], word) for row, word in zip(first, words, strict=True)]
+        others = [(n, word) for n, word in cells if parse_number(word.replace(",", ".")) is None]
+        if (example := next((c for c in cells if _is_number(c[1])), None)) or not others:
+            self.numeric.add(column)
+            return [
+                self.parse(n, column, partial(self._parse_number, example), w) for n, w in cells
+            ]
+        # 3 kg and 12 kg are amounts, but 1st and 2nd are not.
+        units = {(m := re.fullmatch(r"[+-]?[0-9]+ *([^0-9]+)", w)) and m[1] for _, w in others}
+        check = partial(_check_nominal, len(others) > 1 == len(units) and None not in units)
+        for line, word in others:
+            self.parse(line, column, check, word)
+        spelling = self.unify_spellings(column, Counter(dict(zip(words, counts, strict=True))))
+        nominal = sorted(set(spelling.values()) - {"", "?"}, key=fold)
+        self.categories[self.names[column]] = nominal
+        codes = {word: code for code, word in enumerate(nominal)}
+        return [codes.get(spelling[word], math.nan) for word in words]

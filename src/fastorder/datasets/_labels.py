@@ -1,98 +1,138 @@
-"""From columns to the matrix Y."""
+"""From columns to the matrix Y: one for each label, or one that lists each row's labels."""
 
+import ast
+import json
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from .._variants import check_pair_limit
-from ._features import find_first, recode, take_column
-from ._limits import check_limit
-from ._table import Table
-from ._words import MISSING, fold, parse_number, quote
+from .._utils.names import number_names, quote
+from ._table import Columns, Table
+from ._words import LETTERS, MISSING, QUOTED, fold, parse_number, unescape_formula
 
-_LETTERS = {"y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 _RULE = "a label is 0 or 1, -1 or 1, true or false, or yes or no"
-_TAG_SEPARATOR = re.compile(r"[,;|]")
-_LIST = re.compile(r"\[[^][]*\]|\{[^{}]*\}")
-_QUOTED_TAG = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,\s][^,]*)")
+# As Python, NumPy, PyTorch and R print a collection, and NumPy a scalar.
+_CALL = re.compile(r"(?s)(?:frozenset|set|array|tensor|c)\((.*?)(?:,\s*dtype=.*)?\)|character\(0\)")
+_SCALAR = re.compile(rf"np\.(?:(True|False)_|\w+\(({QUOTED}|[^()]*)\))")
+_OPENING = re.compile(r"""[\[({]\s*['"\[({]""")
+_ITEM = re.compile(rf"[ub]?({QUOTED})(?![^,\s])|([^,\s][^,]*)")
 
 
-def _parse_label(word: str) -> float | None:
-    value = _LETTERS.get(fold(word), parse_number(re.sub(r",(?=0+$)", ".", word)))
+def _find_label(word: str) -> float | None:
+    value = LETTERS.get(fold(word), parse_number(re.sub(r",(?=0+$)", ".", word)))
     return value if value in (-1, 0, 1) else None
 
 
-def _check_size(n_rows: int, n_labels: int) -> None:
-    check_pair_limit(n_labels)
-    check_limit("cells", n_rows * n_labels)
+def parse_label(word: str) -> float:
+    if (value := _find_label(word)) is None:
+        raise ValueError(f"{quote(word)} is not a label value: {_RULE}")
+    return value
 
 
-def read_labels(table: Table, columns: list[int]) -> NDArray[np.int8]:
-    """Y from one column for each label."""
-    _check_size(table.values.shape[0], len(columns))
-    values, words = table.select(columns, as_text=set(columns))
-    meanings = {}
-    for position, choices in words.items():
-        parsed = [_parse_label(word) for word in choices]
-        wrong = [code for code, value in enumerate(parsed) if value is None]
-        if found := find_first(values, position, wrong):
-            cause = f"{quote(choices[found[1]])} is not a label value: {_RULE}"
-            raise table.fault(found[0], columns[position], cause)
-        meanings[position] = [math.nan if value is None else value for value in parsed]
-    cells = sparse.coo_array(recode(values, meanings))
-    cells.eliminate_zeros()
-    is_signed = cells.nnz == math.prod(cells.shape)
-    wrong_cells = np.flatnonzero((abs(cells.data) if is_signed else cells.data) != 1)
-    if len(wrong_cells):
-        row, position, value = (part[wrong_cells[0]] for part in (*cells.coords, cells.data))
+def binarize(table: Table, columns: Columns, values: Any) -> Any:
+    """Where `values`, dense or sparse, is 1, if the rest is all 0 or all -1."""
+    Y, stated = values == 1, values != 0
+    is_signed = stated.sum() == math.prod(values.shape)
+    rows, positions = (stated != (abs(values) == 1 if is_signed else Y)).nonzero()
+    if len(rows):
+        value = values[rows[0], positions[0]]
         cause = "the label is missing" if np.isnan(value) else f"{value:g} is not a label value"
-        if value == -1:
-            cause = "-1 beside 0 may mean absent or unknown"
-        raise table.fault(row, columns[position], f"{cause}: {_RULE}")
-    Y = np.zeros(cells.shape, np.int8)
-    Y[cells.coords] = cells.data > 0
+        cause = "-1 beside 0 may mean absent or unknown" if value == -1 else cause
+        raise table.fault(rows[0], columns[positions[0]], f"{cause}: {_RULE}")
     return Y
 
 
-def _split_tags(cell: str) -> list[str]:
-    if _LIST.fullmatch(cell):
-        tags = ["".join(groups) for groups in _QUOTED_TAG.findall(cell[1:-1])]
+def _unquote(text: str) -> str:
+    for parse in (json.loads, ast.literal_eval) if "\\" in text else ():
+        with suppress(ValueError, SyntaxError):
+            return parse(text)
+    return text[1:-1]
+
+
+def _split_tags(separator: str | None, cell: str) -> list[str]:
+    if cell and fold(cell) in MISSING:
+        raise ValueError("the tags are missing; a row with no label has empty text")
+    text = _SCALAR.sub(r"\1\2", cell)
+    if call := _CALL.fullmatch(text):
+        text = call[1] if call[1] and call[1][0] in "[{" else f"[{call[1] or ''}]"
+    ends, items = text[:1] + text[-1:], _ITEM.findall(text[1:-1])
+    bare = " ".join(word for _, word in items)
+    # (none) and [old] news [draft] are no collections.
+    is_nested = re.search(rf"[{re.escape(ends)}\0]|^[\[({{'\"]", bare)
+    is_flat = ends in ("[]", "{}", "()") and not is_nested
+    if (_OPENING.match(text) and not is_flat) or (is_flat and "..." in bare.split()):
+        raise ValueError(f"{quote(cell)} is not a flat and whole list of tags")
+    if is_flat and (ends != "()" or "," in text or not bare):
+        # NumPy prints numbers with only spaces between them.
+        between = None if None not in map(parse_number, bare.split()) else separator or "\n"
+        tags = [t for q, word in items for t in ([_unquote(q)] if q else word.split(between))]
     else:
-        tags = _TAG_SEPARATOR.split(cell)
+        tags = re.split(re.escape(separator or "") or "[,;|\n]", unescape_formula(cell))
     return [tag.strip() for tag in tags if tag.strip()]
 
 
-def read_tags(table: Table, column: int) -> tuple[NDArray[np.int8], list[str]]:
-    """Y and the sorted label names, from one column that lists the labels of each row.
+def _find_vectors(cells: list[str], tags: list[list[str]]) -> list[list[str]] | None:
+    """The cells as one value for each label, if that is what they hold rather than tags."""
+    said = list(filter(None, cells))
+    if len(set(map(len, said))) == 1 and re.fullmatch("[01]+", "".join(said)) and min(said) < "1":
+        return [list(cell) for cell in cells]
+    if said and None not in map(_find_label, said):
+        return [cell.split() for cell in cells]
+    vectors = [" ".join(listed).split() for listed in tags]
+    words, lengths = {word for vector in vectors for word in vector}, set(map(len, vectors))
+    repeats = any(len(set(vector)) < len(vector) for vector in vectors)
+    if words and None not in map(_find_label, words):
+        # [0, 1] beside [1] lists the labels 0 and 1.
+        return vectors if repeats or len(lengths) == 1 or 1 not in lengths else None
+    are_numbers = None not in map(parse_number, words)
+    return vectors if are_numbers and repeats and len(lengths) == 1 else None
 
-    A column that holds only label values, such as 0 and 1, is itself the one label.
-    """
-    values, words = table.select([column], as_text={column})
-    cells = words.get(0, [])
-    said = [cell for cell in cells if fold(cell) not in MISSING]
-    if not words or (said and None not in map(_parse_label, said)):
-        return read_labels(table, [column]), [table.names[column]]
-    codes = take_column(values, 0)
-    unknown = [code for code, cell in enumerate(cells) if cell and fold(cell) in MISSING]
-    if (missing := np.isnan(codes) | np.isin(codes, unknown)).any():
-        cause = "the tags are missing; a row with no label has empty text"
-        raise table.fault(missing.argmax(), column, cause)
-    used, rows, repeats = np.unique(codes.astype(int), return_inverse=True, return_counts=True)
-    tags = [_split_tags(cells[code]) for code in used]
-    counts: Counter[str] = Counter()
-    for listed, repeat in zip(tags, repeats, strict=True):
-        counts.update(dict.fromkeys(listed, repeat))
-    spelling = table.unify_spellings(column, counts)
-    names = sorted(set(spelling.values()), key=fold)
-    if not names:
-        raise ValueError(f"column {quote(table.names[column])} holds no tags")
-    _check_size(len(codes), len(names))
-    positions = {name: position for position, name in enumerate(names)}
-    patterns = np.zeros((len(used), len(names)), np.int8)
-    for pattern, listed in zip(patterns, tags, strict=True):
-        pattern[[positions[spelling[tag]] for tag in listed]] = 1
-    return patterns[rows], names
+
+def _parse_vector(width: int, vector: list[str]) -> list[float]:
+    if len(vector) != width:
+        raise ValueError(f"there are {len(vector)} label values, but other rows have {width}")
+    return list(map(parse_label, vector))
+
+
+def read_tags(
+    table: Table, column: int, cells: list[str], separator: str | None, known: Sequence[str]
+) -> Table:
+    """The labels, from each row's cell. `known` has their names in the training data, if any."""
+    name = table.names[column]
+    counts = dict(sorted(Counter(cells).items(), key=lambda item: (fold(item[0]), item[0])))
+    lines = dict(zip(cells[::-1], table.lines[::-1], strict=True))
+    rows = list(map({cell: code for code, cell in enumerate(counts)}.__getitem__, cells))
+    tags = [table.parse(lines[c], column, partial(_split_tags, separator), c) for c in counts]
+    # A few rows of tags can look like values by chance, which the training data rules out.
+    if (not known or known[0] in (name, "y0")) and (vectors := _find_vectors([*counts], tags)):
+        width = Counter(map(len, filter(None, vectors))).most_common(1)[0][0]
+        pairs = zip(counts, vectors, strict=True)
+        values = [table.parse(lines[c], column, partial(_parse_vector, width), v) for c, v in pairs]
+        Y = binarize(table, np.full(width, column), np.array(values, np.int8)[rows])
+        return Table([name] if width == 1 else number_names("y", width), Y)
+    if separator is None and not known and max(map(len, tags)) == 1:
+        spaced = (c for c, t in zip(counts, tags, strict=True) if t and t[0].split()[1:])
+        if cell := next((c for c in spaced if not re.search(QUOTED, c)), None):
+            table.warnings.append(
+                f"column {quote(name)}: read {quote(cell)} as one tag; if spaces separate tags, "
+                'give tag_separator=" " (--tag-separator " "), and if not, any other separator'
+            )
+    uses: Counter[str] = Counter()
+    for listed, count in zip(tags, counts.values(), strict=True):
+        uses.update(dict.fromkeys(listed, count))
+    spelling = table.unify_spellings(column, uses)
+    if not (names := sorted(set(spelling.values()), key=fold)) and not known:
+        raise ValueError(f"column {quote(name)} holds no tags")
+    positions = {tag: position for position, tag in enumerate(names)}
+    indices = np.array([positions[spelling[tag]] for listed in tags for tag in listed], np.intp)
+    parts = np.ones(len(indices), bool), indices, np.cumsum([0, *map(len, tags)])
+    labels = Table(names, sparse.csr_array(parts, (len(tags), len(names))).tocoo().tocsr()[rows])
+    labels.implied = "(?s).*"
+    return labels

@@ -3,39 +3,35 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from numbers import Integral
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._arff import find_xml, read_arff, read_xml
-from ._csv import read_csv
-from ._features import match_features, read_features
-from ._labels import read_labels, read_tags
+from .._variants import check_label_limit
+from ._arff import ArffTable
+from ._columns import find_labels, keep_columns, read_columns
+from ._csv import CsvTable
+from ._labels import binarize, parse_label, read_tags
 from ._npz import read_npz
 from ._svmlight import looks_like_svmlight, read_svmlight
-from ._table import Matrix, Table
-from ._text import decode, read_bytes
-from ._words import list_names
+from ._table import Table
+from ._text import Lines, check_limit, read_pieces
+from ._words import encode, unescape_formula
 
 Labels: TypeAlias = int | str | Sequence[str] | None
-Reader: TypeAlias = Callable[[bytes], Table]
+Matrix: TypeAlias = NDArray[np.float64] | sparse.csr_array
 
-_READERS: dict[str, Reader] = {
-    ".arff": read_arff,
-    ".csv": read_csv,
-    ".tsv": read_csv,
-    ".svm": read_svmlight,
-    ".svmlight": read_svmlight,
-    ".libsvm": read_svmlight,
-    ".npz": read_npz,
-}
+_READERS: dict[str, Any] = {".arff": ArffTable, ".csv": CsvTable, ".tsv": CsvTable}
+_READERS |= dict.fromkeys([".svm", ".svmlight", ".libsvm"], read_svmlight)
+_APART = "this file keeps its labels apart from its features; omit `labels` and `xml`"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,15 +42,16 @@ class Dataset:
     ----------
     X : float64 array of shape (n, n_features), or a CSR array if the file is sparse
         One column for each feature, in the file's order. A missing value is NaN.
-    Y : int8 array of shape (n, K)
-        1 where a row has a label, else 0.
+    Y : int32 array of shape (n, K), or a CSR array under `sparse_labels`
+        1 where a row has a label, else 0. scikit-learn's `LabelBinarizer` counts the labels in
+        this dtype, and is silently wrong with a narrower one.
     feature_names, label_names : list of str
     categories : dict of str to list of str
         The values of each nominal feature. X holds a value's position in its list.
     """
 
     X: Matrix
-    Y: NDArray[np.int8]
+    Y: Any
     feature_names: list[str]
     label_names: list[str]
     categories: dict[str, list[str]] = field(default_factory=dict)
@@ -64,90 +61,53 @@ class Dataset:
         return f"Dataset(n={n}, n_features={n_features}, n_labels={len(self.label_names)})"
 
 
-def _choose_reader(path: Path, content: bytes) -> Reader:
-    if reader := _READERS.get(Path(path.name.lower().removesuffix(".gz")).suffix):
-        return reader
-    if content.startswith(b"PK\x03\x04") and b".npy" in content[:200]:
-        return read_npz
-    text = decode(content)
-    if re.search(r"(?im)^[ \t]*@attribute\s", text):
-        return read_arff
-    return read_svmlight if looks_like_svmlight(text) else read_csv
+def _read_table(path: Path, pieces: Iterator[bytes], labels_are_given: bool) -> Table:
+    suffix, first = Path(path.name.lower().removesuffix(".gz")).suffix, next(pieces, b"")
+    reader, source = _READERS.get(suffix), Lines(chain([first], pieces))
+    if suffix == ".npz" or (not reader and re.match(rb"(?s)PK\x03\x04.{,200}\.npy", first)):
+        table = read_npz(first + b"".join(pieces))
+        if labels_are_given and table.labels:
+            raise ValueError(_APART)
+        return table
+    if not reader and re.search(r"(?im)^[ \t]*@attribute\s", source.peek(2**20)):
+        reader = ArffTable
+    reader = reader or (read_svmlight if looks_like_svmlight(source) else CsvTable)
+    if labels_are_given and reader is read_svmlight:
+        raise ValueError(_APART)
+    return reader(source)
 
 
 @contextmanager
-def _open_table(path: Path) -> Iterator[tuple[Table, Reader]]:
+def _open_table(path: Path, labels_are_given: bool = False) -> Iterator[Table]:
     """Read a file, and put its name in each error and warning about it."""
     try:
-        content = read_bytes(path)
-        reader = _choose_reader(path, content)
-        table = reader(content)
-        del content
-        yield table, reader
+        with closing(read_pieces(path)) as pieces:
+            yield (table := _read_table(path, pieces, labels_are_given))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    for message in table.warnings:
+    for message in [*table.doubts.values(), *table.warnings]:
         warnings.warn(f"{path}: {message}", stacklevel=4)
 
 
-def _count_columns(table: Table, count: int) -> list[int]:
-    width = len(table.names)
-    if not 0 < abs(count) < width:
-        raise ValueError(
-            f"cannot take {abs(count)} of {width} columns as labels: there must be at least one "
-            f"label and one feature, and the columns are {list_names(table.names)}"
-        )
-    return list(range(count) if count > 0 else range(width + count, width))
+def _spell(codes: dict[str, int], cells: Any, missing: str) -> list[str]:
+    """The text of a column that `encode` has read, or else of its numbers."""
+    words = list(codes)
+    cells = (cells.toarray() if sparse.issparse(cells) else cells).ravel().tolist()
+    return [
+        missing if c != c else words[int(c)] if words else f"{c}".removesuffix(".0") for c in cells
+    ]
 
 
-def _find_stated_labels(table: Table, path: Path, reader: Reader) -> list[int]:
-    """The label columns that the file or its XML states; none if they do not."""
-    if reader is read_arff and (xml := find_xml(path)):
-        return sorted(table.find(read_xml(xml), f"a label in {xml.name}"))
-    return [] if table.label_count is None else _count_columns(table, table.label_count)
-
-
-def _find_labels(table: Table, labels: int | Iterable[str]) -> list[int]:
-    if isinstance(labels, Integral) and not isinstance(labels, bool):
-        return _count_columns(table, int(labels))
-    names = list(labels) if isinstance(labels, Iterable) else []
-    if not names or not all(isinstance(name, str) for name in names):
-        raise ValueError(
-            "labels must be a count, a list of column names, or the name of a column of tags; "
-            f"got {labels!r}"
-        )
-    return table.find(names, "named as a label")
-
-
-def _other_columns(table: Table, columns: list[int]) -> list[int]:
-    return np.delete(np.arange(len(table.names)), columns).tolist()
-
-
-def _split_off_labels(
-    table: Table, labels: Labels, path: Path, reader: Reader
-) -> tuple[NDArray[np.int8], list[str], list[int]]:
-    """Y, the names of the labels, and the columns that they came from."""
-    if table.labels is not None:
-        if labels is not None:
-            raise ValueError("this file keeps its labels apart from its features; omit `labels`")
-        if not table.labels.names:
-            raise ValueError("no row has a label")
-        return read_labels(table.labels, _other_columns(table.labels, [])), table.labels.names, []
-    if isinstance(labels, str):
-        columns = _find_labels(table, [labels])
-        return *read_tags(table, columns[0]), columns
-    if labels is not None:
-        columns = _find_labels(table, labels)
-    elif not (columns := _find_stated_labels(table, path, reader)):
-        raise ValueError(
-            "the file does not say which columns are labels. Give `labels` (--labels): a count "
-            "such as 3 for the first three columns or -3 for the last three, a list of column "
-            "names, or the name of one column of tags"
-        )
-    return read_labels(table, columns), [table.names[column] for column in columns], columns
-
-
-def load(path: str | os.PathLike[str], labels: Labels = None) -> Dataset:
+def load(
+    path: str | os.PathLike[str],
+    labels: Labels = None,
+    *,
+    drop: str | Iterable[str] = (),
+    tag_separator: str | None = None,
+    xml: str | os.PathLike[str] | None = None,
+    sparse_labels: bool = False,
+    like: Dataset | None = None,
+) -> Dataset:
     """Read a multi-label data set from an ARFF, CSV, TSV, svmlight or .npz file, gzipped or not.
 
     Parameters
@@ -156,6 +116,17 @@ def load(path: str | os.PathLike[str], labels: Labels = None) -> Dataset:
     labels : int, list of str, or str, optional
         Where the labels are: a count (positive: the first columns; negative: the last), a list of
         column names, or the name of one column of tags. By default the file must say so itself.
+    drop : str or list of str
+        Columns to leave out, such as identifiers. A count in `labels` does not count them.
+    tag_separator : str, optional
+        What stands between two tags. By default a comma, a semicolon, ``|`` or a line break.
+    xml : str or path, optional
+        MULAN's list of the labels, in place of `labels`.
+    sparse_labels : bool
+        Give Y as a CSR array.
+    like : Dataset, optional
+        The training data, for a file of test rows. The result has its features, codes and labels.
+        Other labels are left out, with a warning.
 
     Raises
     ------
@@ -167,32 +138,45 @@ def load(path: str | os.PathLike[str], labels: Labels = None) -> Dataset:
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "fruit.csv")
-    ...     _ = path.write_text("size,tags\\n7.5,red|round\\n18,\\n")
-    ...     data = load(path, labels="tags")
+    ...     _ = path.write_text("id,size,tags\\nA,7.5,red|round\\nB,18,\\n")
+    ...     data = load(path, labels="tags", drop="id")
     >>> data.label_names, data.Y.tolist()
     (['red', 'round'], [[1, 1], [0, 0]])
     """
-    path = Path(path)
-    with _open_table(path) as (table, reader):
-        Y, label_names, label_columns = _split_off_labels(table, labels, path, reader)
-        columns = _other_columns(table, label_columns)
-        if not columns:
+    if tag_separator == "":
+        raise ValueError("the tag separator is empty")
+    codes: dict[str, int] = {}
+    path, drop = Path(path), [drop] if isinstance(drop, str) else list(drop or ())
+    with _open_table(path, labels is not None or xml is not None) as table:
+        kept, apart = keep_columns(table, drop), table.labels
+        for name in drop if like is None else ():
+            (apart if apart and name in apart.names else table).find([name], "named to be dropped")
+        if like and labels is None and xml is None:
+            labels = like.label_names
+        columns = kept[:0] if apart else find_labels(table, kept, labels, xml, path)
+        check_label_limit(len(apart.names if apart else columns))
+        parser = partial(encode, codes) if isinstance(labels, str) else parse_label
+        known = (like.feature_names, like.categories) if like else None
+        X, names, values = read_columns(table, kept, known, columns, parser)
+        if not names:
             raise ValueError("there are no features")
-        X, categories = read_features(table, columns)
-    return Dataset(X, Y, [table.names[column] for column in columns], label_names, categories)
-
-
-def _add_absent_columns(table: Table, names: Sequence[str]) -> None:
-    """Give an open-ended table a column of zeros for each index that it never mentions."""
-    known = set(table.names)
-    absent = [name for name in names if name not in known and re.fullmatch("x[0-9]+", name)]
-    used = (table.names[column] for column in np.unique(table.values.indices))
-    wanted = set(names)
-    if surplus := [name for name in used if name not in wanted]:
-        table.warnings.append(f"ignored the new features {list_names(surplus)}")
-    zeros = sparse.csr_array((table.values.shape[0], len(absent)))
-    table.values = sparse.hstack([table.values, zeros], format="csr")
-    table.names += absent
+        if codes:
+            cells, tags = _spell(codes, values, "?"), like.label_names if like else ()
+            apart = read_tags(table, columns[0], cells, tag_separator, tags)
+        elif not apart:
+            apart = Table(table.get_names(columns), binarize(table, columns, values))
+        if like:
+            columns = apart.match(like.label_names, "label", table.warnings)
+        elif not len(columns := keep_columns(apart, drop if table.labels else [])):
+            raise ValueError("no row has a label")
+        check_label_limit(len(columns))
+        Y = binarize(apart, columns, *apart.read([columns], {}, False))
+        if not sparse_labels:
+            check_limit("cells", Y.shape[0] * Y.shape[1], " in Y; give sparse_labels=True")
+    Y = sparse.csr_array(Y) if sparse_labels else Y.toarray() if sparse.issparse(Y) else Y
+    if like:
+        return replace(like, X=X, Y=Y.astype(np.int32))
+    return Dataset(X, Y.astype(np.int32), list(names), apart.get_names(columns), table.categories)
 
 
 def load_features(
@@ -215,12 +199,24 @@ def load_features(
     -------
     X : float64 array of shape (n, len(feature_names)), or a CSR array if the file is sparse
     """
-    categories = categories or {}
-    nominal = {i: categories[name] for i, name in enumerate(feature_names) if name in categories}
-    with _open_table(Path(path)) as (table, _):
-        if table.open_ended:
-            _add_absent_columns(table, feature_names)
-        X = match_features(table, table.find(feature_names, "a feature"), nominal)
-        if table.gaps:
+    with _open_table(Path(path)) as table:
+        X, _, _ = read_columns(table, [], (list(feature_names), categories or {}), [], parse_label)
+        if table.gaps and table.gaps[0] < table.lines[-1]:
             table.warnings.append(f"skipped empty rows, the first on line {table.gaps[0]}")
     return X
+
+
+def load_column(path: str | os.PathLike[str], name: str) -> list[str]:
+    """Read one column as text, such as the identifiers of the rows that `load_features` reads.
+
+    Parameters
+    ----------
+    path : str or path
+    name : str
+        A CSV column without a name is called as in pandas: "Unnamed: 0" if it is the first.
+    """
+    codes: dict[str, int] = {}
+    with _open_table(Path(path)) as table:
+        columns = table.find([name], "asked for")
+        _, _, cells = read_columns(table, [], ([], {}), columns, partial(encode, codes))
+    return list(map(unescape_formula, _spell(codes, cells, "")))

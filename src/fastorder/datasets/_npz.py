@@ -1,136 +1,85 @@
 """NumPy's .npz archives. Nothing in them is ever unpickled."""
 
 import io
-import math
 import zipfile
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 from scipy import sparse
 
-from .._variants import check_pair_limit
-from ._limits import check_limit
-from ._table import Matrix, Table, number_names
-from ._words import list_names, quote
+from .._utils.names import list_names, number_names, quote
+from ._table import Table, check_names
+from ._text import check_limit
 
-_SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _LAYOUTS = {"csr": sparse.csr_array, "csc": sparse.csc_array}
 
 
-class _Archive:
-    """Reads arrays by name, in any letter case, after checking what their headers claim."""
-
-    def __init__(self, content: bytes) -> None:
-        try:
-            self._zip = zipfile.ZipFile(io.BytesIO(content))
-        except (zipfile.BadZipFile, NotImplementedError) as error:
-            raise ValueError(f"this is not a whole .npz archive ({error})") from error
-        entries = self._zip.infolist()
-        # zipfile does not bound what the other methods of compression expand to.
-        if any(e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in entries):
-            raise ValueError("the archive is compressed in a way that NumPy does not write")
-        check_limit("bytes", sum(entry.file_size for entry in entries))
-        self.entries = {entry.filename.removesuffix(".npy").lower(): entry for entry in entries}
-        if len(self.entries) < len(entries):
-            raise ValueError("two arrays have names that differ only in letter case")
-
-    def __contains__(self, name: str) -> bool:
-        return name.lower() in self.entries
-
-    def read(self, name: str, kinds: str, noun: str) -> np.ndarray:
-        if name not in self:
-            raise ValueError(f"there is no array {name}; there are {list_names([*self.entries])}")
-        entry = self.entries[name.lower()]
-        try:
-            with self._zip.open(entry) as stream:
-                is_old = npy.read_magic(stream) == (1, 0)
-                read_header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
-                shape, _, dtype = read_header(stream)
-                if dtype.kind not in kinds:
-                    raise ValueError(f"it has dtype {dtype}, but must hold {noun}")
-                if math.prod(shape) * max(dtype.itemsize, 1) > entry.file_size:
-                    raise ValueError(f"its header claims shape {shape}, more than it holds")
-                stream.seek(0)
-                return npy.read_array(stream, allow_pickle=False)
-        except MemoryError:
-            raise
-        except Exception as error:  # damaged bytes raise a dozen types in zipfile and NumPy
-            raise ValueError(f"cannot read array {name}: {error}") from error
-
-    def read_text(self, name: str) -> list[str]:
-        words = self.read(name, "SU", "text: save it with dtype=str").ravel()
-        check_limit("columns", len(words))
-        encoding = "utf-8"
-        if words.dtype.kind == "U":
-            # NumPy raises SystemError on a code point that does not exist; a codec names it.
-            words = words.astype(words.dtype.newbyteorder("<"))
-            encoding = "utf-32-le"
-        return [
-            word.decode(encoding).rstrip("\0") for word in words.view(f"V{words.itemsize}").tolist()
-        ]
+def _read(archive: Any, name: str, kinds: str, noun: str) -> Any:
+    """An array by its name in any letter case: numbers as they are, and text as a list."""
+    if not (key := min((k for k in archive if k.lower() == name.lower()), default=None)):
+        raise ValueError(f"there is no array {name}; there are {list_names([*archive])}")
+    try:
+        array = archive[name if name in archive else key]
+        if array.dtype.kind not in kinds:
+            raise ValueError(f"it has dtype {array.dtype}, but must hold {noun}")
+        check_limit("columns" if kinds == "SU" else "cells", array.size)
+        if array.dtype.kind == "S":
+            array = np.strings.decode(array, "utf-8")
+        return array.ravel().tolist() if kinds == "SU" else array
+    except Exception as error:  # damaged bytes raise a dozen types in zipfile and NumPy
+        raise ValueError(f"cannot read array {name}: {error}") from error
 
 
-def _check_shape(name: str, shape: tuple[int, ...]) -> None:
+def _read_table(archive: Any, name: str, names_key: str) -> Table:
+    keys = set(map(str.lower, archive))
+    prefix = f"{name}_" if f"{name.lower()}_data" in keys else ""
+    is_sparse = prefix or (name.lower() not in keys and "format" in keys)
+    values = _read(archive, f"{prefix}data" if is_sparse else name, "biuf", "numbers")
+    shape = (
+        _read(archive, f"{prefix}shape", "iu", "integers").ravel() if is_sparse else values.shape
+    )
     if len(shape) != 2 or min(shape) < 0:
         raise ValueError(f"{name} must have rows and columns, but has shape {shape}")
     check_limit("rows", shape[0])
     check_limit("columns", shape[1])
-    if name == "Y":
-        check_pair_limit(shape[1])
-
-
-def _read_sparse(archive: _Archive, name: str, prefix: str) -> sparse.csr_array:
-    layout = "csr"
-    if f"{prefix}format" in archive:
-        layout = "".join(archive.read_text(f"{prefix}format"))
-    if layout not in _LAYOUTS:
-        raise ValueError(f"{name} is sparse in the format {quote(layout)}; save it as CSR or CSC")
-    data = archive.read(f"{prefix}data", "biuf", "numbers")
-    indices, starts, shape = (
-        archive.read(prefix + part, "iu", "integers") for part in _SPARSE_PARTS[1:]
-    )
-    _check_shape(name, tuple(shape.ravel()[:3].tolist()))
-    check_limit("cells", data.size)
-    try:
-        matrix = _LAYOUTS[layout]((data.astype(float), indices, starts), shape=tuple(shape.ravel()))
-        # SciPy's own full check passes anything if the last pointer is 0, and trims surplus data.
-        if (starts[1:] < starts[:-1]).any() or starts[-1] != data.size:
-            raise ValueError("indptr must rise to the number of values")
-        matrix.check_format(full_check=True)
-    except ValueError as error:
-        raise ValueError(f"the parts of the sparse {name} do not fit together: {error}") from error
-    matrix.sum_duplicates()
-    return matrix.tocsr()
-
-
-def _read_matrix(archive: _Archive, name: str) -> Matrix:
-    if f"{name}_data" in archive:
-        return _read_sparse(archive, name, f"{name}_")
-    if name == "X" and name not in archive and "format" in archive:
-        return _read_sparse(archive, name, "")
-    values = archive.read(name, "biuf", "numbers")
-    _check_shape(name, values.shape)
-    check_limit("cells", values.size)
-    return values.astype(float)
-
-
-def _read_table(archive: _Archive, name: str, names_key: str) -> Table:
-    values = _read_matrix(archive, name)
-    width = values.shape[1]
-    if names_key not in archive:
-        return Table(number_names(name.lower(), range(width)), values)
-    names = archive.read_text(names_key)
-    if len(names) != width:
-        raise ValueError(f"{names_key} has {len(names)} names, but {name} has {width} columns")
-    return Table(names, values)
+    if is_sparse:
+        has_format = f"{prefix.lower()}format" in keys
+        layout = "".join(_read(archive, f"{prefix}format", "SU", "text")) if has_format else "csr"
+        if layout not in _LAYOUTS:
+            raise ValueError(f"{name} has the sparse format {quote(layout)}; save it as CSR or CSC")
+        indices, starts = (
+            _read(archive, prefix + p, "iu", "integers") for p in ("indices", "indptr")
+        )
+        try:
+            matrix = _LAYOUTS[layout]((values.astype(float), indices, starts), shape=tuple(shape))
+            # SciPy's full check passes anything if the last pointer is 0, and trims surplus data.
+            if (starts[1:] < starts[:-1]).any() or starts[-1] != values.size:
+                raise ValueError("indptr must rise to the number of values")
+            matrix.check_format(full_check=True)
+        except ValueError as error:
+            raise ValueError(
+                f"the parts of the sparse {name} do not fit together: {error}"
+            ) from None
+        values = matrix.tocoo().tocsr()
+    if names_key not in keys:
+        return Table(number_names(name.lower(), shape[1]), values)
+    if len(names := _read(archive, names_key, "SU", "text")) != shape[1]:
+        raise ValueError(f"{names_key} has {len(names)} names, but {name} has {shape[1]} columns")
+    return Table(check_names(names), values)
 
 
 def read_npz(content: bytes) -> Table:
-    archive = _Archive(content)
+    try:
+        archive: Any = np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False)
+    except (zipfile.BadZipFile, NotImplementedError) as error:
+        raise ValueError(f"this is not a whole .npz archive ({error})") from error
+    # zipfile does not bound what the other methods of compression expand to.
+    if any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in archive.zip.infolist()):
+        raise ValueError("the archive is compressed in a way that NumPy does not write")
+    check_limit("bytes", sum(entry.file_size for entry in archive.zip.infolist()))
     table = _read_table(archive, "X", "feature_names")
-    if "Y" in archive or "Y_data" in archive:
+    if {"y", "y_data"} & set(map(str.lower, archive)):
         table.labels = _read_table(archive, "Y", "label_names")
-        n_rows, n_labelled = table.values.shape[0], table.labels.values.shape[0]
-        if n_rows != n_labelled:
+        if (n_rows := table.values.shape[0]) != (n_labelled := table.labels.values.shape[0]):
             raise ValueError(f"X has {n_rows:,} rows, but Y has {n_labelled:,}")
     return table

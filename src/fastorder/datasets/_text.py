@@ -1,90 +1,95 @@
-"""From a file to bytes and to lines."""
+"""From a file to lines of text, a piece at a time, within the limits on size."""
 
-import codecs
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-from ._limits import check_limit
+from bs4 import UnicodeDammit
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
+LIMITS = {
+    "bytes": 2**30,
+    "lines": 20_000_000,
+    "characters in a line": 2**25,
+    "rows": 20_000_000,
+    "columns": 5_000_000,
+    "cells": 250_000_000,
 }
-_NOT_TEXT = (
-    "this is not text in UTF-8, UTF-16 or Windows-1252; save a workbook as CSV, unpack any "
-    "archive but gzip, and save other text as UTF-8"
-)
 
 
-def _chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
-    """A stream's content, up to the limit. Neither a pipe nor gzip tells its size beforehand."""
-    size = 0
-    while chunk := stream.read(2**18):
-        size += len(chunk)
-        check_limit("bytes", size)
-        yield chunk
+def check_limit(unit: str, count: int, advice: str = "") -> None:
+    if count > LIMITS[unit]:
+        raise ValueError(f"past the limit of {LIMITS[unit]:,} {unit}{advice}")
 
 
-def _read(stream: IO[bytes] | gzip.GzipFile) -> bytes:
-    content = io.BytesIO()
-    content.writelines(_chunks(stream))
-    return content.getvalue()
+def blame(line: int, cause: object) -> ValueError:
+    return ValueError(f"line {line}: {cause}")
 
 
-def read_bytes(path: Path) -> bytes:
-    """The content of a file, decompressed if it is gzipped."""
-    check_limit("bytes", path.stat().st_size)
+def read_pieces(path: Path) -> Generator[bytes, None, None]:
+    """A file, decompressed if it is gzipped, in pieces of whole lines."""
     with path.open("rb") as file:
-        content = _read(file)
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
+        stream: Any = file if path.is_file() else io.BytesIO(file.read(LIMITS["bytes"] + 1))
+        is_packed = stream.read(2) == b"\x1f\x8b"
+        stream.seek(0)
+        stream = gzip.GzipFile(fileobj=stream) if is_packed else stream
         try:
-            # The first pass keeps nothing: a file that unpacks past the limit takes no memory.
-            for _ in _chunks(stream):
-                pass
+            # Gzip states no reliable size. Seeking unpacks it, and keeps nothing.
+            stream.seek(LIMITS["bytes"])
+            check_limit("bytes", LIMITS["bytes"] + len(stream.read(1)))
+            stream.seek(0)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"the gzip data is damaged or cut short ({error})") from error
-        stream.rewind()
-        return _read(stream)
+        while piece := stream.read(2**20) + stream.readline():
+            # Where there are zero bytes, the byte of a line feed need not end a line.
+            yield piece + stream.read() if b"\0" in piece else piece
 
 
-def _decode(content: bytes) -> str:
-    # Not a statistical detector: on short files those take valid UTF-8 for other encodings.
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            return content.decode(encoding)
-    try:
-        return content.decode("utf-8")
-    except UnicodeDecodeError:
-        return content.decode("cp1252")
+def decode(piece: bytes) -> str:
+    return UnicodeDammit(piece, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
-def decode(content: bytes) -> str:
-    """The text of UTF-8, UTF-16 or Windows-1252 bytes, with every line end a line feed."""
-    try:
-        text = _decode(content)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line}: {_NOT_TEXT}") from error
-    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line}: {_NOT_TEXT}")
-    check_limit("lines", text.count("\n"))
-    return text
+class Lines:
+    """A place in a text. Iterating moves it on, and `number` is that of the last line given."""
 
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces, self._text, self._start = map(decode, pieces), "", 0
+        self.number = 0
 
-def split_lines(text: str) -> Iterator[str]:
-    """Each line with its line feed, without a second copy of the whole text."""
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        check_limit("characters in a line", end - start)
-        yield text[start:end]
-        start = end
+    def _find_end(self, offset: int) -> int:
+        """The offset just past the line that holds `offset`, or of the end of the text."""
+        while not (end := self._text.find("\n", self._start + offset) + 1):
+            if (piece := next(self._pieces, None)) is None:
+                return len(self._text) - self._start
+            piece = piece.replace("\r\n", "\n").replace("\r", "\n") if "\r" in piece else piece
+            piece = piece.removesuffix("\x1a")
+            self._text = self._text[self._start :] + piece + "\n" * (piece[-1:] not in "\n")
+            self._start = 0
+            if (zero := self._text.find("\0")) >= 0:
+                line = self.number + self._text.count("\n", 0, zero) + 1
+                raise blame(line, "this is not text; save a workbook as CSV, and unpack an archive")
+        check_limit("characters in a line", end - self._start - offset)
+        return end - self._start
+
+    def peek(self, size: int = 0, offset: int = 0) -> str:
+        """Whole lines from `offset` on: at least one, and `size` characters if there are."""
+        end = self._find_end(offset + size)
+        return self._text[self._start + offset : self._start + end]
+
+    def preview(self) -> Iterator[str]:
+        """The next lines, without moving on."""
+        offset = 0
+        while line := self.peek(0, offset):
+            offset += len(line)
+            yield line
+
+    def skip(self, block: str, n_lines: int) -> None:
+        self._start, self.number = self._start + len(block), self.number + n_lines
+        check_limit("lines", self.number)
+
+    def __iter__(self) -> Iterator[str]:
+        while line := self.peek():
+            self.skip(line, 1)
+            yield line

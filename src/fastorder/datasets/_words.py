@@ -3,13 +3,23 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from .._utils.names import quote
+
+# Gives what a cell stands for, or raises a ValueError with the cause.
+Parser: TypeAlias = Callable[[str], Any]
 
 # Compared after `fold`.
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+LETTERS = {"t": 1.0, "f": 0.0, "y": 1.0, "n": 0.0}
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
-_NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf(?:inity)?)")
+
+class Doubt(ValueError):
+    """A parser's remark on a cell, and the value to go on with."""
 
 
 def fold(text: str) -> str:
@@ -19,20 +29,28 @@ def fold(text: str) -> str:
 
 def parse_number(text: str) -> float | None:
     """The value of a number or a boolean, NaN for a missing value, and None for other text."""
-    word = fold(text).replace("\N{MINUS SIGN}", "-")
-    if _NUMBER.fullmatch(word):
-        return float(word)
-    return math.nan if word in MISSING else BOOLEANS.get(word)
+    try:
+        return None if "_" in text else float(text.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return math.nan if fold(text) in MISSING else BOOLEANS.get(fold(text))
 
 
-def quote(text: str) -> str:
-    """Text from a file, short enough for a message."""
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+def parse_index(text: str, limit: int, noun: str) -> int:
+    if not text.isdecimal():
+        raise ValueError(f"{quote(text)} is not the index of a {noun}: 0, 1, 2 and so on")
+    if len(text) > 18 or int(text) >= limit:
+        raise ValueError(f"{noun} index {quote(text)} is out of range: it must be below {limit:,}")
+    return int(text)
 
 
-def list_names(names: list[str]) -> str:
-    rest = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return ", ".join(map(quote, names[:5])) + rest
+def encode(codes: dict[str, int], word: str) -> int:
+    """Number the distinct words in the order in which they come."""
+    return codes.setdefault(word, len(codes))
+
+
+def unescape_formula(text: str) -> str:
+    """Undo the apostrophe that keeps text from running as a formula in a spreadsheet."""
+    return re.sub(r"^'(?=[=+@-])", "", text)
 
 
 class Finder:
@@ -45,12 +63,7 @@ class Finder:
     def find(self, name: str) -> int | None:
         if name in self._exact:
             return self._exact[name]
-        if not self._folded:
-            for known, position in self._exact.items():
-                key = self._fold(known)
-                self._folded[key] = None if key in self._folded else position
-        return self._folded.get(self._fold(name))
-
-    @staticmethod
-    def _fold(name: str) -> str:
-        return fold(name.replace("_", " "))
+        for known, position in () if self._folded else self._exact.items():
+            key = fold(known.replace("_", " "))
+            self._folded[key] = None if key in self._folded else position
+        return self._folded.get(fold(name.replace("_", " ")))
