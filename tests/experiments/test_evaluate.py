@@ -24,6 +24,7 @@ from fastorder import baselines
 from fastorder.datasets import load
 from fastorder.experiments import evaluate
 from fastorder.experiments._describe import describe
+from fastorder.experiments._folder import Folder
 
 quick = partial(evaluate, methods=["BR"], learner=GaussianNB(), noise=0.2, repeats=1, n_jobs=1)
 TRAIN, TEST = (X[:30], Y[:30]), (X[30:], Y[30:])
@@ -132,6 +133,33 @@ def test_a_fixed_test_set_with_the_learners_parameters(tmp_path):
     assert by_path.equals(quick({"train": TRAIN}, test=TEST, paper=True))
 
 
+def test_a_test_file_is_read_with_the_codes_and_tags_of_its_training_file(tmp_path):
+    train, test = tmp_path / "train.csv", tmp_path / "test.csv"
+    rows = [f"{i},{row}" for i, row in enumerate(["blue,sea/sky", "green,leaf", "red,rose"] * 4)]
+    train.write_text("\n".join(["id,colour,tags", *rows]))
+    # Read by itself, this file would have other codes for its colours, and two labels.
+    test.write_text("tags,colour\nrose,red\nleaf,green\n")
+    reading = ["--labels", "tags", "--drop", "id", "--tag-separator", "/", "--noise", "0"]
+    result = command(train, "--test", test, "--out", tmp_path / "run", *reading, *SMALL)
+    assert result.exit_code == 0, result.output
+    with np.load(stored(tmp_path / "run")[0]) as arrays:
+        assert arrays["truth"].tolist() == arrays["BR"].tolist() == [[0, 1, 0, 0], [1, 0, 0, 0]]
+
+
+def test_each_file_can_have_its_labels_elsewhere(tmp_path):
+    files = [write_table(tmp_path / name) for name in ("one.csv", "two.csv")]
+    xml = tmp_path / "names.xml"
+    xml.write_text('<labels><label name="x"/><label name="y"/></labels>')
+    options = ["--xml", xml, "--labels-for", "two", "-3", "--noise", "0", "--folds", "2", *SMALL]
+    result = command(*files, "--out", tmp_path / "run", *options)
+    assert result.exit_code == 0, result.output
+    found = Folder.open(tmp_path / "run").datasets
+    assert [found[name]["labels"] for name in ("one", "two")] == [2, 3]
+
+    scores = quick(files, labels=-3, drop={"two": ["a", "b"]}, folds=2)
+    assert scores.equals(quick({"one": (X, Y), "two": (X[:, 2:], Y)}, folds=2))
+
+
 class OneColumn(BaseEstimator):
     def fit(self, X, Y):
         return self
@@ -159,6 +187,7 @@ class OneColumn(BaseEstimator):
             {"data": (pd.DataFrame(X), Y), "test": (pd.DataFrame(X).iloc[:, ::-1], Y)},
             "other features, or has them in another order",
         ),
+        ({"drop": {"other": "id"}}, "a data set in `drop` must be one of 'data'; got 'other'"),
         ({"methods": []}, "at least one method"),
         ({"methods": [GaussianNB()]}, "go in `estimators`"),
         ({"noise": [(0.1, 0.2, 0.3)]}, "or a pair of them"),

@@ -7,11 +7,10 @@ import click
 
 from .._learners import LEARNERS
 from .._variants import check_option
-from ..datasets import load
 from ..experiments import evaluate
-from ..experiments._data import match_tests, name_files
+from ..experiments._data import name_files
 from ..experiments._protocol import METHODS, ON_REQUEST, STORED_RULES, Settings
-from ._options import FILE, jobs_option, labels_option, params_option, parse_labels
+from ._options import FILE, jobs_option, labels_option, params_option, parse_labels, reading_options
 
 
 class _List(click.ParamType):
@@ -51,6 +50,7 @@ class _List(click.ParamType):
     metavar="NAME LABELS",
     help="--labels for one data set, named as its file without the suffix. May be repeated.",
 )
+@reading_options
 @click.option(
     "--methods",
     type=_List(click.Choice(METHODS, case_sensitive=False)),
@@ -91,6 +91,7 @@ def command(
     tests: tuple[Path, ...],
     labels: Any,
     labels_for: tuple[tuple[str, str], ...],
+    xml: Path | None,
     params: dict[str, Any],
     **options: Any,
 ) -> None:
@@ -100,12 +101,11 @@ def command(
     resumes it. `fastorder report` makes tables and plots from that folder.
     """
     files = name_files(data)
-    test_files = match_tests(list(files), tests) if tests else {}
-    placed = dict.fromkeys(files, labels)
+    placed, listed = dict.fromkeys(files, labels), dict.fromkeys(files, xml)
     for name, text in labels_for:
         check_option("the data set that labels are given for", name, files)
-        placed[name] = parse_labels(text)
-    train = {name: load(path, placed[name]) for name, path in files.items()}
-    test = {name: load(path, placed[name]) for name, path in test_files.items()}
-    evaluate(train, out, test=test or None, learner_params=params, **options)
+        placed[name], listed[name] = parse_labels(text), None
+    evaluate(
+        files, out, test=tests or None, labels=placed, xml=listed, learner_params=params, **options
+    )
     click.echo(f"Wrote {out / 'scores.csv'} and {out / 'summary.csv'}")

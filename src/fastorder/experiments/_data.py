@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .._learners.inputs import check_labels
-from .._variants import check_pair_limit
+from .._variants import check_option, check_pair_limit
 from ..datasets import Dataset, load
 from ._protocol import Settings, Task
 
@@ -78,8 +78,11 @@ def name_files(paths: Iterable[Any]) -> dict[str, Path]:
     return named
 
 
-def gather(data: Any, test: Any, labels: Any, settings: Settings) -> dict[str, Data]:
-    """The data sets by name, from any of the forms that `evaluate` takes."""
+def gather(data: Any, test: Any, reading: Mapping[str, Any], settings: Settings) -> dict[str, Data]:
+    """The data sets by name, from any of the forms that `evaluate` takes.
+
+    `reading` has arguments of `load`, each for all files or as a dict by data set.
+    """
     if isinstance(data, Mapping):
         sources = dict(data)
     else:
@@ -87,13 +90,15 @@ def gather(data: Any, test: Any, labels: Any, settings: Settings) -> dict[str, D
         sources = name_files(listed) if _are_paths(listed) else {"data": data}
     if not sources or not all(isinstance(name, str) for name in sources):
         raise ValueError(f"data needs at least one data set, named by text; got {list(sources)}")
-    tests = dict.fromkeys(sources) if test is None else match_tests(list(sources), test)
+    tests = dict.fromkeys(sources) if test is None else _match_tests(list(sources), test)
+    options = _options_by_name(list(sources), reading)
     gathered = {}
     for name, source in sources.items():
-        train = load(source, labels) if isinstance(source, _PATH) else source
+        train = load(source, **options[name]) if isinstance(source, _PATH) else source
         held_out = tests[name]
         if isinstance(held_out, _PATH):
-            held_out = load(held_out, labels)
+            like = train if isinstance(train, Dataset) else None
+            held_out = load(held_out, **options[name], like=like)
         try:
             gathered[name] = _check_data(train, held_out, settings)
         except ValueError as error:
@@ -101,7 +106,17 @@ def gather(data: Any, test: Any, labels: Any, settings: Settings) -> dict[str, D
     return gathered
 
 
-def match_tests(names: list[str], test: Any) -> dict[str, Any]:
+def _options_by_name(names: list[str], reading: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    options: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for option, given in reading.items():
+        by_name = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
+        for name, value in by_name.items():
+            check_option(f"a data set in `{option}`", name, names)
+            options[name][option] = value
+    return options
+
+
+def _match_tests(names: list[str], test: Any) -> dict[str, Any]:
     """Each data set's test set, given by name or in the same order."""
     if not isinstance(test, Mapping):
         listed = _listed(test)

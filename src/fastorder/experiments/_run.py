@@ -28,6 +28,9 @@ def evaluate(
     *,
     test: Any = None,
     labels: Any = None,
+    drop: Any = (),
+    tag_separator: Any = None,
+    xml: Any = None,
     methods: Iterable[str] | None = None,
     estimators: Mapping[str, Any] | None = None,
     learner: Any = "forest",
@@ -59,8 +62,9 @@ def evaluate(
     test : as `data`, optional
         A fixed test set for each data set, in place of the folds. A file is read with the
         columns, nominal codes and tags of its training file.
-    labels : int, list of str, or str, optional
-        Where the labels are in the files, as in `fastorder.datasets.load`.
+    labels, drop, tag_separator, xml : optional
+        How to read the files, as in `fastorder.datasets.load`. Each is one value for all files,
+        or a dict by data set.
     methods : list of str, optional
         By default the eight variants ("PR-H", "PR-H-2", "PR-S", "PR-S-2", and the same for "PA"),
         "BR", "CLR", "CLR-original" and, if the learner has one model per label, "CC" and "ECC".
@@ -128,7 +132,8 @@ def evaluate(
         **defaults | {name: value for name, value in given.items() if value is not None},
         **recorded,
     )
-    datasets = gather(data, test, labels, settings)
+    reading = {"labels": labels, "drop": drop, "tag_separator": tag_separator, "xml": xml}
+    datasets = gather(data, test, reading, settings)
     with ExitStack() as stack:
         path = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         stack.enter_context(lock(path))
