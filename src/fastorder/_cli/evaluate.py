@@ -101,7 +101,8 @@ def command(
     resumes it. `fastorder report` makes tables and plots from that folder.
     """
     files = name_files(data)
-    placed, listed = dict.fromkeys(files, labels), dict.fromkeys(files, xml)
+    placed = dict.fromkeys(files, labels)
+    listed: dict[str, Path | None] = dict.fromkeys(files, xml)
     for name, text in labels_for:
         check_option("the data set that labels are given for", name, files)
         placed[name], listed[name] = parse_labels(text), None
