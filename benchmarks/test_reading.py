@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-# Each reader runs in a fresh process with the same imports. Memory is the peak resident size, of
-# the whole process and above the level before the call.
+# Each reader runs in a fresh process with the same imports. Time is CPU time. Memory is the peak
+# resident size, of the whole process and above the level before the call.
 PROGRAM = """
 import sys, time, pandas, sklearn.datasets
 from fastorder import datasets
@@ -15,9 +15,9 @@ from fastorder import datasets
 def status(name):
     return int(open("/proc/self/status").read().split(name + ":")[1].split()[0]) / 1024
 
-path, before, start = sys.argv[1], status("VmRSS"), time.perf_counter()
+path, before, start = sys.argv[1], status("VmRSS"), time.process_time()
 result = {call}
-print(time.perf_counter() - start, status("VmHWM"), status("VmHWM") - before)
+print(time.process_time() - start, status("VmHWM"), status("VmHWM") - before)
 """
 N_BYTES, N_LABELS = 10**8, 10
 

@@ -117,7 +117,7 @@ def test_every_text_format_however_it_is_saved(write, name, save):
         (b"", "a.csv: there are no rows of data"),
         (b"a,b,c\n", "there are no rows of data"),
         (b"a,b,c\n1,0,\x81", "line 2, column 'c'"),
-        (b"a,b,c\n1,\0,0", "line 2: this is not text"),
+        (b"a,b,c\n1,\0,0", "line 2 has a zero byte"),
         (b"PK\x03\x04\x14\x00", "save a workbook as CSV"),
         (gzip.compress(CSV.encode())[:-9], "damaged or cut short"),
     ],
@@ -654,6 +654,34 @@ class TestSharedFiles:
         assert sparse.issparse(data.X) == name.startswith(("sparse", "unlabelled"))
         assert data.categories == ({"shade": ["pale", "dark red"]} if "nominal" in name else {})
 
-    def test_unmarked_input(self, shared):
+    @pytest.mark.parametrize(
+        ("name", "options", "label_names", "present"),
+        [
+            *(
+                (f"{kind}-tags.csv", {"labels": "tags"}, "red round", "11 01 00")
+                for kind in ("tuple", "set", "npstr")
+            ),
+            ("newline-tags.csv", {"labels": "labels"}, "red round", "11 01"),
+            ("indicator-lists.csv", {"labels": "labels"}, "y0 y1 y2", "100 011 001 000"),
+            (
+                "space-tags.csv",
+                {"labels": "labels", "tag_separator": " "},
+                "blight mildew rot",
+                "100 110 011 001 111 010",
+            ),
+            ("multiline-text.csv", {"labels": -2, "drop": ["id", "note"]}, "rude spam", "10 01"),
+            ("text-index.csv", {"labels": -1, "drop": "Unnamed: 0"}, "sweet", "1 0 1 0"),
+            ("trailing-comma.arff", {}, "a b", "10 01"),
+            ("weka-loose.arff", {}, "café b", "10 01"),
+            ("split-train-sparse.arff", {}, "a b", "10 01"),
+        ],
+    )
+    def test_the_labels_of_exports(self, shared, name, options, label_names, present):
+        data = load(shared / "inputs" / name, **options)
+        assert data.label_names == label_names.split()
+        assert data.Y.tolist() == [list(map(int, row)) for row in present.split()]
+
+    @pytest.mark.parametrize("name", ["unmarked.arff", "weka-filter.arff"])
+    def test_unmarked_input(self, shared, name):
         with refused("Give `labels` (--labels)"):
-            load(shared / "inputs" / "unmarked.arff")
+            load(shared / "inputs" / name)

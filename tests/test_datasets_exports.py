@@ -1,5 +1,6 @@
 """Files as pandas, NumPy, R, Weka and MOA write them, and the options that go with them."""
 
+import collections
 import csv
 import gzip
 import io
@@ -16,6 +17,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 from sklearn.preprocessing import LabelBinarizer
 
+from fastorder._scaling.published import read_published
 from fastorder.datasets import load, load_column, load_features
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -68,6 +70,8 @@ class TestTags:
             tuple,
             set,
             frozenset,
+            collections.deque,
+            lambda tags: dict.fromkeys(tags).keys(),
             np.array,
             lambda tags: repr(np.array(tags)),
             lambda tags: repr(np.array(tags, object)),
@@ -131,6 +135,10 @@ class TestTags:
             ("[1, 0]", "there are 2 label values, but other rows have 3"),
             ("", "there are 0 label values"),
             ("[1, 0, 2]", "'2' is not a label value"),
+            ("[1, 0.5, 0]", "'0.5' is not a label value"),
+            ("[1, nan, 0]", "'nan' is not a label value"),
+            ("[1, None, 0]", "'None' is not a label value"),
+            ("<Array> ['a']", "\"<Array> ['a']\" is not a flat and whole list"),
             ("[1 0 ... 0 1]", "'[1 0 ... 0 1]' is not a flat and whole list"),
             ("{'a': 1}", "\"{'a': 1}\" is not a flat and whole list"),
             ("[['a'], ['b']]", "\"[['a'], ['b']]\" is not a flat and whole list"),
@@ -151,6 +159,7 @@ class TestTags:
         with pytest.warns(UserWarning, match="'blight rot' as one tag.*tag_separator.*--tag-sep"):
             assert read_cells(cells).label_names == ["blight rot", "mildew", "rot"]
         assert read_cells(cells, tag_separator=" ").label_names == ["blight", "mildew", "rot"]
+        assert read_cells(["a b\nc"], tag_separator=" ").label_names == ["a", "b", "c"]
         assert read_cells(["red wine, tea"]).label_names == ["red wine", "tea"]
         assert read_cells(["red wine"], tag_separator=",").label_names == ["red wine"]
 
@@ -349,6 +358,12 @@ class TestLongFiles:
         assert data.categories == {"shade": ["grün", "red"]}
         assert_array_equal(data.X[-2:], [[nan, 1], [0.5, 0]])
 
+    @pytest.mark.parametrize("late", ["NA", "01", "2", ""])
+    def test_text_that_starts_as_0_and_1(self, write, late):
+        cells = ["0", "1"] * 20_000 + [late, "1"]
+        path = write("n,f\n" + "".join(f"{cell},5\n" for cell in cells))
+        assert load_column(path, "n") == cells
+
     def test_svmlight(self, write):
         stream = io.BytesIO()
         dump_svmlight_file(self.X[:5000].round(3), self.Y[:5000], stream, multilabel=True)
@@ -411,3 +426,8 @@ class TestManyLabels:
         text = f"2 1 {n_labels}\n0,200 0:1\n{n_labels - 1} 0:2\n"
         Y = load(write(text, "a.svm"), sparse_labels=sparse_labels).Y
         assert_array_equal(LabelBinarizer(sparse_output=True).fit_transform(Y).toarray(), dense(Y))
+
+
+def test_published_times_as_a_spreadsheet_saves_them(write):
+    path = write("Variant;Solver;n_labels;seconds_per_instance\r\npr-h;HiGHS;6,0;0,25\r\n")
+    assert read_published(path) == {("PR-H", "preorder4mlc-highs"): [(6, 0.25)]}

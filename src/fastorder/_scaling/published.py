@@ -4,35 +4,27 @@ import math
 from pathlib import Path
 
 from .._variants import VARIANTS
-from ..datasets import load_column
-from .study import SOLVERS
+from ..datasets._columns import read_columns
+from ..datasets._load import open_table
 
 # By variant and solver: the number of labels and the seconds of each point.
 Published = dict[tuple[str, str], list[tuple[int, float]]]
 
 _COLUMNS = ["solver", "variant", "n_labels", "seconds_per_instance"]
+_WORDS = {"solver": ["highs", "glpk"], "variant": list(VARIANTS)}
 
 
 def read_published(path: Path) -> Published:
     """Read the authors' `runtime.csv`."""
     published: Published = {}
-    rows = zip(*(load_column(path, name) for name in _COLUMNS), strict=True)
-    for row, cells in enumerate(rows, 1):
-        curve, point = _read_point(f"{path}: row {row}", cells)
-        published.setdefault(curve, []).append(point)
+    with open_table(path) as table:
+        rows, _, _ = read_columns(table, [], (_COLUMNS, _WORDS))
+        for row, (engine, variant, n_labels, seconds) in enumerate(rows.tolist()):
+            if math.isnan(engine + variant) or not (n_labels % 1 == 0 < n_labels and seconds > 0):
+                raise ValueError(
+                    f"line {table.lines[row]}: expected highs or glpk, a variant, a number of "
+                    "labels, and seconds above 0"
+                )
+            curve = _WORDS["variant"][int(variant)], f"preorder4mlc-{_WORDS['solver'][int(engine)]}"
+            published.setdefault(curve, []).append((int(n_labels), seconds))
     return published
-
-
-def _read_point(place: str, cells: tuple[str, ...]) -> tuple[tuple[str, str], tuple[int, float]]:
-    fault = ValueError(
-        f"{place}: expected highs or glpk, a variant, K and seconds above 0; got {cells}"
-    )
-    try:
-        engine, variant, n_labels, seconds = cells
-        point = int(n_labels), float(seconds)
-    except ValueError:
-        raise fault from None
-    variant, solver = variant.upper(), f"preorder4mlc-{engine.lower()}"
-    if solver not in SOLVERS or variant not in VARIANTS or not all(0 < x < math.inf for x in point):
-        raise fault
-    return (variant, solver), point

@@ -8,13 +8,11 @@ from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any
 
-from pyarrow import csv
-
 from .._utils.names import list_names, quote
-from ._rows import SparseRows, TextTable, check_distinct, parse_block
+from ._rows import TextTable, check_distinct, parse_block, stack_rows
 from ._table import Columns
-from ._text import Lines, blame
-from ._words import QUOTED, Finder, Parser, encode, parse_index, parse_number
+from ._text import Lines
+from ._words import QUOTED, Finder, Parser, Words, parse_index, parse_number
 
 # A quote opens a string only at the start of a token, so that m'usica needs no escape.
 _TOKEN = re.compile(rf"""{QUOTED}|[{{}},]|%.*|[^\s{{}},%]+""")
@@ -145,7 +143,7 @@ class ArffTable(TextTable):
     def __init__(self, source: Lines) -> None:
         names, self.types = [], []
         for line in _strip(source):
-            try:
+            with source.blame():
                 if (keyword := line.split(maxsplit=1)[0].lower()) == "@relation":
                     self.label_count = int(m[1]) if (m := _MEKA_COUNT.search(line)) else None
                 elif keyword == "@attribute" and len(tokens := _tokenize(line)) > 2:
@@ -157,19 +155,15 @@ class ArffTable(TextTable):
                     raise ValueError(
                         f"expected @relation, @attribute, then @data; got {quote(line)}"
                     )
-            except ValueError as error:
-                raise blame(source.number, error) from None
         else:
             raise ValueError("there is no @data line")
         super().__init__(names, source)
         self.numeric: set[int] = {c for c, kind in enumerate(self.types) if kind in _NUMERIC}
 
     def _split_rows(self) -> Iterator[tuple[int, Any, list[str]]]:
-        for line in _strip(self.source):
-            try:
+        with self.source.blame():
+            for line in _strip(self.source):
                 yield self.source.number, *_split_row(line, len(self.names))
-            except ValueError as error:
-                raise blame(self.source.number, error) from None
 
     def _get_omitted(self, column: int) -> str:
         """The cell that a sparse row means by omitting it: 0, empty or the first nominal value."""
@@ -187,8 +181,7 @@ class ArffTable(TextTable):
             raise ValueError("there may be a comment, a sparse row or an empty line")
         if has_last_comma and re.search("\n(?<!,\n)", block):
             raise ValueError("there may be a surplus value")
-        width, dialect = len(self.names) + has_last_comma, csv.ParseOptions(quote_char=False)
-        return parse_block(block, types, width, dialect, null_values=["?"])
+        return parse_block(block, types, len(self.names) + has_last_comma, ",", nulls=["?"])
 
     def read(self, groups: list[Columns], parsers: dict[int, Parser], infer: bool) -> list[Any]:
         self.numeric -= parsers.keys()
@@ -198,33 +191,31 @@ class ArffTable(TextTable):
             if kind == "date":
                 parsers[column] = _parse_date
             elif infer and kind == "string":
-                strings[name] = {"": 0}
-                self.categories[name], parsers[column] = [], partial(encode, strings[name])
+                strings[name] = Words({"": 0})
+                self.categories[name], parsers[column] = [], strings[name].encode
             elif infer and isinstance(kind, tuple):
                 parsers[column], is_coded = declare(kind)
                 self.categories |= {name: list(kind)} if is_coded else {}
         wrap = cache(lambda parser: lru_cache(2**10)(partial(_parse_cell, parser)))
         parsers = {column: wrap(parser) for column, parser in parsers.items()}
         if any(line[0] == "{" for line in islice(_strip(self.source.preview()), _SAMPLE_ROWS)):
-            self.values = self._read_sparse(parsers)
+            self.values = stack_rows(self._read_sparse(parsers), len(self.names))
             matrices = super().read(groups, parsers, infer)
         else:
             matrices = self.read_dense(groups, parsers)
         self.categories |= {name: list(codes) for name, codes in strings.items()}
         return matrices
 
-    def _read_sparse(self, parsers: dict[int, Parser]) -> Any:
+    def _read_sparse(self, parsers: dict[int, Parser]) -> Iterator[tuple[Any, list[float]]]:
         # An omitted cell is stored too, unless it stands for 0.
         omitted = {column: self._get_omitted(column) for column in parsers}
         for column, parser in parsers.items():
             with suppress(ValueError):
                 if parser(omitted[column]) == 0:
                     del omitted[column]
-        rows, each = SparseRows(), [parsers.get(c, _ignore) for c in range(len(self.names))]
+        each = [parsers.get(c, _ignore) for c in range(len(self.names))]
         for line, columns, cells in self._split_rows():
             if omitted:
                 row = omitted | dict(zip(columns, cells, strict=True))
                 columns, cells = list(row), list(row.values())
-            self.lines.append(line)
-            rows.append(columns, self.parse_row(line, columns, each, cells))
-        return rows.build(len(self.names))
+            yield columns, self.add_row(line, columns, each, cells)

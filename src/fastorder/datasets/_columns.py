@@ -14,8 +14,9 @@ from scipy import sparse
 
 from .._utils.names import list_names, quote
 from ._arff import ArffTable
+from ._labels import parse_label
 from ._table import Columns, Table
-from ._text import read_pieces
+from ._text import check_limit, open_bytes
 from ._words import MISSING, Doubt, Finder, Parser, fold
 
 _PART = r"[-_. ](train(ing)?|test(ing)?|val(id(ation)?)?|tra|tst|dev|fold|sparse|dense)[-_]?[0-9]*$"
@@ -24,8 +25,11 @@ _MAX_NOMINAL_VALUES = 1000
 _MIN_ROWS_FOR_IDENTIFIER = 20
 
 
-def keep_columns(table: Table, drop: list[str]) -> Columns:
-    """The columns that `drop` does not name. Names of no column are passed over."""
+def keep_columns(table: Table, drop: list[str], strict: bool) -> Columns:
+    """The columns that `drop` does not name. Unless `strict`, it may name absent ones."""
+    for name in drop if strict else ():
+        if not (table.labels and name in table.labels.names):
+            table.find([name], "named to be dropped")
     found = map(Finder(table.names).find, drop) if drop else ()
     return np.delete(np.arange(len(table.names)), [c for c in found if c is not None])
 
@@ -43,7 +47,8 @@ def find_xml(path: Path) -> Path | None:
 
 def _read_xml(path: Path) -> list[str]:
     try:
-        root = ElementTree.fromstring(b"".join(read_pieces(path)).lstrip())
+        with open_bytes(path) as (stream, _):
+            root = ElementTree.fromstring(stream.read().lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise ValueError(f"cannot read the labels in {path.name}: {error}") from error
     if not (names := [label.get("name", "") for label in root.iterfind(".//{*}label")]):
@@ -106,8 +111,8 @@ def read_columns(
     table: Table,
     kept: Any,
     known: tuple[Sequence[str], Mapping[str, Sequence[str]]] | None,
-    others: Any,
-    parser: Parser,
+    others: Any = (),
+    parser: Parser = parse_label,
 ) -> tuple[Any, Sequence[str], Any]:
     """X, its names, and the `others` as `parser` reads them.
 
@@ -142,6 +147,7 @@ def read_columns(
                 f"column {quote(name)} has as many values as there are rows{advice}"
             )
     if sparse.issparse(X := X.astype(float, copy=False)):
+        check_limit("cells", X.nnz)
         X.eliminate_zeros()
         X.sort_indices()
         # scikit-learn's trees take only 32-bit indices; the limits keep ours in that range.

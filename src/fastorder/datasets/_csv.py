@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from pyarrow import compute, csv
+from pyarrow import compute
 
 from .._utils.names import quote
 from ._header import is_value, read_header, split_csv
 from ._rows import TextTable, parse_block
 from ._table import Columns
 from ._text import Lines
-from ._words import BOOLEANS, MISSING, Doubt, Parser, encode, fold, parse_number, unescape_formula
+from ._words import BOOLEANS, MISSING, Doubt, Parser, Words, fold, parse_number, unescape_formula
 
 # 1,234 and 1.234 are either a fraction or a thousand and more.
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -54,10 +54,8 @@ class CsvTable(TextTable):
         self.fraction, self.mark = "", ""
 
     def split_rows(self) -> Iterator[tuple[int, list[str]]]:
-        width = len(self.names)
-        for line, cells in split_csv(
-            self.source, self.source.number + 1, self.separator, self.gaps
-        ):
+        width, first = len(self.names), self.source.number + 1
+        for line, cells in split_csv(self.source, first, self.separator, self.gaps):
             if any(cells[width:]) or any(c not in self.unnamed for c in range(len(cells), width)):
                 header = f"the header on line {self.header_line} has {width}"
                 raise ValueError(f"line {line} has {len(cells)} cells, but {header}")
@@ -69,23 +67,23 @@ class CsvTable(TextTable):
         sound = rf'^(({quoted}|[^"\n{separator}]*)[\n{separator}])*$'
         if re.match(blank, block) or re.search(rf"\n{blank}", block):
             raise ValueError("a row is empty")
-        if '"' in block and not compute.match_substring_regex(block, sound).as_py():
+        if (quotes := '"' * ('"' in block)) and not compute.match_substring_regex(
+            block, sound
+        ).as_py():
             raise ValueError("quotes do not enclose one cell of one line")
         # Until the decimal mark is certain, Arrow is to refuse every fraction.
-        spellings = {"null_values": _NULLS, "decimal_point": self.mark or "\x01"}
-        return parse_block(
-            block, types, len(self.names), csv.ParseOptions(delimiter=separator), **spellings
-        )
+        mark = self.mark or "\x01"
+        return parse_block(block, types, len(self.names), separator, quotes, _NULLS, mark)
 
     def read(self, groups: list[Columns], parsers: dict[int, Parser], infer: bool) -> list[Any]:
-        codes: dict[int, dict[str, int]] = {}
+        codes: dict[int, Words] = {}
         for column in set(groups[0].tolist()) - parsers.keys():
             cells = ((line, row[column]) for line, row in self.sample if column < len(row))
             if (example := next((c for c in cells if _is_number(c[1])), None)) or not infer:
                 parsers[column] = partial(self._parse_number, example)
                 self.numeric.add(column)
             else:
-                parsers[column] = partial(encode, codes.setdefault(column, {}))
+                parsers[column] = codes.setdefault(column, Words()).encode
         X, *rest = self.read_dense(groups, parsers)
         for position, column in enumerate(groups[0].tolist()):
             if codes.get(column):

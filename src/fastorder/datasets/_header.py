@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice, pairwise
 
 from .._utils.names import quote
-from ._text import Lines, blame
+from ._text import Lines
 from ._words import LETTERS, MISSING, fold, parse_number
 
 Row = tuple[int, list[str]]
@@ -35,7 +35,7 @@ def split_csv(lines: Iterable[str], first: int, separator: str, gaps: list[int])
                 gaps.append(line)
             line = first + reader.line_num
     except csv.Error as error:
-        raise blame(line, f"a quote is unclosed or out of place ({error})") from None
+        raise ValueError(f"line {line}: a quote is unclosed or out of place ({error})") from None
 
 
 def _sample(source: Lines, separator: str) -> Iterator[Row]:
@@ -70,10 +70,10 @@ def _count_titles(rows: list[list[str]]) -> int:
 
 def _find_values(above: list[str], names: list[str], below: list[list[str]]) -> list[str]:
     """The names that look like the cells below them: such a header would be a lost row."""
-    pairs = [pair for cells in below for pair in zip(names, cells, strict=False)]
     words = {name for name in names if not is_value(name) and fold(name) not in MISSING}
-    if any(name in words and is_value(cell) for name, cell in pairs):
+    if any(n in words and is_value(c) for row in below for n, c in zip(names, row, strict=False)):
         return []
+    pairs = [pair for row in below for pair in zip(names, row, strict=False)]
     # R gives its index no cell in the header, which then looks like a title.
     letters = [name for name, cell in pairs if name.lower() in LETTERS and cell.lower() in LETTERS]
     if letters and len(above) > 1 and above[-1]:

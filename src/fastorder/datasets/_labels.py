@@ -19,9 +19,9 @@ from ._words import LETTERS, MISSING, QUOTED, fold, parse_number, unescape_formu
 
 _RULE = "a label is 0 or 1, -1 or 1, true or false, or yes or no"
 # As Python, NumPy, PyTorch and R print a collection, and NumPy a scalar.
-_CALL = re.compile(r"(?s)(?:frozenset|set|array|tensor|c)\((.*?)(?:,\s*dtype=.*)?\)|character\(0\)")
+_CALL = re.compile(r"(?s)[\w.]+\(([\[{].*[\]}])(?:,\s*\w+=.*)?\)|(?:(?:frozen)?set|c)\((.*)\)")
 _SCALAR = re.compile(rf"np\.(?:(True|False)_|\w+\(({QUOTED}|[^()]*)\))")
-_OPENING = re.compile(r"""[\[({]\s*['"\[({]""")
+_OPENING = re.compile(r"""^[\[({]\s*['"\[({]|\['""")
 _ITEM = re.compile(rf"[ub]?({QUOTED})(?![^,\s])|([^,\s][^,]*)")
 
 
@@ -60,21 +60,22 @@ def _split_tags(separator: str | None, cell: str) -> list[str]:
     if cell and fold(cell) in MISSING:
         raise ValueError("the tags are missing; a row with no label has empty text")
     text = _SCALAR.sub(r"\1\2", cell)
-    if call := _CALL.fullmatch(text):
-        text = call[1] if call[1] and call[1][0] in "[{" else f"[{call[1] or ''}]"
+    if call := _CALL.fullmatch("c()" if text == "character(0)" else text):
+        text = call[1] or f"[{call[2]}]"
     ends, items = text[:1] + text[-1:], _ITEM.findall(text[1:-1])
     bare = " ".join(word for _, word in items)
     # (none) and [old] news [draft] are no collections.
     is_nested = re.search(rf"[{re.escape(ends)}\0]|^[\[({{'\"]", bare)
     is_flat = ends in ("[]", "{}", "()") and not is_nested
-    if (_OPENING.match(text) and not is_flat) or (is_flat and "..." in bare.split()):
+    if (_OPENING.search(text) and not is_flat) or (is_flat and "..." in bare.split()):
         raise ValueError(f"{quote(cell)} is not a flat and whole list of tags")
     if is_flat and (ends != "()" or "," in text or not bare):
         # NumPy prints numbers with only spaces between them.
         between = None if None not in map(parse_number, bare.split()) else separator or "\n"
         tags = [t for q, word in items for t in ([_unquote(q)] if q else word.split(between))]
     else:
-        tags = re.split(re.escape(separator or "") or "[,;|\n]", unescape_formula(cell))
+        pattern = "[,;|\n]" if separator is None else re.escape(separator).replace(r"\ ", r"\s")
+        tags = re.split(pattern, unescape_formula(cell))
     return [tag.strip() for tag in tags if tag.strip()]
 
 
@@ -88,11 +89,12 @@ def _find_vectors(cells: list[str], tags: list[list[str]]) -> list[list[str]] | 
     vectors = [" ".join(listed).split() for listed in tags]
     words, lengths = {word for vector in vectors for word in vector}, set(map(len, vectors))
     repeats = any(len(set(vector)) < len(vector) for vector in vectors)
-    if words and None not in map(_find_label, words):
+    # Probabilities and missing values are no tags either: as values they get an error.
+    numbers = [LETTERS.get(fold(w), parse_number(w.replace("None", "nan"))) for w in words]
+    if words and all(n is not None and not abs(n) > 1 for n in numbers):
         # [0, 1] beside [1] lists the labels 0 and 1.
         return vectors if repeats or len(lengths) == 1 or 1 not in lengths else None
-    are_numbers = None not in map(parse_number, words)
-    return vectors if are_numbers and repeats and len(lengths) == 1 else None
+    return vectors if None not in numbers and repeats and len(lengths) == 1 else None
 
 
 def _parse_vector(width: int, vector: list[str]) -> list[float]:
@@ -105,13 +107,14 @@ def read_tags(
     table: Table, column: int, cells: list[str], separator: str | None, known: Sequence[str]
 ) -> Table:
     """The labels, from each row's cell. `known` has their names in the training data, if any."""
-    name = table.names[column]
-    counts = dict(sorted(Counter(cells).items(), key=lambda item: (fold(item[0]), item[0])))
+    name, counts = table.names[column], Counter(cells)
     lines = dict(zip(cells[::-1], table.lines[::-1], strict=True))
     rows = list(map({cell: code for code, cell in enumerate(counts)}.__getitem__, cells))
     tags = [table.parse(lines[c], column, partial(_split_tags, separator), c) for c in counts]
     # A few rows of tags can look like values by chance, which the training data rules out.
-    if (not known or known[0] in (name, "y0")) and (vectors := _find_vectors([*counts], tags)):
+    if (not known or fold(known[0]) in (fold(name), "y0")) and (
+        vectors := _find_vectors([*counts], tags)
+    ):
         width = Counter(map(len, filter(None, vectors))).most_common(1)[0][0]
         pairs = zip(counts, vectors, strict=True)
         values = [table.parse(lines[c], column, partial(_parse_vector, width), v) for c, v in pairs]
@@ -125,8 +128,8 @@ def read_tags(
                 'give tag_separator=" " (--tag-separator " "), and if not, any other separator'
             )
     uses: Counter[str] = Counter()
-    for listed, count in zip(tags, counts.values(), strict=True):
-        uses.update(dict.fromkeys(listed, count))
+    for _, cell, listed in sorted(zip(map(fold, counts), counts, tags, strict=True)):
+        uses.update(dict.fromkeys(listed, counts[cell]))
     spelling = table.unify_spellings(column, uses)
     if not (names := sorted(set(spelling.values()), key=fold)) and not known:
         raise ValueError(f"column {quote(name)} holds no tags")

@@ -4,10 +4,8 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,9 +20,9 @@ from ._csv import CsvTable
 from ._labels import binarize, parse_label, read_tags
 from ._npz import read_npz
 from ._svmlight import looks_like_svmlight, read_svmlight
-from ._table import Table
-from ._text import Lines, check_limit, read_pieces
-from ._words import encode, unescape_formula
+from ._table import Columns, Table
+from ._text import Lines, check_limit, open_bytes
+from ._words import Words, unescape_formula
 
 Labels: TypeAlias = int | str | Sequence[str] | None
 Matrix: TypeAlias = NDArray[np.float64] | sparse.csr_array
@@ -61,41 +59,41 @@ class Dataset:
         return f"Dataset(n={n}, n_features={n_features}, n_labels={len(self.label_names)})"
 
 
-def _read_table(path: Path, pieces: Iterator[bytes], labels_are_given: bool) -> Table:
-    suffix, first = Path(path.name.lower().removesuffix(".gz")).suffix, next(pieces, b"")
-    reader, source = _READERS.get(suffix), Lines(chain([first], pieces))
-    if suffix == ".npz" or (not reader and re.match(rb"(?s)PK\x03\x04.{,200}\.npy", first)):
-        table = read_npz(first + b"".join(pieces))
-        if labels_are_given and table.labels:
+def _read_table(path: Path, stream: Any, n_lines: int, labels_are_given: bool) -> Table:
+    suffix, start = Path(path.name.lower().removesuffix(".gz")).suffix, stream.read(250)
+    stream.seek(0)
+    reader, source = _READERS.get(suffix), Lines(stream, n_lines)
+    if suffix == ".npz" or (not reader and re.match(rb"(?s)PK\x03\x04.*\.npy", start)):
+        if (table := read_npz(stream.read())).labels and labels_are_given:
             raise ValueError(_APART)
         return table
     if not reader and re.search(r"(?im)^[ \t]*@attribute\s", source.peek(2**20)):
         reader = ArffTable
-    reader = reader or (read_svmlight if looks_like_svmlight(source) else CsvTable)
-    if labels_are_given and reader is read_svmlight:
+    reader = reader or (read_svmlight if looks_like_svmlight(source.peek(2**20)) else CsvTable)
+    if reader is read_svmlight and labels_are_given:
         raise ValueError(_APART)
     return reader(source)
 
 
 @contextmanager
-def _open_table(path: Path, labels_are_given: bool = False) -> Iterator[Table]:
+def open_table(path: Path, labels_are_given: bool = False) -> Iterator[Table]:
     """Read a file, and put its name in each error and warning about it."""
     try:
-        with closing(read_pieces(path)) as pieces:
-            yield (table := _read_table(path, pieces, labels_are_given))
+        with open_bytes(path) as (stream, n_lines):
+            yield (table := _read_table(path, stream, n_lines, labels_are_given))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     for message in [*table.doubts.values(), *table.warnings]:
         warnings.warn(f"{path}: {message}", stacklevel=4)
 
 
-def _spell(codes: dict[str, int], cells: Any, missing: str) -> list[str]:
-    """The text of a column that `encode` has read, or else of its numbers."""
-    words = list(codes)
-    cells = (cells.toarray() if sparse.issparse(cells) else cells).ravel().tolist()
-    return [
-        missing if c != c else words[int(c)] if words else f"{c}".removesuffix(".0") for c in cells
-    ]
+def _finish_labels(table: Table, columns: Columns, as_sparse: bool) -> Any:
+    check_label_limit(len(columns))
+    Y = binarize(table, columns, *table.read([columns], {}, False))
+    if as_sparse:
+        return sparse.csr_array(Y, dtype=np.int32)
+    check_limit("cells", Y.shape[0] * Y.shape[1], " in Y; give sparse_labels=True")
+    return (Y.toarray() if sparse.issparse(Y) else Y).astype(np.int32)
 
 
 def load(
@@ -145,38 +143,32 @@ def load(
     """
     if tag_separator == "":
         raise ValueError("the tag separator is empty")
-    codes: dict[str, int] = {}
     path, drop = Path(path), [drop] if isinstance(drop, str) else list(drop or ())
-    with _open_table(path, labels is not None or xml is not None) as table:
-        kept, apart = keep_columns(table, drop), table.labels
-        for name in drop if like is None else ():
-            (apart if apart and name in apart.names else table).find([name], "named to be dropped")
+    with open_table(path, labels is not None or xml is not None) as table:
+        kept = keep_columns(table, drop, strict=not like)
         if like and labels is None and xml is None:
             labels = like.label_names
-        columns = kept[:0] if apart else find_labels(table, kept, labels, xml, path)
-        check_label_limit(len(apart.names if apart else columns))
-        parser = partial(encode, codes) if isinstance(labels, str) else parse_label
-        known = (like.feature_names, like.categories) if like else None
-        X, names, values = read_columns(table, kept, known, columns, parser)
-        if not names:
-            raise ValueError("there are no features")
-        if codes:
-            cells, tags = _spell(codes, values, "?"), like.label_names if like else ()
-            apart = read_tags(table, columns[0], cells, tag_separator, tags)
-        elif not apart:
-            apart = Table(table.get_names(columns), binarize(table, columns, values))
-        if like:
-            columns = apart.match(like.label_names, "label", table.warnings)
-        elif not len(columns := keep_columns(apart, drop if table.labels else [])):
-            raise ValueError("no row has a label")
+        columns = kept[:0] if table.labels else find_labels(table, kept, labels, xml, path)
         check_label_limit(len(columns))
-        Y = binarize(apart, columns, *apart.read([columns], {}, False))
-        if not sparse_labels:
-            check_limit("cells", Y.shape[0] * Y.shape[1], " in Y; give sparse_labels=True")
-    Y = sparse.csr_array(Y) if sparse_labels else Y.toarray() if sparse.issparse(Y) else Y
+        cells = Words()
+        parser = cells.encode if isinstance(labels, str) else parse_label
+        known = (like.feature_names, like.categories) if like else None
+        X, feature_names, values = read_columns(table, kept, known, columns, parser)
+        if cells:
+            tags = like.label_names if like else ()
+            held = read_tags(table, columns[0], cells.decode(values, "?"), tag_separator, tags)
+        else:
+            held = table.labels or Table(table.get_names(columns), binarize(table, columns, values))
+        if like:
+            columns = held.match(like.label_names, "label", table.warnings)
+        else:
+            columns = keep_columns(held, drop if table.labels else [], strict=False)
+        if not (feature_names and len(columns)):
+            raise ValueError("no row has a label" if feature_names else "there are no features")
+        Y = _finish_labels(held, columns, sparse_labels)
     if like:
-        return replace(like, X=X, Y=Y.astype(np.int32))
-    return Dataset(X, Y.astype(np.int32), list(names), apart.get_names(columns), table.categories)
+        return replace(like, X=X, Y=Y)
+    return Dataset(X, Y, list(feature_names), held.get_names(columns), table.categories)
 
 
 def load_features(
@@ -199,8 +191,8 @@ def load_features(
     -------
     X : float64 array of shape (n, len(feature_names)), or a CSR array if the file is sparse
     """
-    with _open_table(Path(path)) as table:
-        X, _, _ = read_columns(table, [], (list(feature_names), categories or {}), [], parse_label)
+    with open_table(Path(path)) as table:
+        X, _, _ = read_columns(table, [], (list(feature_names), categories or {}))
         if table.gaps and table.gaps[0] < table.lines[-1]:
             table.warnings.append(f"skipped empty rows, the first on line {table.gaps[0]}")
     return X
@@ -209,14 +201,9 @@ def load_features(
 def load_column(path: str | os.PathLike[str], name: str) -> list[str]:
     """Read one column as text, such as the identifiers of the rows that `load_features` reads.
 
-    Parameters
-    ----------
-    path : str or path
-    name : str
-        A CSV column without a name is called as in pandas: "Unnamed: 0" if it is the first.
+    A CSV column without a name is called as in pandas: "Unnamed: 0" if it is the first.
     """
-    codes: dict[str, int] = {}
-    with _open_table(Path(path)) as table:
-        columns = table.find([name], "asked for")
-        _, _, cells = read_columns(table, [], ([], {}), columns, partial(encode, codes))
-    return list(map(unescape_formula, _spell(codes, cells, "")))
+    with open_table(Path(path)) as table:
+        cells, columns = Words(), table.find([name], "asked for")
+        _, _, values = read_columns(table, [], ([], {}), columns, cells.encode)
+    return list(map(unescape_formula, cells.decode(values, "")))

@@ -5,132 +5,116 @@ names no line in errors.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
-from itertools import dropwhile
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 from scipy import sparse
 
 from .._utils.names import number_names, quote
 from .._variants import MAX_LABELS, check_label_limit
-from ._rows import SparseRows, check_distinct, parse_block
+from ._rows import check_distinct, parse_block, stack_rows
 from ._table import Table
-from ._text import LIMITS, Lines, blame, check_limit
+from ._text import LIMITS, Lines, check_limit
 from ._words import parse_index, parse_number
 
-Row = tuple[int, str]
-
-_HEADER = re.compile(r"\s*([0-9]+)\s+([0-9]+)\s+([0-9]+)\s*")
-_LABELS = re.compile(r"((?:[^\s:]*+(?:\s++|$))*+)")
-_BLOCK_ROWS = 2**11
-
-
-def _strip_comments(lines: Iterable[str]) -> Iterator[Row]:
-    """The lines and their numbers, from the first that is not empty."""
-    numbered = enumerate(lines, 1)
-    rows = ((n, line.partition("#")[0]) for n, line in numbered if line.lstrip()[:1] != "#")
-    return dropwhile(lambda row: row[1] == "\n", rows)
+_COMMENTS = r"(?:[^\S\n]*+(?:#.*)?\n)*+"
+_HEADER = re.compile(rf"{_COMMENTS}\s*([0-9]+)[ \t]+([0-9]+)[ \t]+([0-9]+)[ \t]*(?:#.*)?\n")
+# The labels, the features and the comment.
+_LINE = re.compile(r"((?:[^\s:#]*+(?:[^\S\n]++|(?=[#\n])))*+)([^#\n]*+)(.*)\n")
 
 
-def looks_like_svmlight(source: Lines) -> bool:
-    first = next((line for _, line in _strip_comments(source.preview()) if line.strip()), "")
-    return bool(_HEADER.fullmatch(first) or re.match(r"[0-9,\s]*+(?<=[0-9]):\S+(\s|$)", first))
+def looks_like_svmlight(text: str) -> bool:
+    return bool(_HEADER.match(text) or re.match(rf"{_COMMENTS}[0-9, \t]*+(?<=[0-9]):\S", text))
 
 
-def _parse_labels(limit: int, text: str) -> tuple[list[int], list[float]]:
-    listed = text.strip().removesuffix(",")
-    labels = {parse_index(word.strip(), limit, "label") for word in listed.split(",") if listed}
-    return list(labels), [1.0] * len(labels)
-
-
-def _parse_pairs(limit: int, text: str) -> tuple[list[int], list[float]]:
+def _parse_row(text: str, limit: int, noun: str) -> tuple[list[int], list[float]]:
+    if noun == "label":
+        words = text.removesuffix(",").split(",") if text else []
+        labels = {parse_index(word.strip(), limit, noun) for word in words}
+        return list(labels), [1.0] * len(labels)
     columns, values = [], []
     for token in text.split():
         index, _, number = token.partition(":")
-        columns.append(parse_index(index, limit, "feature"))
+        columns.append(parse_index(index, limit, noun))
         if not number or (value := parse_number(number)) is None:
             raise ValueError(f"{quote(token)} is not an index, a colon and a number")
         values.append(value)
     return check_distinct(columns), values
 
 
-def _parse_rows(rows: Iterable[Row], parse: Callable[[str], Any], width: int) -> sparse.csr_array:
-    matrix = SparseRows()
-    for line, text in rows:
-        try:
-            matrix.append(*parse(text))
-        except ValueError as error:
-            raise blame(line, error) from None
-    return matrix.build(width)
-
-
-def _read_features(rows: list[Row], width: int) -> sparse.csr_array:
+def _parse_rows(texts: Sequence[str], first: int, width: int, noun: str) -> sparse.csr_array:
+    """The labels or the features of the lines from `first` on."""
+    pairs = [t and t.replace(",", ":1 ") + ":1" for t in texts] if noun == "label" else texts
     with suppress(ValueError):
-        block = " ".join(text for _, text in rows).strip().replace(" ", "\n").replace("\t", "\n")
-        types, dialect = (
-            {0: pa.int32(), 1: pa.float64()},
-            csv.ParseOptions(delimiter=":", quote_char=False),
+        block = " ".join(pairs).strip().replace(" ", "\n").replace("\t", "\n")
+        columns, values = map(
+            np.array, parse_block(block, {0: pa.int32(), 1: pa.float64()}, 2, ":")
         )
-        columns, values = map(np.array, parse_block(block, types, 2, dialect, null_values=[]))
-        starts = np.cumsum([0] + [text.count(":") for _, text in rows], dtype=np.int32)
-        matrix = sparse.csr_array((values, columns, starts), (len(rows), width))
+        starts = np.cumsum([0] + [text.count(":") for text in pairs], dtype=np.int32)
+        matrix = sparse.csr_array((values, columns, starts), (len(texts), width))
         matrix.check_format(full_check=True)
         matrix.sum_duplicates()
         if matrix.nnz == len(values):
             return matrix
-    return _parse_rows(rows, partial(_parse_pairs, width), width)
+    rows = []
+    try:
+        for text in texts:
+            rows.append(_parse_row(text, width, noun))
+    except ValueError as error:
+        raise ValueError(f"line {first + len(rows)}: {error}") from None
+    return stack_rows(rows, width)
 
 
-def _choose_rows(lines: list[Row], n_rows: int | None) -> list[Row]:
-    """Decide which blank lines are rows that have no label and no feature."""
+def _choose_rows(shapes: np.ndarray, n_rows: int | None) -> np.ndarray:
+    """The lines that are rows. A blank one may be a row that has no label and no feature."""
+    filled, lines = np.flatnonzero(shapes == "x"), np.flatnonzero(shapes != "#")
     if n_rows is None:
         # scikit-learn writes such a row as one space.
-        return [row for row in lines if row[1] == " \n" or not row[1].isspace()]
-    if len(filled := [row for row in lines if not row[1].isspace()]) == n_rows:
+        return np.flatnonzero((shapes == "x") | (shapes == " "))
+    if len(filled) == n_rows:
         return filled
-    if n_rows <= len(lines) and all(text.isspace() for _, text in lines[n_rows:]):
-        return lines[:n_rows]
-    raise ValueError(f"the header announces {n_rows:,} rows, but {len(filled):,} lines hold data")
+    if n_rows > len(lines) or (shapes[lines[n_rows:]] == "x").any():
+        raise ValueError(
+            f"the header announces {n_rows:,} rows, but {len(filled):,} lines hold data"
+        )
+    return lines[:n_rows]
 
 
-def _tabulate(prefix: str, matrix: Any, lines: list[int], has_header: bool) -> Table:
+def _tabulate(prefix: str, matrix: Any, lines: np.ndarray, has_header: bool) -> Table:
     if has_header:
         return Table(number_names(prefix, matrix.shape[1]), matrix, lines)
-    start, stop = matrix.indices.min(initial=1), matrix.indices.max(initial=-1) + 1
-    table = Table(number_names(prefix, stop)[start:], matrix[:, start : max(start, stop)], lines)
+    start, stop = matrix.indices.min(initial=1), matrix.indices.max(initial=0) + 1
+    table = Table(number_names(prefix, stop)[start:], matrix[:, start:stop], lines)
     table.implied = f"{prefix}[0-9]+"
     return table
 
 
 def read_svmlight(source: Lines) -> Table:
     n_rows, n_features, n_labels = None, LIMITS["columns"], MAX_LABELS
-    line, first = next(_strip_comments(source.preview()), (1, ""))
-    if header := _HEADER.fullmatch(first):
+    if header := _HEADER.match(source.peek(2**20)):
+        source.skip(header[0], header[0].count("\n"))
         n_rows, n_features, n_labels = (int(n.lstrip("0")[:18] or 0) for n in header.groups())
-        try:
+        with source.blame():
             check_limit("rows", n_rows)
             check_limit("columns", n_features)
             check_label_limit(n_labels)
-        except ValueError as error:
-            raise blame(line, error) from None
-    everything = list(_strip_comments(source))[bool(header) :]
-    rows, features, labels = _choose_rows(everything, n_rows), [], []
-    parse_labels, lines = cache(partial(_parse_labels, n_labels)), [line for line, _ in rows]
-    for start in range(0, len(rows) + 1, _BLOCK_ROWS):
-        parts = [(n, _LABELS.split(text, 1)) for n, text in rows[start : start + _BLOCK_ROWS]]
-        labels.append(_parse_rows([(n, y) for n, (_, y, _) in parts], parse_labels, n_labels))
-        features.append(_read_features([(n, x) for n, (_, _, x) in parts], n_features))
-    table = _tabulate("x", sparse.vstack(features, "csr"), lines, bool(header))
-    table.labels = _tabulate("y", sparse.vstack(labels, "csr"), lines, bool(header))
-    gaps = (n for n, text in everything if text.isspace() and text != " \n")
-    if not header and rows and (gap := next((n for n in gaps if lines[0] < n < lines[-1]), 0)):
+    first, features, labels, shapes = source.number + 1, [], [], []
+    while block := source.peek(2**20):
+        rows, line = _LINE.findall(block), source.number + 1
+        labels.append(_parse_rows([y.strip() for y, _, _ in rows], line, n_labels, "label"))
+        features.append(_parse_rows([x for _, x, _ in rows], line, n_features, "feature"))
+        shapes += ["x" if x or y.strip() else z[:1] or " " * (y == " ") for y, x, z in rows]
+        source.skip(block, len(rows))
+    if not len(kept := _choose_rows(np.array(shapes, "U1"), n_rows)):
+        raise ValueError("there are no rows of data")
+    table = _tabulate("x", sparse.vstack(features, "csr")[kept], kept + first, bool(header))
+    table.labels = _tabulate("y", sparse.vstack(labels, "csr")[kept], kept + first, bool(header))
+    if not header and "" in shapes[kept[0] : kept[-1]]:
         table.warnings.append(
-            f"skipped empty lines, the first on line {gap}; a row with no label and no feature "
-            "is written as one space, or as 1:0"
+            f"skipped empty lines, the first on line {first + shapes.index('', kept[0])}; a row "
+            "with no label and no feature is written as one space, or as 1:0"
         )
     return table

@@ -3,10 +3,12 @@
 import gzip
 import io
 import zlib
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from bs4 import UnicodeDammit
 
 LIMITS = {
@@ -17,6 +19,7 @@ LIMITS = {
     "columns": 5_000_000,
     "cells": 250_000_000,
 }
+_NOT_TEXT = "this is not text; save a workbook as CSV, and unpack any archive but gzip"
 
 
 def check_limit(unit: str, count: int, advice: str = "") -> None:
@@ -24,59 +27,54 @@ def check_limit(unit: str, count: int, advice: str = "") -> None:
         raise ValueError(f"past the limit of {LIMITS[unit]:,} {unit}{advice}")
 
 
-def blame(line: int, cause: object) -> ValueError:
-    return ValueError(f"line {line}: {cause}")
-
-
-def read_pieces(path: Path) -> Generator[bytes, None, None]:
-    """A file, decompressed if it is gzipped, in pieces of whole lines."""
+@contextmanager
+def open_bytes(path: Path) -> Iterator[tuple[Any, int]]:
+    """A file, decompressed if it is gzipped, and a bound on the number of its lines."""
+    check_limit("bytes", path.stat().st_size)
     with path.open("rb") as file:
+        is_packed = file.peek(2).startswith(b"\x1f\x8b")
         stream: Any = file if path.is_file() else io.BytesIO(file.read(LIMITS["bytes"] + 1))
-        is_packed = stream.read(2) == b"\x1f\x8b"
-        stream.seek(0)
-        stream = gzip.GzipFile(fileobj=stream) if is_packed else stream
+        stream, n_lines = gzip.GzipFile(fileobj=stream) if is_packed else stream, 1
         try:
-            # Gzip states no reliable size. Seeking unpacks it, and keeps nothing.
-            stream.seek(LIMITS["bytes"])
-            check_limit("bytes", LIMITS["bytes"] + len(stream.read(1)))
-            stream.seek(0)
+            # This pass keeps nothing: a file that unpacks past the limit takes no memory.
+            while (piece := np.frombuffer(stream.read(2**18), np.uint8)).size:
+                check_limit("bytes", stream.tell())
+                n_lines += int(np.count_nonzero(piece == 10) + np.count_nonzero(piece == 13))
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"the gzip data is damaged or cut short ({error})") from error
-        while piece := stream.read(2**20) + stream.readline():
-            # Where there are zero bytes, the byte of a line feed need not end a line.
-            yield piece + stream.read() if b"\0" in piece else piece
+        stream.seek(0)
+        yield stream, n_lines
 
 
-def decode(piece: bytes) -> str:
-    return UnicodeDammit(piece, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def _read_pieces(stream: Any) -> Iterator[str]:
+    """Whole lines, each with a line feed at its end."""
+    while piece := stream.read(2**20) + stream.readline():
+        if b"\0" in piece:  # the byte of a line feed then need not end a line
+            piece += stream.read()
+        text = UnicodeDammit(piece, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+        if len(text) > LIMITS["characters in a line"]:
+            check_limit("characters in a line", max(map(len, text.split("\n"))))
+        yield text if text.endswith("\n") else text.removesuffix("\x1a").removesuffix("\n") + "\n"
 
 
 class Lines:
     """A place in a text. Iterating moves it on, and `number` is that of the last line given."""
 
-    def __init__(self, pieces: Iterable[bytes]) -> None:
-        self._pieces, self._text, self._start = map(decode, pieces), "", 0
-        self.number = 0
-
-    def _find_end(self, offset: int) -> int:
-        """The offset just past the line that holds `offset`, or of the end of the text."""
-        while not (end := self._text.find("\n", self._start + offset) + 1):
-            if (piece := next(self._pieces, None)) is None:
-                return len(self._text) - self._start
-            piece = piece.replace("\r\n", "\n").replace("\r", "\n") if "\r" in piece else piece
-            piece = piece.removesuffix("\x1a")
-            self._text = self._text[self._start :] + piece + "\n" * (piece[-1:] not in "\n")
-            self._start = 0
-            if (zero := self._text.find("\0")) >= 0:
-                line = self.number + self._text.count("\n", 0, zero) + 1
-                raise blame(line, "this is not text; save a workbook as CSV, and unpack an archive")
-        check_limit("characters in a line", end - self._start - offset)
-        return end - self._start
+    def __init__(self, stream: Any, bound: int) -> None:
+        self._pieces, self._text, self._start = _read_pieces(stream), "", 0
+        self.number, self.bound = 0, bound
 
     def peek(self, size: int = 0, offset: int = 0) -> str:
         """Whole lines from `offset` on: at least one, and `size` characters if there are."""
-        end = self._find_end(offset + size)
-        return self._text[self._start + offset : self._start + end]
+        while not (end := self._text.find("\n", self._start + offset + size) + 1):
+            if not (piece := next(self._pieces, "")):
+                break
+            self._text, self._start = self._text[self._start :] + piece, 0
+            if (zero := self._text.find("\0")) >= 0:
+                line = self.number + self._text.count("\n", 0, zero) + 1
+                raise ValueError(f"{_NOT_TEXT} (line {line} has a zero byte)")
+        return self._text[self._start + offset : end or None]
 
     def preview(self) -> Iterator[str]:
         """The next lines, without moving on."""
@@ -93,3 +91,11 @@ class Lines:
         while line := self.peek():
             self.skip(line, 1)
             yield line
+
+    @contextmanager
+    def blame(self) -> Iterator[None]:
+        """Put the number of the last line given into an error."""
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"line {self.number}: {error}") from None

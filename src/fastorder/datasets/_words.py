@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+from scipy import sparse
+
 from .._utils.names import quote
 
 # Gives what a cell stands for, or raises a ValueError with the cause.
@@ -43,9 +45,18 @@ def parse_index(text: str, limit: int, noun: str) -> int:
     return int(text)
 
 
-def encode(codes: dict[str, int], word: str) -> int:
-    """Number the distinct words in the order in which they come."""
-    return codes.setdefault(word, len(codes))
+class Words(dict[str, int]):
+    """Numbers the distinct cells of a column in the order in which they come."""
+
+    def encode(self, word: str) -> int:
+        return self.setdefault(word, len(self))
+
+    def decode(self, column: Any, missing: str) -> list[str]:
+        """The text of a column of codes, or of numbers if no word was encoded."""
+        cells = (column.toarray() if sparse.issparse(column) else column).ravel().tolist()
+        words = list(self)
+        spell = (lambda code: words[int(code)]) if words else lambda n: f"{n}".removesuffix(".0")
+        return [missing if math.isnan(cell) else spell(cell) for cell in cells]
 
 
 def unescape_formula(text: str) -> str:
