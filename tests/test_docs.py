@@ -4,6 +4,7 @@ import doctest
 import os
 import pkgutil
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -19,6 +20,7 @@ import fastorder
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+REAL_FILES = {"tutorial.md": ("emotions.arff", "emotions.xml")}
 MODULES = [module.name for module in pkgutil.walk_packages(fastorder.__path__, "fastorder.")]
 DOCTESTS = [
     test
@@ -106,7 +108,9 @@ def find_broken_links(page):
 
 
 @pytest.mark.parametrize("page", [*filter(extract_script, PAGES)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, environment):
+def test_examples_run(page, tmp_path, environment, request):
+    for name in REAL_FILES.get(page.name, ()):
+        shutil.copy(request.getfixturevalue("shared") / "data" / name, tmp_path)
     run = run_page(page, tmp_path, environment)
     assert run.returncode == 0, run.stdout + run.stderr
 
