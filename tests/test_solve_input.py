@@ -153,3 +153,24 @@ def test_the_solver_loads_no_learner():
         "sys.exit(any(name in sys.modules for name in ('sklearn', 'lightgbm')))"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("shape", [(2, 5, 5, 4), (5, 5, 2, 4), (5, 5, 4)])
+def test_the_error_on_a_square_table_shows_a_conversion_that_works(shape):
+    names = {"np": np, "proba": np.full(shape, 0.25)}
+    with pytest.raises(ValueError, match="To list the pairs") as caught:
+        fastorder.solve(names["proba"])
+    indices, conversion = str(caught.value).partition("K by K table: ")[2].split("; ")
+    exec(f"{indices}; listed = {conversion}", names)
+    assert fastorder.solve(names["listed"]).states.shape == (len(shape) - 2, 10)
+
+
+@pytest.mark.parametrize("method", ["auto", "milp"])
+@pytest.mark.parametrize("height", [None, 2])
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("n", [1, 3])
+def test_a_sum_that_overflows_is_an_error(method, height, sign, n):
+    scores = PROBA[:n].astype(float)
+    scores[-1] = sign * (1 + scores[-1]) * 5e307
+    with pytest.raises(ValueError, match=f"objective of instance {n - 1} overflows"):
+        fastorder.solve_scores(scores, height=height, method=method)
