@@ -33,7 +33,7 @@ heights = st.sampled_from([None, 2])
 
 
 def searches(height):
-    return ["height-2" if height else "ascent", "simplex", "highs"]
+    return ["height-2", "simplex", "highs"] if height else ["ascent", "simplex", "cuts", "highs"]
 
 
 def solve_with(stage, instances):

@@ -19,7 +19,7 @@ def random_scores(seed, n, n_labels, n_states=4):
 @pytest.mark.parametrize("height", [None, 2])
 @pytest.mark.parametrize("n_states", [3, 4])
 @pytest.mark.parametrize("factor", [0, 1, 1e-300, 1e300])
-@pytest.mark.parametrize("method", ["auto", "milp", "simplex", "ascent", "highs"])
+@pytest.mark.parametrize("method", ["auto", "milp", "simplex", "ascent", "cuts", "highs"])
 def test_random_bans_match_enumeration(height, n_states, factor, method):
     scores = random_scores(0, 12 if method == "milp" else 60, 5, n_states) * factor
     rng = np.random.default_rng(1)
@@ -34,7 +34,8 @@ def test_random_bans_match_enumeration(height, n_states, factor, method):
         assert [warning.filename for warning in caught] == [__file__]
     else:
         instances = Instances.from_scores(scores, height)
-        orders = run_stages(instances, Limits(), stages=[method]).to_orders()
+        stages = ["height-2", "simplex"] if height and method == "cuts" else [method]
+        orders = run_stages(instances, Limits(), stages=stages).to_orders()
     assert_optimal(orders[possible], scores[possible], height, optimum[possible], 1e-7 * factor)
     assert not orders.optimal[~possible].any()
     assert (orders.objective[~possible] == -np.inf).all()
@@ -70,3 +71,16 @@ def test_no_allowed_order_in_time_is_marked():
         orders = fastorder.solve_scores(scores, time_limit=1e-9)
     assert (orders.objective.tolist(), orders.optimal.tolist()) == ([-np.inf], [False])
     assert np.isfinite(orders.bound).all()
+
+
+@pytest.mark.parametrize("decode", ["to_labels", "to_partial_labels", "to_matrix"])
+def test_an_instance_without_an_allowed_order_is_not_decoded(decode):
+    cycle = [[0, -np.inf, -np.inf], [-np.inf, 0, -np.inf], [0, -np.inf, -np.inf]]
+    with pytest.warns(RuntimeWarning, match="1 of 2 instances have no allowed order"):
+        orders = fastorder.solve_scores([np.eye(3), cycle])
+    assert orders.feasible.tolist() == [True, False]
+    with pytest.raises(
+        ValueError, match=r"instance 1 has no allowed order; orders\[orders.feasible"
+    ):
+        getattr(orders, decode)()
+    assert len(getattr(orders[orders.feasible], decode)()) == 1

@@ -39,7 +39,7 @@ def test_every_stage_finds_the_stored_optimum(name, n_labels):
     scores = scores_of(proba, variant)
     assert scores.max(axis=2).sum() > optimum + 1  # the best states are far from an order
     assert_optimal(fastorder.solve(proba, **vars(variant)), scores, variant.height, optimum)
-    for stage in ["height-2"] if variant.height else ["simplex", "ascent", "highs"]:
+    for stage in ["height-2"] if variant.height else ["simplex", "ascent", "cuts", "highs"]:
         results = run_stages(Instances.from_proba(proba, variant), Limits(), stages=[stage])
         assert_optimal(results.to_orders(), scores, variant.height, optimum)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._ext.search.batch import Batch
 from .._ext.search.screen import HAS_AVX2
-from .._ext.search.stages import STAGES
+from .._ext.search.stages import SEARCHES
 from .._utils.threads import run_threads
 from .budget import Limits
 from .instances import Instances
@@ -22,7 +22,7 @@ def run_stages(
     n_threads: int = 1,
     report: Callable[[int, int], object] = lambda n_finished, n_unproven: None,
     *,
-    stages: Collection[str] = STAGES,
+    stages: Collection[str] = SEARCHES,
     use_avx2: bool = HAS_AVX2,
 ) -> Results:
     """Solve with the given stages only. Without any, the result is that of the local search."""

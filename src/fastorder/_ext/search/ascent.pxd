@@ -5,6 +5,7 @@ from libcpp.vector cimport vector
 from .clauses cimport Clause
 from .point cimport Point
 from .problem cimport Problem
+from .sums cimport Sum
 
 cdef struct Priced:
     Clause clause
@@ -20,9 +21,7 @@ cdef class Ascent:
     cdef vector[double] costs  # of each active pair's four states, with the prices charged
     cdef vector[uint8_t] cheapest  # each active pair's cheapest state
     cdef vector[uint64_t] violated  # a hash set of the held clauses that those states violate
-    cdef vector[int] votes  # by variable: the rounds of this run with it at 1, less those at 0
     cdef int n_rounds, rounds_left
-    cdef vector[double] load
     cdef uint64_t random
 
     cdef void reset(self) noexcept nogil
@@ -32,8 +31,7 @@ cdef class Ascent:
     cdef int begin(self, int n_rounds) except -1 nogil
     cdef int resume(self, int64_t work_limit) except -1 nogil
     cdef double finish(self) except? -1 nogil
-    cdef int most_contested(self) except? -1 nogil
-    cdef double charge_held(self, double* costs) noexcept nogil
+    cdef void charge_held(self, double* charges, Sum* bound) noexcept nogil
 
     cdef int add_new_pairs(self) except -1 nogil
     cdef double charge_afresh(self) except? -1 nogil

@@ -12,9 +12,9 @@ from .bits cimport is_subset, pop_label, word_t
 from .chance cimport draw
 from .clauses cimport Patterns, violated_patterns
 from .clock cimport spend
-from .point cimport UNFIXED
-from .problem cimport BACKWARD, FORWARD, NO_ARCS, arcs_between
-from .rows cimport BACKWARD_ARC, FORWARD_ARC, PER_PAIR, TIE
+from .hashing cimport clear_keys, find
+from .problem cimport NO_ARCS, arcs_between
+from .sums cimport add
 
 cdef enum:
     SWEEPS_PER_ROUND = 4
@@ -78,17 +78,6 @@ cdef inline uint64_t key_of(const Clause* clause) noexcept nogil:
     return key | 1
 
 
-cdef inline uint64_t* find(vector[uint64_t]* table, uint64_t key) noexcept nogil:
-    """The key's place in a hash set, or the empty place where it belongs."""
-    cdef uint64_t* places = table.data()
-    cdef size_t at = key >> 40
-    while True:
-        at &= table.size() - 1
-        if places[at] == 0 or places[at] == key:
-            return &places[at]
-        at += 1
-
-
 @cython.final
 cdef class Ascent:
     def __cinit__(self, Point point):
@@ -129,7 +118,6 @@ cdef class Ascent:
         cdef size_t index
         for index in range(self.held.size()):
             self.held[index].price *= kept_price
-        self.votes.clear()
         self.last_released = 0
         self.n_rounds = self.rounds_left = n_rounds
         self.charge_afresh()
@@ -159,34 +147,20 @@ cdef class Ascent:
         self.decode()
         return bound
 
-    cdef int most_contested(self) except? -1 nogil:
-        """The free arc that the last run was least sure of, weighted by its pair's prices."""
-        cdef double most = 0, doubt
-        cdef int variable, chosen = -1, which
-        cdef size_t index
-        self.load.assign(self.point.pairs.size(), 0)
-        for index in range(self.held.size()):
+    cdef void charge_held(self, double* charges, Sum* bound) noexcept nogil:
+        """The held clauses' part of a certificate. The charges must start at 0."""
+        cdef const double* charged
+        cdef double sizes = 0
+        cdef Priced priced
+        cdef int which
+        for priced in self.held:
+            charge(charges, priced.clause, priced.price)
+            add(bound, -2 * priced.price)
             for which in range(3):
-                self.load[self.held[index].clause.slots[which]] += self.held[index].price
-        for variable in range(<int> self.votes.size()):
-            doubt = self.load[variable // PER_PAIR] * (
-                self.n_rounds + 1 - abs(self.votes[variable])
-            )
-            if doubt > most and variable % PER_PAIR != TIE and (
-                self.point.fixed[variable] == UNFIXED
-            ):
-                most, chosen = doubt, variable
-        return chosen
-
-    cdef double charge_held(self, double* costs) noexcept nogil:
-        """Add each clause's price to the states in its sets; return the sum of the prices."""
-        cdef double total = 0
-        cdef size_t index
-        for index in range(self.held.size()):
-            charge(costs, self.held[index].clause, self.held[index].price)
-            total += self.held[index].price
+                charged = charges + 4 * priced.clause.slots[which]
+                sizes += max(max(charged[0], charged[2]), max(charged[1], charged[3]))
+        bound.sizes += sizes
         self.problem.clock.work += 5 * self.held.size()
-        return total
 
     cdef int add_new_pairs(self) except -1 nogil:
         cdef const double* costs
@@ -202,11 +176,15 @@ cdef class Ascent:
 
     cdef double charge_afresh(self) except? -1 nogil:
         """Compute `costs` without the rounding of past steps, and return the bound."""
-        cdef double bound
+        cdef double bound = 0
+        cdef Priced priced
         cdef size_t slot
         self.costs.clear()
         self.add_new_pairs()
-        bound = -2 * self.charge_held(self.costs.data())
+        for priced in self.held:
+            charge(self.costs.data(), priced.clause, priced.price)
+            bound -= 2 * priced.price
+        self.problem.clock.work += 5 * self.held.size()
         for slot in range(self.point.pairs.size()):
             bound += least(&self.costs[4 * slot], 15)
         spend(&self.problem.clock, 3 * self.costs.size())
@@ -216,7 +194,6 @@ cdef class Ascent:
         cdef const double* costs
         cdef int slot, best, arcs
         self.cheapest.resize(self.point.pairs.size())
-        self.votes.resize(self.point.values.size())
         for slot in range(<int> self.point.pairs.size()):
             costs = &self.costs[4 * slot]
             best = NO_ARCS
@@ -224,15 +201,13 @@ cdef class Ascent:
                 if costs[arcs] < costs[best]:
                     best = arcs
             self.cheapest[slot] = best
-            self.votes[PER_PAIR * slot + FORWARD_ARC] += 1 if best & FORWARD else -1
-            self.votes[PER_PAIR * slot + BACKWARD_ARC] += 1 if best & BACKWARD else -1
             self.point.assign_state(slot, best)
         spend(&self.problem.clock, 2 * self.costs.size())
         return 0
 
     cdef int prune(self) except -1 nogil:
         """Forget the clauses without a price and shuffle the rest; say whether any is slack."""
-        cdef size_t index, kept = 0, other, n_violated = 0, size = 16
+        cdef size_t index, kept = 0, other, n_violated = 0
         cdef bint any_slack = False
         cdef Priced priced
         cdef uint64_t key
@@ -248,9 +223,7 @@ cdef class Ascent:
                 self.held[other] = priced
                 kept += 1
         self.held.resize(kept)
-        while size < 2 * n_violated:
-            size *= 2
-        self.violated.assign(size, 0)
+        clear_keys(&self.violated, n_violated)
         for index in range(kept):
             if count_inside(&self.held[index].clause, self.cheapest.data()) == 3:
                 key = key_of(&self.held[index].clause)

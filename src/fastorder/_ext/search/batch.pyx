@@ -91,7 +91,7 @@ cdef class Batch:
         self.stopped.store(1)
 
     def work(self, make_lp):
-        """Solve instances until none is left. Each thread calls this once."""
+        """Solve instances until none is left, and return the searches. Once for each thread."""
         cdef Problem problem = Problem()
         problem.prepare(self.source, self.n_labels, self.height_two, self.grace, &self.stopped)
         cdef Stages stages = Stages(problem, self.stages, make_lp)
@@ -113,6 +113,7 @@ cdef class Batch:
                     group = min(2 * group, largest_claim)
                 else:
                     group = max(group // 2, 1) if now() - began < 10 * claim_seconds else 1
+        return stages
 
     cdef int solve(self, Problem problem, Stages stages, int64_t instance) except -1 nogil:
         cdef double start = now(), deadline = min(start + self.time_limit, self.deadline)

@@ -4,7 +4,7 @@
 from libc.math cimport INFINITY, fabs
 
 from .point cimport UNFIXED
-from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED, STALLED
+from .relaxation cimport CUT_OFF, FAILED, PAUSED
 from .rows cimport PER_PAIR, TIE
 
 cdef enum:
@@ -63,21 +63,20 @@ cdef class BranchAndCut:
 
     cdef int refine(self, Relaxation relaxation, int outcome, double bound) except -1 nogil:
         """Cut or split the current node, unless it can be closed; say whether it stays open."""
-        cdef int variable = relaxation.contested
-        cdef bint value = relaxation.contested_value
+        cdef int variable
+        cdef bint value
         if outcome == CUT_OFF or self.problem.meets(bound):
             return False
-        if outcome == SOLVED:
-            variable = self.choose_arc()
-            if variable < 0:
-                self.point.round_arcs(self.rounded.data())
-                self.problem.offer(self.rounded.data())
-                return False
-            if self.cuts.separate():
-                relaxation.separator.add_cuts(&self.cuts.found)
-                return True
-            value = self.point.values[variable] >= 0.5
-        if outcome == STALLED or self.path.empty():
+        variable = self.choose_arc()
+        if variable < 0:
+            self.point.round_arcs(self.rounded.data())
+            self.problem.offer(self.rounded.data())
+            return False
+        if self.cuts.separate():
+            relaxation.separator.add_cuts(&self.cuts.found)
+            return True
+        value = self.point.values[variable] >= 0.5
+        if self.path.empty():
             self.repair(FIRST_TURN // 8)
             if self.problem.meets(bound):
                 return False

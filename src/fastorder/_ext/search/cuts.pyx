@@ -3,27 +3,25 @@
 
 from libc.stdint cimport int64_t
 
-from .bits cimport pop_label, word_t
-from .clauses cimport ALL_PATTERNS, Clause, Patterns, share_of, violated_patterns
+from .clauses cimport Clause
 from .clock cimport spend
-from .point cimport Labels, arc_value, tie_value
+from .point cimport tie_value
 from .problem cimport BOTH, arcs_between
-from .rows cimport BACKWARD_ARC, FORWARD_ARC, PER_PAIR, ROLE_ROW, TIE, Term, write_clause
+from .rows cimport PER_PAIR, ROLE_ROW, TIE, Term, write_clause
 
 # Weaker cuts cost more pivots than a split does.
 cdef double least_violation = 0.01
-
-cdef enum:
-    MOST_CUTS = 2000
 
 
 cdef class Cuts:
     def __cinit__(self, Point point):
         self.point = point
         self.problem = point.problem
+        self.clause_cuts = ClauseCuts(point)
 
     cdef int separate(self) except -1 nogil:
         """Find the cuts of a point that violates no row, and say whether there are any."""
+        cdef Clause clause
         self.found.clear()
         if not self.problem.has_ties:
             return False
@@ -31,63 +29,12 @@ cdef class Cuts:
             self.find_odd_sets(True)
             self.find_odd_sets(False)
         else:
-            self.find_clauses()
+            self.clause_cuts.reset()
+            self.clause_cuts.separate()
+            for clause in self.clause_cuts.found:
+                self.found.resize(self.found.size() + 1)
+                write_clause(&clause, &self.found.back())
         return not self.found.empty()
-
-    cdef int find_clauses(self) except -1 nogil:
-        """Only a triple with two fractional pairs can violate a clause.
-
-        Otherwise the transitivity rows already limit the third pair to the states that fit.
-        """
-        cdef int64_t width = self.problem.width, word, at
-        cdef int centre, a, c
-        cdef size_t first, second
-        cdef word_t others
-        for centre in range(self.problem.n_labels):
-            self.labels.clear()
-            for word in range(width):
-                at = centre * width + word
-                others = (self.point.some[at] ^ self.point.full[at]) | (
-                    self.point.some_in[at] ^ self.point.full_in[at]
-                )
-                while others:
-                    self.labels.push_back(pop_label(&others, word))
-            for second in range(self.labels.size()):
-                for first in range(second):
-                    a, c = min(centre, self.labels[first]), max(centre, self.labels[second])
-                    self.check_triple(
-                        a, centre + self.labels[first] + self.labels[second] - a - c, c
-                    )
-                if spend(&self.problem.clock, 150 * second) or self.found.size() > MOST_CUTS:
-                    return 0
-        return 0
-
-    cdef int check_triple(self, int a, int b, int c) except -1 nogil:
-        cdef const Patterns* patterns = violated_patterns(ALL_PATTERNS)
-        cdef double[3][16] shares
-        cdef double[PER_PAIR] values
-        cdef double violation, most = least_violation
-        cdef int index, which, mask, worst = -1
-        cdef Labels pair
-        cdef Clause clause
-        for which in range(3):
-            pair = Labels(b if which == 2 else a, b if which == 0 else c)
-            values[FORWARD_ARC] = arc_value(self.point, pair.first, pair.second)
-            values[BACKWARD_ARC] = arc_value(self.point, pair.second, pair.first)
-            values[TIE] = tie_value(self.point, pair.first, pair.second)
-            for mask in range(16):
-                shares[which][mask] = share_of(values, mask)
-        for index in range(patterns.count):
-            violation = -2
-            for which in range(3):
-                violation += shares[which][patterns.of[index].masks[which]]
-            if violation > most:
-                most, worst = violation, index
-        if worst >= 0:
-            self.point.make_clause(a, b, c, patterns.of[worst], &clause)
-            self.found.resize(self.found.size() + 1)
-            write_clause(&clause, &self.found.back())
-        return 0
 
     cdef int find_odd_sets(self, bint with_wanted) except -1 nogil:
         """Try the connected components of the point's ties, with or without the best states'."""

@@ -46,6 +46,7 @@ cdef class HeightTwoSearch:
     cdef vector[Prospect] prospects
     cdef vector[int] roles, best_roles
     cdef vector[word_t] arcs
+    cdef double quantum  # all gains are multiples of this
     cdef double total, best_gain
     cdef bint improved
     cdef int64_t work_limit
@@ -53,6 +54,7 @@ cdef class HeightTwoSearch:
     cdef int run(self, int64_t work) except -1 nogil
 
     cdef int collect_edges(self) except -1 nogil
+    cdef void set_gains(self) noexcept nogil
     cdef void survey(self, Node* node) noexcept nogil
     cdef bint fix_dominated(self, Node* node) noexcept nogil
     cdef double reduce(self, Node* node) noexcept nogil

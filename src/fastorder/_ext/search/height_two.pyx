@@ -6,6 +6,7 @@ gains max(0, cost of no arcs - cost of i -> j) when i is a top and j a bottom. O
 best state has arcs can gain anything, so the search works on those edges alone.
 """
 
+from libc.math cimport frexp, ldexp
 from libcpp.algorithm cimport stable_sort
 
 from .bits cimport clear_arcs, pop_label, set_bit
@@ -18,8 +19,11 @@ cdef enum:
     TOP = -2
     BOTTOM = -3
 
-# Allowed for rounding in a sum of gains, as a share of all gains.
-cdef double rounding = 1e-14
+
+cdef inline double round_down(double cost, double quantum) noexcept nogil:
+    """To a multiple of the quantum, which is a power of two, for a cost below 2^52 of them."""
+    cdef double shift = quantum * 2.0 ** 52, nearest = (cost + shift) - shift
+    return nearest - quantum * (nearest > cost)
 
 
 cdef bint promises_more(const Choice& a, const Choice& b) noexcept nogil:
@@ -41,6 +45,7 @@ cdef class HeightTwoSearch:
         self.work_limit = self.problem.clock.work + work
         if not self.collect_edges():
             return 0
+        self.set_gains()
         self.free.clear()
         self.choices.clear()
         for label in range(self.problem.n_labels):
@@ -51,9 +56,9 @@ cdef class HeightTwoSearch:
         most = self.search(Node(self.problem.n_labels, self.edges.size(), 0))
         if self.improved:
             self.offer_best()
-        # Where the gains dwarf the loss, the allowance for rounding exceeds the tolerance, and the
-        # proof is left to the next stage.
-        self.problem.raise_bound((1 - rounding) * self.total - max(most, self.best_gain))
+        # One quantum covers this subtraction. Where the gains dwarf the loss, rounding the costs
+        # down loses more than the tolerance, and the proof is left to the next stage.
+        self.problem.raise_bound(self.total - max(most, self.best_gain) - self.quantum)
         return 0
 
     cdef int collect_edges(self) except -1 nogil:
@@ -61,7 +66,6 @@ cdef class HeightTwoSearch:
         cdef int64_t width = self.problem.width, word
         cdef int i, j
         cdef word_t others
-        cdef const double* costs
         self.edges.clear()
         self.total = 0
         for i in range(self.problem.n_labels):
@@ -72,20 +76,34 @@ cdef class HeightTwoSearch:
                 while others:
                     j = pop_label(&others, word)
                     if j > i:
-                        costs = self.problem.costs(i, j)
-                        self.total += costs[NO_ARCS]
-                        self.edges.push_back(
-                            Edge(
-                                i,
-                                j,
-                                max(0, costs[NO_ARCS] - costs[FORWARD]),
-                                max(0, costs[NO_ARCS] - costs[BACKWARD]),
-                                max(0, costs[NO_ARCS] - costs[BOTH]),
-                            )
-                        )
+                        self.total += self.problem.costs(i, j)[NO_ARCS]
+                        self.edges.push_back(Edge(i, j, 0, 0, 0))
             if spend(&self.problem.clock, width):
                 return False
         return True
+
+    cdef void set_gains(self) noexcept nogil:
+        """Round the costs down, which keeps bounds valid, so that every sum of the search is exact.
+
+        A bound counts an edge at most twice, and in halves. With a total below 2^51 quanta, it is
+        a whole number of half quanta below 2^53, however many terms it has.
+        """
+        cdef const double* costs
+        cdef double without, quantum
+        cdef Edge* edge
+        cdef size_t index
+        cdef int exponent
+        frexp(self.total * (1 + 1e-9), &exponent)  # 2.1 million additions err by 3e-10 at most
+        self.quantum = quantum = ldexp(1, max(exponent - 51, -1073))
+        self.total = 0
+        for index in range(self.edges.size()):
+            edge = &self.edges[index]
+            costs = self.problem.costs(edge.first, edge.second)
+            without = round_down(costs[NO_ARCS], quantum)
+            self.total += without
+            edge.forward = without - round_down(min(costs[FORWARD], without), quantum)
+            edge.backward = without - round_down(min(costs[BACKWARD], without), quantum)
+            edge.tie = without - round_down(min(costs[BOTH], without), quantum)
 
     cdef void survey(self, Node* node) noexcept nogil:
         """Take out the labels that just got a role and their edges; then renew the prospects.

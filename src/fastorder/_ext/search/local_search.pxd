@@ -12,7 +12,6 @@ cdef class LocalSearch:
     cdef vector[word_t] new_below, new_above, nothing  # one row each: a place for one label
     cdef vector[int] candidates
     cdef uint64_t random
-    cdef int n_anneals
     cdef double grace_end  # until when a first order may overrun the deadline
     cdef bint two_levels  # whether moves keep the height at 2
 

@@ -39,7 +39,7 @@ cdef class LocalSearch:
 
     cdef void reset(self) noexcept nogil:
         """Give every instance the same random numbers, wherever it stands in a batch."""
-        self.random = self.n_anneals = 0
+        self.random = 0
         self.grace_end = -INFINITY
 
     cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil:
@@ -85,15 +85,7 @@ cdef class LocalSearch:
         cdef double heat = self.problem.loss / (n_labels * sqrt(n_labels))
         heat *= exp(-(draw(&self.random, 1024) / 400.0))
         self.start_from(self.problem.order.data())
-        if self.n_anneals % 3 == 0 and not self.two_levels:
-            self.two_levels = True
-            self.drop_conflicts(self.problem.order.data())
-            self.cool(heat, work // 2)
-            self.two_levels = False
-            self.descend(work // 2)
-        else:
-            self.cool(heat, work)
-        self.n_anneals += 1
+        self.cool(heat, work)
 
     cdef void cool(self, double heat, int64_t work) noexcept nogil:
         cdef int64_t start = self.problem.clock.work

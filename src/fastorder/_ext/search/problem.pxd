@@ -5,6 +5,7 @@ from libcpp.vector cimport vector
 
 from .bits cimport has_bit, word_t
 from .clock cimport Clock
+from .grid cimport Grid
 from .screen cimport Screened, Source
 
 # The searches name a pair's state by its arcs, which lets them swap the two labels cheaply.
@@ -34,6 +35,11 @@ cdef class Problem:
     cdef vector[word_t] order  # the incumbent, if `loss` is finite
     cdef double loss, bound
 
+    # Known after `survey`.
+    cdef Grid grid
+    cdef double typical_cost  # of a pair's second best state
+    cdef bint is_additive  # whether each tie costs what its two arcs do
+
     cdef vector[word_t] transposed
     cdef vector[uint8_t] known
     cdef Costs* cache
@@ -44,6 +50,7 @@ cdef class Problem:
     cdef bint load(self, int64_t instance, uint8_t* states, double deadline) noexcept nogil
     cdef void price_forbidden(self, uint8_t* states) noexcept nogil
     cdef const double* costs(self, int first, int second) noexcept nogil
+    cdef void survey(self) noexcept nogil
     cdef bint is_order(self, const word_t* arcs) noexcept nogil
     cdef double compare(self, const word_t* arcs, uint8_t* states) noexcept nogil
     cdef void offer(self, const word_t* arcs) noexcept nogil

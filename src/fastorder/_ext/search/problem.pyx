@@ -11,7 +11,7 @@ quarters of the penalty proves that none is.
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, isinf, ldexp
+from libc.math cimport INFINITY, NAN, fabs, isinf, ldexp
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
@@ -19,7 +19,9 @@ from libc.string cimport memcmp, memcpy, memset
 from .bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit, transpose_arcs
 from .clock cimport spend, start_clock
 from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
+from .grid cimport bound_below, fit_grid, lift, refine_grid
 from .screen cimport HAMMING, SUBSET, read_cost, read_scores, screen
+from .sums cimport Sum, add
 
 cdef double absolute_tolerance = 1e-7
 cdef double relative_tolerance = 1e-9
@@ -116,7 +118,7 @@ cdef class Problem:
         elif self.screened.magnitude < 1e-100:
             self.scale = ldexp(1, 700)
         self.loss = self.penalty = INFINITY
-        self.bound = 0
+        self.bound = self.grid.step = 0
         if self.screened.forbids:
             self.price_forbidden(states)
         collect_arcs(states, self.n_labels, self.width, self.wanted.data(), self.wanted_in.data())
@@ -162,6 +164,38 @@ cdef class Problem:
             self.clock.work += 20
         return costs
 
+    cdef void survey(self) noexcept nogil:
+        """Read all costs, for what the searches of hard instances can make use of."""
+        cdef Grid grid = Grid(INFINITY, 0, 0)
+        cdef const double* costs
+        cdef double second, total = 0, count = 0
+        cdef int is_second_pass, i, j, arcs
+        self.is_additive = self.has_ties and not self.screened.forbids
+        self.typical_cost = 1
+        for is_second_pass in range(2):
+            for i in range(self.n_labels):
+                for j in range(i + 1, self.n_labels):
+                    costs = self.costs(i, j)
+                    second = INFINITY
+                    for arcs in range(4):
+                        if 0 < costs[arcs] < self.penalty:
+                            if is_second_pass:
+                                fit_grid(&grid, costs[arcs])
+                            else:
+                                refine_grid(&grid, costs[arcs], self.loss)
+                            second = min(second, costs[arcs])
+                    if second <= self.loss:
+                        total, count = total + second, count + 1
+                    self.is_additive &= fabs(
+                        (costs[NO_ARCS] + costs[BOTH]) - (costs[FORWARD] + costs[BACKWARD])
+                    ) <= 1e-14 * (costs[FORWARD] + costs[BACKWARD])
+                if spend(&self.clock, 25 * (self.n_labels - i)):
+                    return
+        self.typical_cost = total / count if count else self.loss
+        if grid.step < INFINITY:
+            self.grid = grid
+            self.raise_bound(self.bound)
+
     cdef bint is_order(self, const word_t* arcs) noexcept nogil:
         """Whether the arcs meet every triple row of the program."""
         cdef int64_t width = self.width, word, other
@@ -191,7 +225,8 @@ cdef class Problem:
         cdef word_t* arcs_in = self.transposed.data()
         cdef word_t changed
         cdef int i, j, has, wants
-        cdef double loss = 0, cost
+        cdef Sum loss = Sum(0, 0, 0)
+        cdef double cost
         transpose_arcs(arcs, arcs_in, self.n_labels, width)
         for i in range(self.n_labels):
             for word in range(i >> 6, width):
@@ -211,10 +246,12 @@ cdef class Problem:
                         &self.source, self.instance, pair, state_of_arcs[wants],
                         state_of_arcs[has], self.scale,
                     )
-                    loss += min(cost, self.penalty) if self.has_ties or has != BOTH else INFINITY
+                    if has == BOTH and not self.has_ties:
+                        return INFINITY
+                    add(&loss, min(cost, self.penalty))
                     self.clock.work += 10
         spend(&self.clock, self.wanted.size())
-        return loss
+        return loss.total + loss.error
 
     cdef void offer(self, const word_t* arcs) noexcept nogil:
         """Keep the arcs if they are a better order; nothing becomes the answer unchecked."""
@@ -224,7 +261,7 @@ cdef class Problem:
             memcpy(self.order.data(), arcs, self.order.size() * sizeof(word_t))
 
     cdef void raise_bound(self, double bound) noexcept nogil:
-        self.bound = max(self.bound, bound)
+        self.bound = max(self.bound, lift(&self.grid, bound))
 
     cdef bint passes_screen(self) noexcept nogil:
         """Take the best states as the incumbent if they are an order, which is then optimal."""
@@ -241,11 +278,14 @@ cdef class Problem:
 
     cdef double cutoff(self) noexcept nogil:
         """A bound that closes a node, with room to spare for rounding."""
-        return min(self.loss - 0.5 * self.tolerance(), 0.8 * self.penalty)
+        cdef double wanted = self.loss - 0.5 * self.tolerance()
+        return min(bound_below(&self.grid, wanted), 0.8 * self.penalty)
 
     cdef bint meets(self, double bound) noexcept nogil:
         """Whether the incumbent is as good as any order that this bound covers."""
-        return self.loss - bound <= self.tolerance() or bound > 0.75 * self.penalty
+        if bound > 0.75 * self.penalty:
+            return True
+        return self.loss - lift(&self.grid, bound) <= self.tolerance()
 
     cdef bint is_proven(self) noexcept nogil:
         return self.meets(self.bound)

@@ -5,13 +5,13 @@ from .point cimport Point
 from .problem cimport Problem
 from .rows cimport Row
 from .separation cimport Separator
+from .sums cimport Sum
 
 cdef enum Outcome:
     SOLVED = 0  # the point violates no row
     CUT_OFF = 1  # the relaxation cannot beat the incumbent
     PAUSED = 2  # out of work or time; `solve` can be called again
-    STALLED = 3  # splitting on `contested` promises more than going on
-    FAILED = 4
+    FAILED = 3  # numerically, or because it has stalled
 
 
 cdef class Relaxation:
@@ -21,9 +21,7 @@ cdef class Relaxation:
     cdef vector[Row] rows
     cdef vector[double] prices  # the dual values of the first so many rows
     cdef vector[double] charges  # on each active pair's four states
-    cdef double paid, total_price
-    cdef int contested
-    cdef bint contested_value
+    cdef Sum bound
 
     cdef int reset(self) except -1 nogil
     cdef int solve(self, int64_t work_limit) except -1 nogil

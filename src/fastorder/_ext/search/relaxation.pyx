@@ -6,9 +6,7 @@ from libc.math cimport INFINITY
 from .clock cimport spend
 from .problem cimport BOTH, FORWARD
 from .rows cimport PER_PAIR, TIE, Term, spans_pairs
-
-# Allowed for rounding, as a share of the prices, whose size all the terms have.
-cdef double rounding = 1e-13
+from .sums cimport add, add_product, lower_end
 
 
 cdef class Relaxation:
@@ -36,7 +34,7 @@ cdef class Relaxation:
         return 0
 
     cdef void charge_rows(self) noexcept nogil:
-        """Add each cut's price times its terms to `charges`, and times its limit to `paid`."""
+        """Charge each cut's price times its terms, and take it times its limit off the bound."""
         cdef double price
         cdef double* charges
         cdef size_t index
@@ -44,13 +42,13 @@ cdef class Relaxation:
         for index in range(self.prices.size()):
             price = self.prices[index]
             if price > 0 and spans_pairs(&self.rows[index]):
-                self.paid += price * self.rows[index].limit
-                self.total_price += price
+                add(&self.bound, -price * self.rows[index].limit)
                 for term in self.rows[index].terms:
                     charges = &self.charges[term.index // PER_PAIR * 4]
-                    charges[BOTH] += price * term.coefficient
+                    add_product(&charges[BOTH], price, term.coefficient, &self.bound)
                     if term.index % PER_PAIR != TIE:
-                        charges[FORWARD + term.index % PER_PAIR] += price * term.coefficient
+                        charges += FORWARD + term.index % PER_PAIR
+                        add_product(charges, price, term.coefficient, &self.bound)
 
     cdef double certify(self) except? -1 nogil:
         """A lower bound on the loss of every order with the fixed arcs, whatever the prices are.
@@ -60,12 +58,12 @@ cdef class Relaxation:
         the rows and the true costs enter, so an error in the LP solver can weaken this bound but
         cannot make it wrong.
         """
-        cdef double bound = 0, cheapest
+        cdef double cheapest
         cdef const double* costs
         cdef size_t slot
         cdef int arcs
         self.charges.assign(4 * self.point.pairs.size(), 0)
-        self.paid = self.total_price = 0
+        self.bound = Sum(0, 0, 0)
         self.charge_rows()
         for slot in range(self.point.pairs.size()):
             costs = self.problem.costs(self.point.pairs[slot].first, self.point.pairs[slot].second)
@@ -73,6 +71,8 @@ cdef class Relaxation:
             for arcs in range(4):
                 if self.point.allows(slot, arcs):
                     cheapest = min(cheapest, costs[arcs] + self.charges[4 * slot + arcs])
-            bound += cheapest
+            if cheapest == INFINITY:
+                return INFINITY
+            add(&self.bound, cheapest)
         spend(&self.problem.clock, 2 * self.prices.size() + 20 * self.point.pairs.size())
-        return bound - self.paid - rounding * self.total_price
+        return lower_end(&self.bound)

@@ -17,7 +17,7 @@ cdef class Simplex(Relaxation):
     cdef Ascent ascent
     cdef int64_t patience, next_ascent, ascent_work  # in work
     cdef int next_rounds
-    cdef bint has_ascended
+    cdef bint has_ascended, may_give_up
     cdef double last_objective
 
     cdef Row violated
@@ -27,7 +27,7 @@ cdef class Simplex(Relaxation):
     cdef int64_t stamp
 
     cdef void clear_tableau(self) noexcept nogil
-    cdef int has_stalled(self) except -1 nogil
+    cdef bint has_stalled(self) noexcept nogil
     cdef int hand_over(self) except -1 nogil
     cdef int ascend(self, int64_t work_limit) except -1 nogil
     cdef int next_slack_row(self, double* price) except -1 nogil

@@ -19,7 +19,7 @@ from .clauses cimport Clause
 from .clock cimport spend
 from .point cimport Labels, Point
 from .problem cimport BACKWARD, BOTH, FORWARD, arcs_between
-from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED, STALLED
+from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED
 from .rows cimport (
     BACKWARD_ARC, BRANCH_ROW, CLAUSE_ROW, FORWARD_ARC, PAIR_ROW, PER_PAIR, TIE, move_row,
     write_clause,
@@ -46,10 +46,10 @@ cdef inline double perturb(double cost, uint64_t key) noexcept nogil:
 
 
 cdef class Simplex(Relaxation):
-    def __cinit__(self, Point point, int64_t patience):
+    def __cinit__(self, Point point, int64_t patience, bint may_give_up):
         """The ascent joins in once an instance has taken `patience` work."""
         self.ascent = Ascent(point)
-        self.patience = patience
+        self.patience, self.may_give_up = patience, may_give_up
 
     cdef int reset(self) except -1 nogil:
         if self.n_users > MOST_SLOPES // 16:
@@ -84,8 +84,8 @@ cdef class Simplex(Relaxation):
                 self.ascend(work_limit)
                 continue
             if self.problem.clock.work >= self.next_ascent:
-                if self.has_stalled():
-                    return STALLED
+                if self.may_give_up and self.has_stalled():
+                    return FAILED
                 self.hand_over()
                 continue
             held = 0
@@ -112,20 +112,14 @@ cdef class Simplex(Relaxation):
                 self.rebuild_users()
         return CUT_OFF
 
-    cdef int has_stalled(self) except -1 nogil:
+    cdef bint has_stalled(self) noexcept nogil:
         """Whether a long ascent closed little of a gap that is more than near-ties can explain."""
         cdef double gap = self.problem.loss - self.objective
         cdef double gain = self.objective - self.last_objective
         self.last_objective = self.objective
         if self.next_rounds < STALL_ROUNDS or gap == INFINITY:
             return False
-        if gap <= max(2 * gain, 1e-4 * self.problem.loss):
-            return False
-        self.contested = self.ascent.most_contested()
-        if self.contested < 0:
-            return False
-        self.contested_value = self.ascent.votes[self.contested] >= 0
-        return True
+        return gap > max(2 * gain, 1e-4 * self.problem.loss)
 
     cdef int hand_over(self) except -1 nogil:
         """Give the tight clauses and their prices to the ascent, and empty the tableau."""
@@ -158,9 +152,7 @@ cdef class Simplex(Relaxation):
         return price[0] > 0
 
     cdef void charge_rows(self) noexcept nogil:
-        cdef double held = self.ascent.charge_held(self.charges.data())
-        self.paid += 2 * held
-        self.total_price += held
+        self.ascent.charge_held(self.charges.data(), &self.bound)
         Relaxation.charge_rows(self)
 
     cdef int refresh(self) except -1 nogil:

@@ -1,4 +1,6 @@
+from .annealing cimport Annealing
 from .branch cimport BranchAndCut
+from .cut_search cimport CutSearch
 from .height_two cimport HeightTwoSearch
 from .lazy_lp cimport LazyLp
 from .local_search cimport LocalSearch
@@ -13,7 +15,14 @@ cdef class Stages:
     cdef HeightTwoSearch role_search
     cdef BranchAndCut branch_and_cut
     cdef Simplex simplex
+    cdef Annealing annealing
+    cdef readonly CutSearch cut_search
     cdef LazyLp lazy_lp
 
     cdef int search(self) except -1 nogil
+
+    cdef int search_height_two(self) except -1 nogil
+    cdef int search_free_height(self) except -1 nogil
+    cdef int search_with_cuts(self) except -1 nogil
+    cdef bint is_open(self) noexcept nogil
     cdef bint uses(self, int stage) noexcept nogil

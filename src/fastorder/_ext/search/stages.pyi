@@ -1,1 +1,2 @@
 STAGES: tuple[str, ...]
+SEARCHES: tuple[str, ...]

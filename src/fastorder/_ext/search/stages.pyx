@@ -6,16 +6,20 @@ from libc.stdint cimport INT64_MAX, int64_t
 
 from .point cimport Point
 
-# Positions in STAGES.
+# Positions in SEARCHES.
 cdef enum:
-    UNPROVEN, SCREEN, HEIGHT_TWO, SIMPLEX, ASCENT, HIGHS
+    UNPROVEN, SCREEN, HEIGHT_TWO, SIMPLEX, ASCENT, HIGHS, MILP, CUTS, ANNEALING
 
-STAGES = ("unproven", "screen", "height-2", "simplex", "ascent", "highs", "milp")
+STAGES = ("unproven", "screen", "height-2", "simplex", "ascent", "highs", "milp", "cuts")
+# The annealing proves nothing. Tests leave it out, so that the cuts must find the optimum alone.
+SEARCHES = (*STAGES, "annealing")
 
-# Budgets in work. Under height 2 the role search and the simplex method take turns, as each is
-# far better than the other on some instances.
+# Budgets in work.
 cdef int64_t simplex_alone = 100_000
+cdef int64_t light = 10_000_000
+cdef int64_t light_per_pair = 1000
 cdef int64_t first_turn = 5_000_000
+cdef int64_t longest_turn = 1_000_000_000
 cdef int64_t native_search = 20_000_000_000
 cdef int64_t unlimited = INT64_MAX // 4
 
@@ -26,48 +30,92 @@ cdef class Stages:
     def __cinit__(self, Problem problem, names, make_lp):
         self.problem = problem
         for name in names:
-            self.used |= 1 << STAGES.index(name)
+            self.used |= 1 << SEARCHES.index(name)
         point = Point(problem)
         self.local_search = LocalSearch(problem)
         self.role_search = HeightTwoSearch(problem)
         self.branch_and_cut = BranchAndCut(point, self.local_search)
         patience = simplex_alone if self.uses(SIMPLEX) else 0
         # The ascent prices clauses, which say nothing of the roles that height 2 is about.
-        self.simplex = Simplex(
-            point, patience if self.uses(ASCENT) and not problem.height_two else unlimited
-        )
+        if problem.height_two or not self.uses(ASCENT):
+            patience = unlimited
+        self.simplex = Simplex(point, patience, self.uses(CUTS))
+        self.annealing = Annealing(problem)
+        self.cut_search = CutSearch(problem, self.annealing if self.uses(ANNEALING) else None)
         self.lazy_lp = LazyLp(point, make_lp)
 
     cdef int search(self) except -1 nogil:
         """Leave an incumbent in the problem, and return the stage that proved it optimal."""
-        cdef int64_t turn = first_turn if self.problem.height_two else native_search
         cdef double loss = INFINITY
+        cdef int stage
         self.local_search.reset()
         if self.problem.bound == INFINITY:
             self.problem.passes_screen()
             return SCREEN
         if self.uses(SCREEN) and self.problem.passes_screen():
             return SCREEN
+        stage = self.search_height_two() if self.problem.height_two else self.search_free_height()
+        if stage != UNPROVEN:
+            return stage
+        if self.problem.loss == INFINITY:
+            self.local_search.repair(self.problem.wanted.data(), first_turn)
+        # The LP is scaled to the incumbent, so a far better incumbent calls for another round.
+        while self.uses(HIGHS) and self.problem.loss < 0.1 * loss:
+            loss = self.problem.loss
+            if self.is_open():
+                self.branch_and_cut.run(self.lazy_lp, unlimited)
+            if self.problem.is_proven():
+                return HIGHS
+        return UNPROVEN
+
+    cdef int search_height_two(self) except -1 nogil:
+        """The two searches take turns, as each is far better than the other on some instances."""
+        cdef int64_t turn = first_turn
         while turn <= native_search and not self.problem.clock.expired:
-            if self.problem.height_two and self.uses(HEIGHT_TWO):
+            if self.uses(HEIGHT_TWO):
                 self.role_search.run(turn)
                 if self.problem.is_proven():
                     return HEIGHT_TWO
             if self.uses(SIMPLEX) or self.uses(ASCENT):
                 self.branch_and_cut.run(self.simplex, turn)
                 if self.problem.is_proven():
-                    return ASCENT if self.simplex.has_ascended else SIMPLEX
+                    return SIMPLEX
             turn *= 8
+        return UNPROVEN
+
+    cdef int search_free_height(self) except -1 nogil:
+        """The cut search reads every pair, so the sparse methods get longer if there are many."""
+        cdef int64_t work = light + light_per_pair * self.problem.source.n_pairs
+        if self.uses(SIMPLEX) or self.uses(ASCENT):
+            self.branch_and_cut.run(self.simplex, work if self.uses(CUTS) else native_search)
+            if self.problem.is_proven():
+                return ASCENT if self.simplex.has_ascended else SIMPLEX
+        if not self.uses(CUTS):
+            return UNPROVEN
         if self.problem.loss == INFINITY:
             self.local_search.repair(self.problem.wanted.data(), first_turn)
-        # The LP is scaled to the incumbent, so a far better incumbent calls for another round.
-        while self.uses(HIGHS) and self.problem.loss < 0.1 * loss:
-            loss = self.problem.loss
-            if not (self.problem.is_proven() or self.problem.clock.expired):
-                self.branch_and_cut.run(self.lazy_lp, unlimited)
-            if self.problem.is_proven():
-                return HIGHS
-        return UNPROVEN
+        if self.is_open():
+            self.problem.survey()
+        if self.is_open():
+            self.search_with_cuts()
+        return CUTS if self.problem.is_proven() else UNPROVEN
+
+    cdef int search_with_cuts(self) except -1 nogil:
+        """The wider the gap, the less likely a proof, and the more work the annealing gets."""
+        cdef int64_t turn = 2 * first_turn
+        cdef double gap
+        self.annealing.reset()
+        self.cut_search.reset()
+        while self.is_open() and not self.cut_search.is_over:
+            self.cut_search.run(turn)
+            if self.is_open() and self.uses(ANNEALING):
+                gap = 1 - self.problem.bound / self.problem.loss
+                self.annealing.run(<int64_t> (turn * min(0.1 + 4 * gap, 1)))
+            turn = min(turn * 3 // 2, longest_turn)
+        return 0
+
+    cdef bint is_open(self) noexcept nogil:
+        return not (self.problem.is_proven() or self.problem.clock.expired)
 
     cdef bint uses(self, int stage) noexcept nogil:
         return self.used >> stage & 1
