@@ -1,29 +1,80 @@
-"""Independent labels, given that at least one of them is present."""
+"""Independent labels with odds u, given that at least one of them is present.
+
+A row's mass is prod(1 + u) - 1: the chance of any label, over that of none. It is summed without
+the 1, which would swamp small odds. Odds lie between 1e-30 and 1e30.
+"""
 
 from libc.math cimport exp, log
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
 # A mass is kept below this, so that it can take one more factor without overflow.
 cdef double LARGE = 1e200
 
 
-def condition_on_any(double[:, ::1] odds, double[::1] log_masses):
-    """Turn each row's odds u, from 1e-100 to 1e100, into the labels' conditional probabilities.
+cdef struct Mass:
+    double value
+    double log_scale
 
-    A row's mass is prod(1 + u) - 1: the chance of any label, over that of none. It is summed
-    without the 1, which would swamp small odds.
-    """
+
+cdef inline void add_label(Mass* mass, double odds) noexcept nogil:
+    mass.value = mass.value * (1 + odds) + odds
+    if mass.value > LARGE:
+        mass.log_scale += log(mass.value / 1e100)
+        mass.value = 1e100
+
+
+cdef inline double to_log(Mass mass) noexcept nogil:
+    return mass.log_scale + log(mass.value)
+
+
+def condition_on_any(double[:, ::1] odds, double[::1] log_masses):
+    """Turn each row's odds into the labels' conditional probabilities."""
     cdef int64_t row, label
-    cdef double mass, log_mass, factor
+    cdef double factor
+    cdef Mass mass
     with nogil:
         for row in range(odds.shape[0]):
-            mass = log_mass = 0
+            mass = Mass(0, 0)
             for label in range(odds.shape[1]):
-                mass = mass * (1 + odds[row, label]) + odds[row, label]
-                if mass > LARGE:
-                    log_mass += log(mass / 1e100)
-                    mass = 1e100
-            log_masses[row] = log_mass + log(mass)
+                add_label(&mass, odds[row, label])
+            log_masses[row] = to_log(mass)
             factor = 1 + exp(-log_masses[row])
             for label in range(odds.shape[1]):
                 odds[row, label] *= factor / (1 + odds[row, label])
+
+
+def find_surprise(
+    float[:, ::1] odds,
+    const uint8_t[:, ::1] observed,
+    double ratio,
+    double[::1] log_gains,
+    double[::1] net_flips,
+):
+    """Turn the odds into how much each conditional probability rises on seeing noisy labels.
+
+    Seeing a 1 multiplies a label's odds by `ratio`, and a 0 divides them. `log_gains` gets the rise
+    in each row's log-mass, and `net_flips` its expected flips, less its observed ones.
+    """
+    cdef int64_t row, label
+    cdef double[2] ratios = [1 / ratio, ratio]
+    cdef double[2] signs = [1, -1]
+    cdef double before, after, flips, own, updated, inverse, chance
+    cdef Mass prior, posterior
+    with nogil:
+        for row in range(odds.shape[0]):
+            prior, posterior = Mass(0, 0), Mass(0, 0)
+            for label in range(odds.shape[1]):
+                own = odds[row, label]
+                add_label(&prior, own)
+                add_label(&posterior, own * ratios[observed[row, label]])
+            before, after = to_log(prior), to_log(posterior)
+            log_gains[row] = after - before
+            before, after, flips = 1 + exp(-before), 1 + exp(-after), 0
+            for label in range(odds.shape[1]):
+                own = odds[row, label]
+                updated = own * ratios[observed[row, label]]
+                inverse = 1 / ((1 + own) * (1 + updated))
+                chance = after * updated * (1 + own) * inverse
+                flips += signs[observed[row, label]] * chance
+                odds[row, label] = chance - before * own * (1 + updated) * inverse
+            net_flips[row] = flips

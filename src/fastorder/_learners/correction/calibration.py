@@ -6,7 +6,7 @@ With small odds that is a choice of a single label, so labels that exclude each 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,14 @@ from scipy.special import expit
 from ..._ext.labels.odds import condition_on_any
 from ..arrays import check_layout, check_range, require
 
-Table = NDArray[np.float64]
+Table = NDArray[Any]
 
 # A forest says 0 or 1 where it has seen too few rows to know.
 _MARGIN = 0.02
 _MAX_SCORE = 50
 _MAX_WEIGHT = 1e6
+# Stands in for a rate of 0, at which one surprising label would have no likelihood.
+LEAST_RATE = 1e-6
 
 
 class Chances(NamedTuple):
@@ -40,17 +42,6 @@ def weigh(odds: Table, empty_scores: Table) -> Chances:
     log_mass = np.empty(len(odds))
     condition_on_any(odds, log_mass)
     return Chances(expit(empty_scores), odds, log_mass)
-
-
-def observe(odds: Table, empty_scores: Table, ratios: Table) -> tuple[Chances, Chances]:
-    """The distribution before and after seeing labels that have these likelihood ratios.
-
-    Bayes' rule multiplies each label's odds by its ratio, and so keeps the family.
-    """
-    updated = odds * ratios
-    before = weigh(odds, empty_scores)
-    after = weigh(updated, empty_scores)
-    return before, after._replace(empty=expit(empty_scores + before.log_mass - after.log_mass))
 
 
 def to_odds(scores: Table) -> Table:
@@ -86,19 +77,18 @@ class Calibration:
         return weigh(*self._score(marginals))
 
     def infer(self, marginals: Table, observed: NDArray[np.bool_]) -> Chances:
-        """The same for rows whose noisy labels are known."""
-        return observe(*self._score(marginals), to_ratios(observed, self.rate))[1]
+        """The same for rows whose noisy labels are known.
+
+        Bayes' rule multiplies each label's odds by a likelihood ratio, and so keeps the family.
+        """
+        odds, empty_scores = self._score(marginals)
+        ratio = 1 / max(self.rate, LEAST_RATE) - 1
+        ratios = 1 / ratio + observed * (ratio - 1 / ratio)
+        after = weigh(np.multiply(odds, ratios, order="C"), empty_scores)
+        gains = after.log_mass - weigh(odds, empty_scores).log_mass
+        return after._replace(empty=expit(empty_scores - gains))
 
     def _score(self, marginals: Table) -> tuple[Table, Table]:
         features, sums = to_features(marginals)
         scores = np.einsum("mnk,mk->nk", features, self.slopes) + self.intercepts
         return to_odds(scores), self.empty_weights[:-1] @ sums + self.empty_weights[-1]
-
-
-LEAST_RATE = 1e-6
-
-
-def to_ratios(observed: NDArray[np.bool_], rate: float) -> Table:
-    """How much likelier each observation is if the label is present than if it is not."""
-    ratio = 1 / max(rate, LEAST_RATE) - 1
-    return 1 / ratio + observed * (ratio - 1 / ratio)

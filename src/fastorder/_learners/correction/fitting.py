@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._variants import N_STATES
-from ..base import Learner
+from ..base import Learner, Model
+from .calibration import Calibration
 from .forests import make_second, relabel, with_bags
 from .held_out import fit_held_out
 from .likelihood import fit_calibration
-from .model import CorrectedModel
+from .model import MAX_LABELS, CorrectedModel
 
-# The correction holds dense tables: of all training rows, and of a chunk of new ones.
-_MAX_LABELS = 2**14
+# The training rows' marginals are held in dense tables.
 _MAX_CELLS = 2**27
 
 
@@ -37,29 +37,31 @@ def fit_corrected(
     noise: float | str,
 ) -> CorrectedModel:
     n, n_labels = Y.shape
-    if n_labels > _MAX_LABELS or n * n_labels > _MAX_CELLS:
+    if n_labels > MAX_LABELS or n * n_labels > _MAX_CELLS:
         raise ValueError(
-            f"{n} rows of {n_labels} labels is past the limit for noise, of {_MAX_LABELS} labels "
+            f"{n} rows of {n_labels} labels is past the limit for noise, of {MAX_LABELS} labels "
             f'and {_MAX_CELLS} cells; rule="f1" works without it'
         )
     rate = None if isinstance(noise, str) else float(noise)
     varied = np.flatnonzero(constants < 0)
-    observed = Y[:, varied].toarray() > 0
+    observed = Y[:, varied].astype(bool).toarray(order="C")
     forest = with_bags(learner)
 
-    first, marginals = fit_held_out(forest or learner, X, Y, weights)
-    scorers, marginals = [first], marginals[None, :, varied]
-    calibration = fit_calibration(marginals, observed, weights, rate)
-    if forest is not None and len(varied):
+    marginals = np.empty((2 if forest and len(varied) else 1, *observed.shape), np.float32)
+
+    def add_scorer(scoring: Learner, guide: Any = None) -> Calibration:
+        scorer, held_out = fit_held_out(scoring, X, Y, weights, guide)
+        marginals[len(scorers)] = held_out if len(varied) == n_labels else held_out.take(varied, 1)
+        scorers.append(scorer)
+        return fit_calibration(marginals[: len(scorers)], observed, weights, rate)
+
+    scorers: list[Model] = []
+    calibration = add_scorer(forest or learner)
+    if forest and len(varied):
         # The inferred labels only choose the splits. In the leaves they would hand each row its
         # own noise back through its neighbours, and the calibration would trust it.
-        guide = relabel(calibration, marginals, observed)
-        second, more = fit_held_out(
-            make_second(forest, n, X.shape[1], calibration.rate), X, Y, weights, guide
-        )
-        scorers.append(second)
-        marginals = np.concatenate([marginals, more[None, :, varied]])
-        calibration = fit_calibration(marginals, observed, weights, rate)
+        guide = relabel(calibration, marginals[:1], observed) if calibration.rate else None
+        calibration = add_scorer(make_second(forest, n, X.shape[1], calibration.rate), guide)
 
     has_pairs = learner.is_one_model or n_labels == 1
     pairs = scorers[-1] if has_pairs else learner.fit(X, Y, weights, "preorder")

@@ -11,14 +11,21 @@ from numpy.typing import NDArray
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit, ndtri
 
-from .calibration import LEAST_RATE, Calibration, Table, observe, to_features, to_odds, to_ratios
+from ..._ext.labels.odds import find_surprise
+from .calibration import LEAST_RATE, Calibration, Table, to_features, to_odds
 
 _MAX_RATE = 0.45
-# A sample of rows with this many cells settles the weights.
-_MAX_CELLS = 2**20
+# A sample of rows settles the weights. It has the largest of these sizes, and so costs less than a
+# forest does: so many rows, so many cells, or so many cells for each row of the whole.
+_SAMPLE_ROWS, _SAMPLE_CELLS, _CELLS_PER_ROW = 128, 2**17, 16
 _TOLERANCE = 1e-7
+_MAX_STEPS = 30
 # The chance that some label's frequency bounds the rate below its true value.
 _RISK = 0.25
+# The prior standard deviation of a label's own shift.
+_OWN_SHIFT = 0.5
+# The step of a numerical derivative by the rate.
+_NUDGE = 1e-8
 
 
 class _Weights(NamedTuple):
@@ -44,20 +51,30 @@ def fit_calibration(
     problem = _Posterior(marginals, observed, weights)
     low = max(rate or 0, LEAST_RATE)
     high = max(low, problem.bound_rate()) if rate is None else low
-    start = np.append(problem.means, max(low, 0.8 * high))
-    scales = problem.guess_errors(start[-1])
+    first = max(low, 0.8 * high)
+    # The search moves the rate's square root, whose error hardly depends on the rate.
+    scales = np.append(problem.guess_errors(first), 0.5 / np.sqrt(problem.n_cells + 1))
+
+    def to_point(scaled: Table) -> Table:
+        point = scaled * scales
+        point[-1] **= 2
+        return point
 
     def objective(scaled: Table) -> tuple[float, Table]:
-        loss, gradient = problem.evaluate(scaled * scales)
+        loss, gradient = problem.evaluate(to_point(scaled))
+        gradient[-1] *= 2 * scaled[-1] * scales[-1]
         return loss, gradient * scales
 
     free = np.full(len(problem.means), np.inf)
-    bounds = Bounds(np.append(-free, low) / scales, np.append(free, high) / scales)
-    options = {"ftol": _TOLERANCE}
-    found = minimize(
-        objective, start / scales, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    start, lower, upper = (
+        np.append(part, np.sqrt(value)) / scales
+        for part, value in ((problem.means, first), (-free, low), (free, high))
     )
-    point = found.x * scales
+    options = {"ftol": _TOLERANCE, "maxfun": _MAX_STEPS}
+    found = minimize(
+        objective, start, (), "L-BFGS-B", True, bounds=Bounds(lower, upper), options=options
+    )
+    point = to_point(found.x)
     return Calibration(round(float(point[-1]), 5) if rate is None else rate, *problem.export(point))
 
 
@@ -67,15 +84,16 @@ class _Posterior:
     def __init__(self, marginals: Table, observed: NDArray[np.bool_], weights: Any) -> None:
         n_models, n, n_labels = marginals.shape
         weights = np.ones(n) if weights is None else weights / weights.sum() * n
-        self.frequencies = np.minimum(weights @ observed / n, 1)
+        self.frequencies = np.minimum(np.einsum("n,nk->k", weights, observed) / n, 1)
         self.n_rows = n**2 / (weights @ weights)  # Kish's effective number
-        if n * n_labels > _MAX_CELLS:
-            rows = np.random.default_rng(0).choice(n, _MAX_CELLS // n_labels, replace=False)
+        if n > (size := max(_SAMPLE_ROWS, max(_SAMPLE_CELLS, _CELLS_PER_ROW * n) // n_labels)):
+            rows = np.random.default_rng(0).choice(n, size, replace=False)
             marginals, observed, weights = marginals[:, rows], observed[rows], weights[rows]
         # Leaving a row out moves its marginals away from its own labels, by its share of all rows.
-        features, sums = to_features(marginals + (observed - marginals) * (weights / n)[:, None])
-        self.observed, self.weights = observed, weights * (self.n_rows / n)
-        self.signs = 1.0 - 2 * observed
+        restored = marginals + (observed - marginals) * (weights / n)[:, None]
+        features, sums = to_features(restored.astype(np.float32))
+        self.observed = np.ascontiguousarray(observed, np.uint8)
+        self.weights = weights * (self.n_rows / n)
         self.n_ones, self.n_cells = (
             self.weights @ observed.sum(axis=1),
             self.weights.sum() * n_labels,
@@ -95,7 +113,7 @@ class _Posterior:
             own_shift=np.zeros(n_labels),
             empty=np.append(np.full(n_models, -1 / n_models), -3),
         )
-        deviations = _Weights(1, 0.1, 2.5, 0.5, 0.5, np.append(np.full(n_models, 0.5), 1))
+        deviations = _Weights(1, 0.1, 2.5, 0.5, _OWN_SHIFT, np.append(np.full(n_models, 0.5), 1))
         self.means = np.concatenate(means)
         self.deviations = np.concatenate([*map(np.full_like, means, deviations)])
         self.ends = np.cumsum([len(part) for part in means])
@@ -109,32 +127,32 @@ class _Posterior:
     def guess_errors(self, rate: float) -> Table:
         """Rough standard errors of a point: in these units the search takes few steps."""
         log_odds, n = self._clean_log_odds(rate), self.weights.sum()
-        clean = expit(log_odds)
-        noisy = rate + (1 - 2 * rate) * clean
-        by_label = n * ((1 - 2 * rate) * clean * (1 - clean)) ** 2 / (noisy * (1 - noisy))
+        by_label = self._inform(rate, log_odds)
         by_slope = by_label * self.features.var(axis=1)
         by_row = np.full(len(self.row_features), 0.04 * n * (1 - 2 * rate) ** 2)
         information = _Weights(
             by_slope.sum(axis=1), by_slope, by_label.sum(), by_label @ log_odds**2, by_label, by_row
         )
         precision = np.concatenate(information, axis=None) + self.deviations**-2
-        return np.append(precision**-0.5, 0.3 / np.sqrt(self.n_cells + 1))
+        return precision**-0.5
 
     def evaluate(self, point: Table) -> tuple[float, Table]:
         """The loss and its gradient, which compares the labels before and after they are seen."""
         (own, slopes, intercepts), rate = self._read(point), point[-1]
-        scores = np.einsum("mnk,mk->nk", self.features, slopes) + intercepts
+        scores = np.einsum("mnk,mk->nk", self.features, slopes.astype(np.float32))
+        scores += intercepts.astype(np.float32)
+        surprise, (gains, flips) = to_odds(scores), np.empty((2, len(scores)))
+        find_surprise(surprise, self.observed, 1 / rate - 1, gains, flips)
         empty = own.empty @ self.row_features
-        before, after = observe(to_odds(scores), empty, to_ratios(self.observed, rate))
         # The chance of what was seen, as a multiple of its chance if no label is present.
-        gains = np.logaddexp(empty, after.log_mass - before.log_mass) - np.logaddexp(0, empty)
-        likelihood = self.weights @ gains + self.n_ones * np.log(rate)
-        likelihood += (self.n_cells - self.n_ones) * np.log1p(-rate)
+        likelihood = self.weights @ (np.logaddexp(empty, gains) - np.logaddexp(0, empty))
+        likelihood += self.n_ones * np.log(rate) + (self.n_cells - self.n_ones) * np.log1p(-rate)
 
-        shares = self.weights * (1 - after.empty)
-        n_flips = self.n_ones + shares @ np.einsum("nk,nk->n", after.given_any, self.signs)
-        surprise = (after.given_any - before.given_any) * shares[:, None]
-        by_label, by_slope = surprise.sum(axis=0), np.einsum("mnk,nk->mk", self.features, surprise)
+        shares = self.weights * expit(gains - empty)
+        n_flips = self.n_ones + shares @ flips
+        surprise *= shares.astype(np.float32)[:, None]
+        by_label = np.einsum("nk->k", surprise)
+        by_slope = np.einsum("mnk,nk->mk", self.features, surprise)
         log_odds = self._clean_log_odds(rate)
         gradient = _Weights(
             by_slope.sum(axis=1) * _exp(own.slope),
@@ -142,14 +160,15 @@ class _Posterior:
             by_label.sum(),
             by_label @ log_odds,
             by_label,
-            self.row_features @ (self.weights * (after.empty - before.empty)),
+            self.row_features @ (self.weights * (expit(empty - gains) - expit(empty))),
         )
-        drift = (self._clean_log_odds(rate + 1e-8) - log_odds) / 1e-8
+        moved = self._clean_log_odds(rate + _NUDGE)
         by_rate = n_flips / rate - (self.n_cells - n_flips) / (1 - rate)
-        by_rate += own.frequency[0] * by_label @ drift
+        by_rate += own.frequency[0] * by_label @ (moved - log_odds) / _NUDGE
 
         distances = (point[:-1] - self.means) / self.deviations
-        penalty, penalty_slope = _penalise_rate(rate, len(by_label))
+        penalty = self._penalise(rate, log_odds)
+        penalty_slope = (self._penalise(rate + _NUDGE, moved) - penalty) / _NUDGE
         loss = distances @ distances / 2 + penalty - likelihood
         by_weight = distances / self.deviations - np.concatenate(gradient, axis=None)
         return loss, np.append(by_weight, penalty_slope - by_rate)
@@ -178,16 +197,21 @@ class _Posterior:
         present, absent = excess + np.sqrt(excess**2 + variance)
         return np.log(present / absent)
 
+    def _inform(self, rate: float, log_odds: Table) -> Table:
+        """Fisher's information on each label's shift, if all rows were alike."""
+        clean, width = expit(log_odds), 1 - 2 * rate
+        noisy = rate + width * clean
+        return self.weights.sum() * (width * clean * (1 - clean)) ** 2 / (noisy * (1 - noisy))
 
-def _penalise_rate(rate: float, n_labels: int) -> tuple[float, float]:
-    """Minus the log-prior of the rate, and its derivative. It favours noise, for two reasons.
+    def _penalise(self, rate: float, log_odds: Table) -> float:
+        """What a rate costs besides its likelihood. Both terms favour noise.
 
-    Less noise with weaker slopes explains the labels almost as well, and corrects too little. And
-    noise confines each label's frequency to a range of width 1 - 2 rate, so frequencies that all
-    lie within it are evidence, which fitting them would otherwise throw away.
-    """
-    width = 1 - 2 * rate
-    return 10 * width**2 + n_labels / 2 * np.log(width), -40 * width - n_labels / width
+        Less noise with weaker slopes explains the labels almost as well, and corrects too little.
+        And with less noise, each label's own shift can follow its chance flips: Laplace's
+        approximation to integrating it out charges for that.
+        """
+        volumes = np.log1p(_OWN_SHIFT**2 * self._inform(rate, log_odds))
+        return 5 * (1 - 2 * rate) ** 2 + volumes.sum() / 2
 
 
 def _exp(log_slopes: Table) -> Table:

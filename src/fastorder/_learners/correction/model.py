@@ -15,8 +15,10 @@ from ..base import Arrays, Model, Stored
 from ..registry import read_model
 from .calibration import Calibration, Table
 
-KIND = "corrected"
+# A chunk of rows has dense marginals.
+MAX_LABELS = 2**14
 
+_KIND = "corrected"
 _ARRAYS = ("slopes", "intercepts", "empty_weights")
 # A piece of work is about this many labels or pairs, which stay in the cache.
 _PIECE_VALUES = 2**15
@@ -38,6 +40,7 @@ class CorrectedModel(Model):
     n_states: int
 
     def __post_init__(self) -> None:
+        require(len(self.constants) <= MAX_LABELS, f"noise takes at most {MAX_LABELS} labels")
         shape = len(self.scorers), int(np.sum(self.constants < 0))
         require(self.calibration.slopes.shape == shape, f"slopes must have shape {shape}")
 
@@ -63,7 +66,7 @@ class CorrectedModel(Model):
         return sparse.csr_array(marginals), empty
 
     def to_arrays(self) -> tuple[dict[str, str], Arrays]:
-        kinds = {"correction": KIND}
+        kinds = {"correction": _KIND}
         arrays = {f"correction/{name}": getattr(self.calibration, name) for name in _ARRAYS}
         arrays["correction/rate"] = np.array([self.calibration.rate])
         parts = {f"scorer{number}": scorer for number, scorer in enumerate(self.scorers)}
@@ -77,7 +80,7 @@ class CorrectedModel(Model):
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
-        require(stored.kinds["correction"] == KIND, "the correction is of an unknown kind")
+        require(stored.kinds["correction"] == _KIND, "the correction is of an unknown kind")
         rate, *weights = stored.group("correction", "rate", *_ARRAYS)
         check_layout("rate", rate, np.float64, 1)
         require(len(rate) == 1, "there must be one rate of noise")
