@@ -1,14 +1,18 @@
 """`fastorder demo`."""
 
 import time
+from typing import Any
 
 import click
+import numpy as np
 from sklearn.model_selection import train_test_split
 
 from .. import metrics
 from .._estimator import OrderClassifier
 from .._solver import solve
 from ._digits import SEGMENTS, load_segments
+
+_NOISE = 0.3
 
 
 @click.command()
@@ -34,3 +38,24 @@ def command() -> None:
                 f"Hamming accuracy {metrics.hamming_accuracy(Y_test, Y):.3f}, "
                 f"{metrics.abstained_cells(Y_test, Y):.1%} of labels left open"
             )
+    show_noise(X_train, X_test, Y_train, Y_test)
+
+
+def show_noise(X_train: Any, X_test: Any, Y_train: Any, Y_test: Any) -> None:
+    """The default model and the corrected one, after flipping training labels."""
+    Y_noisy = Y_train ^ (np.random.default_rng(0).random(Y_train.shape) < _NOISE)
+    default = OrderClassifier(random_state=0).fit(X_train, Y_noisy)
+    corrected = OrderClassifier(noise="auto", rule="f1", random_state=0).fit(X_train, Y_noisy)
+    click.echo(
+        f"\n{_NOISE:.0%} of the training labels flipped, estimated as {corrected.noise_:.1%}"
+    )
+    click.echo(f"{'F1':>34}{'Hamming accuracy':>18}{'left open':>11}")
+    for name, Y in (
+        ("default", default.predict(X_test)),
+        ('noise="auto", rule="f1"', corrected.predict(X_test)),
+        ('noise="auto", cost=0.1', corrected.predict_partial(X_test, cost=0.1)),
+    ):
+        click.echo(
+            f"  {name:25}{metrics.f_score(Y_test, Y):7.3f}"
+            f"{metrics.hamming_accuracy(Y_test, Y):18.3f}{metrics.abstained_cells(Y_test, Y):11.1%}"
+        )
