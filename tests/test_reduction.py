@@ -1,6 +1,8 @@
 """Orders from a row's core, against enumeration and against the search over all pairs."""
 
 import tracemalloc
+from copy import copy
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +18,7 @@ from fastorder._decisions.reduction import solve_reduced
 from fastorder._learners import Neighbours, joint
 from fastorder._orders import READINGS
 from fastorder._scaling.generator import generate_rows
+from fastorder._solver.budget import Limits
 from fastorder._solver.staged import run_stages
 from fastorder._variants import MAX_LABELS, VARIANTS, Variant
 
@@ -186,7 +189,14 @@ def test_the_most_labels_take_no_memory_for_rows_times_labels(tmp_path):
         model = small("joint-forest").fit(own[:, None], Y)
         model.save(tmp_path / "model")
         model = fastorder.load(tmp_path / "model")
-        for predict in (model.predict, model.predict_partial, model.predict_marginals):
+        for predict in (
+            model.predict,
+            copy(model).set_params(rule="paper").predict,
+            copy(model).set_params(rule="f1").predict,
+            model.predict_partial,
+            partial(model.predict_partial, cost=0.2),
+            model.predict_marginals,
+        ):
             assert abs(predict(own[:, None], sparse_output=True) - Y).max() < 1e-12
         assert tracemalloc.get_traced_memory()[1] < n * MAX_LABELS / 4
     finally:
@@ -203,21 +213,33 @@ def test_a_table_too_large_for_memory_names_the_way_out(monkeypatch):
         model.predict([[0]])
 
 
-@pytest.mark.parametrize(("time_limit", "total"), [(8, None), (None, 1000)])
-def test_a_rows_searches_share_its_limits(time_limit, total, monkeypatch):
+def test_a_rows_searches_share_its_time_limit(monkeypatch):
     given = []
 
     def run_slowly(instances, limits, *arguments):
-        given.append(limits)
-        results = run_stages(instances, limits, *arguments)
+        given.append(limits.each)
+        results = run_stages(instances, Limits(), *arguments)
         results.seconds[:] = 3
         return results
 
     monkeypatch.setattr(reduction, "run_stages", run_slowly)
-    search = Search(time_limit=time_limit, total_time_limit=total)
-    assert solve_reduced(make_dispute(3000, 0.002), search).optimal.all()
-    if total:
-        assert len(given) == 4
-        assert all(800 < limits.seconds_left() < 900 for limits in given)
-    else:
-        assert [limits.each for limits in given] == [8, 5, 2, 0]
+    assert solve_reduced(make_dispute(3000, 0.002), Search(time_limit=8)).optimal.all()
+    assert given == [8, 5, 2, 0]
+
+
+def test_under_a_total_limit_rows_that_a_trial_leaves_open_get_another_turn(monkeypatch):
+    neighbours, given = to_neighbours(*make_mixtures(0, 50, 30)), []
+    expected = solve_reduced(neighbours, Search())
+
+    def prove_given_time(instances, limits, *arguments):
+        given.append(limits.each)
+        results = run_stages(instances, limits, *arguments)
+        if limits.each < 100:
+            results.stage[::2], results.states[::2] = 0, 0
+        return results
+
+    monkeypatch.setattr(reduction, "run_stages", prove_given_time)
+    found = solve_reduced(neighbours, Search(time_limit=None, total_time_limit=10_000))
+    assert given[0] < 10_000 / 50
+    assert found.optimal.all()
+    assert_array_equal(read_all_reduced(found), read_all_reduced(expected))

@@ -3,7 +3,6 @@
 `_ext/orders/cores.pyx` says what a core is, and `docs/many-labels.md` has the proof.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
@@ -18,8 +17,7 @@ from .._learners import Neighbours
 from .._orders import READINGS
 from .._solver import Budget, Instances
 from .._solver.budget import Limits
-from .._solver.results import Results
-from .._solver.sharing import share_time
+from .._solver.sharing import plan_turns
 from .._solver.staged import run_stages
 from .._utils.threads import count_threads, cut, run_pieces
 from .._variants import MAX_PAIR_LABELS, count_pairs, count_rows_that_fit
@@ -29,9 +27,7 @@ _PIECE_ROWS = 64
 # The solver takes batches of one size, so a core is filled up to the next of these.
 _SIZES = np.array(sorted(factor << power for factor in (3, 4) for power in range(10)))
 # A row may get this share of its time limit less than is left of it.
-_UNEVEN_SHARE = 1 / 32
-# Under a total time limit, a batch leaves this share of its time for the cores that grow.
-_KEPT_SHARE = 1 / 8
+_UNEVEN_SHARE = 1 / 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,23 +82,24 @@ def solve_reduced(neighbours: Neighbours, search: Search) -> ReducedOrders:
     budget = search.budget or search.make_budget(len(neighbours))
     rounds = _Rounds(neighbours, search, budget)
     with budget.batch(len(neighbours)) as deadline:
-        while rounds.sizes.any():
-            rounds.search_smallest(deadline)
-    cores = rounds.cores
-    usual, optimal = np.asarray(cores.usual), np.asarray(cores.is_optimal).view(bool)
-    return ReducedOrders(neighbours.n_labels, usual, *cores.list_exceptions(), rounds.loss, optimal)
+        limits = Limits(budget.time_limit, deadline)
+        for turn in plan_turns(limits, rounds.n_threads, rounds.count_unproven):
+            rounds.search_unproven(turn)
+    usual, exceptions = np.asarray(rounds.cores.usual), rounds.cores.list_exceptions()
+    return ReducedOrders(neighbours.n_labels, usual, *exceptions, rounds.loss, rounds.optimal)
 
 
 class _Rounds:
-    """The cores of some rows, with each one's loss and the seconds that its searches took."""
+    """The cores of some rows, and their losses."""
 
     def __init__(self, neighbours: Neighbours, search: Search, budget: Budget) -> None:
         n = len(neighbours)
         self.variant, self.budget = search.variant, budget
         self.n_threads = count_threads(search.n_jobs)
         self.cores = Cores(Frequencies(neighbours), search.variant, MAX_PAIR_LABELS)
-        self.sizes = np.asarray(self.cores.sizes)
-        self.loss, self.seconds = np.zeros(n), np.zeros(n)
+        self.sizes, self.loss = np.asarray(self.cores.sizes), np.zeros(n)
+        self.is_settled = np.asarray(self.cores.is_settled).view(bool)
+        self.optimal = np.asarray(self.cores.is_optimal).view(bool)
         rows = np.arange(n, dtype=np.int64)
         self._spread(lambda own: self.cores.start(rows[own]), n)
         if self.sizes.max() > MAX_PAIR_LABELS:
@@ -112,40 +109,46 @@ class _Rounds:
                 'predict_marginals and rule="f1" have no such limit'
             )
 
-    def search_smallest(self, deadline: float) -> None:
-        """Take a batch of the smallest cores one round further. Those that grow join later ones."""
-        waiting = np.flatnonzero(self.sizes)
-        filled = _SIZES[np.searchsorted(_SIZES, self.sizes[waiting])]
-        size = int(filled.min())
-        rows = waiting[filled == size]
-        # A batch has one time limit, so its rows must have about as much of theirs left.
-        used = self.seconds[rows] / self.budget.time_limit
-        rows = rows[used <= used.min() + _UNEVEN_SHARE]
-        rows = rows[: count_rows_that_fit(count_pairs(size) * self.variant.n_states)]
+    def count_unproven(self) -> int:
+        return int(np.count_nonzero(~self.optimal))
 
-        scores = np.empty((len(rows), count_pairs(size), self.variant.n_states))
-        self._spread(lambda own: self.cores.write_scores(rows[own], size, scores[own]), len(rows))
-        each = max(self.budget.time_limit - self.seconds[rows].max(), 0)
-        share = (1 - _KEPT_SHARE) * len(rows) * size**2 / np.square(filled).sum()
-        now = time.monotonic()
-        instances = Instances.from_scores(scores, self.variant.height)
-        limits = Limits(each, now + (deadline - now) * share)
-        found = share_time(self._run, instances, limits, self.n_threads)
+    def search_unproven(self, limits: Limits) -> None:
+        """Settle those rows, each within `limits.each` for all of its rounds together.
 
-        self.loss[rows] = -found.objective
-        self.seconds[rows] += found.seconds
-        states, proven = found.states, found.to_orders().optimal.view(np.uint8)
-        self._spread(
-            lambda own: self.cores.extend(rows[own], size, states[own], proven[own]), len(rows)
-        )
+        The smallest cores go first, so that those that grow can join a later batch.
+        """
+        have_orders = self.is_settled.all()
+        self.is_settled[:] = self.optimal
+        spent = np.zeros(len(self.sizes))
+        while len(waiting := np.flatnonzero(~self.is_settled)):
+            if have_orders and limits.seconds_left() <= 0:
+                return
+            size = int(_SIZES[np.searchsorted(_SIZES, self.sizes[waiting].min())])
+            rows = waiting[self.sizes[waiting] <= size]
+            # A batch has one time limit, so its rows must have about as much of theirs left.
+            used = np.minimum(spent[rows], limits.each)
+            rows = rows[used <= used.min() + _UNEVEN_SHARE * limits.each]
+            rows = rows[: count_rows_that_fit(count_pairs(size) * self.variant.n_states)]
+            left = max(limits.each - spent[rows].max(), 0)
+            spent[rows] += self._search(rows, size, limits._replace(each=left))
 
-    def _run(self, instances: Instances, limits: Limits) -> Results:
-        n_settled = int(np.count_nonzero(self.sizes == 0))
+    def _search(self, rows: NDArray[np.int64], size: int, limits: Limits) -> NDArray[np.float64]:
+        """Take these rows one round further, and return each one's seconds."""
+        n_settled = int(np.count_nonzero(self.is_settled))
 
         def report(n_finished: int, n_unproven: int) -> None:
             self.budget.watch(n_settled + n_finished, n_unproven)
 
-        return run_stages(instances, limits, self.n_threads, report)
+        scores = np.empty((len(rows), count_pairs(size), self.variant.n_states))
+        self._spread(lambda own: self.cores.write_scores(rows[own], size, scores[own]), len(rows))
+        instances = Instances.from_scores(scores, self.variant.height)
+        found = run_stages(instances, limits, self.n_threads, report)
+        self.loss[rows] = -found.objective
+        states, proven = found.states, found.to_orders().optimal.view(np.uint8)
+        self._spread(
+            lambda own: self.cores.extend(rows[own], size, states[own], proven[own]), len(rows)
+        )
+        return found.seconds
 
     def _spread(self, work: Callable[[slice], object], n_rows: int) -> None:
         run_pieces(work, cut(n_rows, _PIECE_ROWS), self.n_threads)

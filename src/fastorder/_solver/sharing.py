@@ -1,7 +1,6 @@
 """Sharing one deadline among the instances of a batch."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -19,29 +18,34 @@ def share_time(
     limits: Limits,
     n_threads: int,
 ) -> Results:
-    """Solve in rounds of growing length, each of which starts the open instances afresh.
+    """Solve in turns of growing length, each of which starts the open instances afresh."""
+    if limits.deadline == np.inf:
+        return run(instances, limits)
+    unproven = np.arange(len(instances))
+    turns = plan_turns(limits, n_threads, lambda: len(unproven))
+    results = run(instances, next(turns))
+    unproven = np.flatnonzero(results.stage == 0)
+    for turn in turns:
+        found = run(instances.take(unproven), turn)
+        results.improve(unproven, found)
+        unproven = unproven[found.stage == 0]
+    return results
+
+
+def plan_turns(limits: Limits, n_threads: int, count_open: Callable[[], int]) -> Iterator[Limits]:
+    """The limits of a first turn, and of further ones while they are longer and instances open.
 
     Short trials prove the easy instances wherever they stand in the batch. Once a trial could
     no longer be twice as long as the last one, the open instances share all that is left.
     """
-    if limits.deadline == np.inf:
-        return run(instances, limits)
-    results = None
-    unproven = np.arange(len(instances))
-    given = 0.0
-    while results is None or len(unproven):
-        n_turns = max(-(-len(unproven) // n_threads), 1)
-        share = max(limits.deadline - time.monotonic(), 0) / n_turns
+    given = -1.0
+    while given < 0 or count_open():
+        n_each = max(-(-count_open() // n_threads), 1)
+        share = max(limits.seconds_left(), 0) / n_each
         seconds = min(share, limits.each)
-        if n_turns > 1 and 2 * given <= _TRIAL * share and share < limits.each:
+        if n_each > 1 and 2 * given <= _TRIAL * share and share < limits.each:
             seconds = _TRIAL * share
-        if results is not None and seconds <= given:
-            break
-        grace = min(limits.grace, share / 2)
-        found = run(instances.take(unproven), Limits(seconds, limits.deadline, grace))
-        if results is None:
-            results = found
-        else:
-            results.improve(unproven, found)
-        unproven, given = unproven[found.stage == 0], seconds
-    return results
+        if seconds <= given:
+            return
+        yield Limits(seconds, limits.deadline, min(limits.grace, share / 2))
+        given = seconds

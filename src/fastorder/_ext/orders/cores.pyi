@@ -7,6 +7,7 @@ from .frequencies import Frequencies
 
 class Cores:
     sizes: Any
+    is_settled: Any
     is_optimal: Any
     usual: Any
     def __init__(self, frequencies: Frequencies, variant: Any, largest: int) -> None: ...

@@ -42,16 +42,16 @@ cdef inline bint has_arc(const uint8_t* states, int64_t i, int64_t j, int64_t si
 cdef class Cores:
     """The cores of some rows. Threads may work on different rows at once.
 
-    `sizes` has each core's number of labels, or 0 once the row is settled. `is_optimal` is false
-    for a row that was settled with a conflict left. A settled row's labels have the roles `usual`,
-    but for its exceptions.
+    `sizes` has each core's number of labels. Once a row `is_settled`, its labels have the roles
+    `usual`, but for its exceptions. `is_optimal` is false if its core's order was not proven, or a
+    conflict is left; such a row may be searched again.
     """
 
     cdef Frequencies frequencies
     cdef int64_t n_states, largest
     cdef bint is_subset, height_two
     cdef readonly int64_t[::1] sizes
-    cdef readonly uint8_t[::1] is_optimal, usual
+    cdef readonly uint8_t[::1] is_settled, is_optimal, usual
     cdef vector[vector[int32_t]] cores  # positions in the row's tally, by rising label
     cdef vector[vector[Exceptional]] exceptions
 
@@ -60,6 +60,7 @@ cdef class Cores:
         self.n_states, self.is_subset = variant.n_states, variant.target == "subset"
         self.height_two = variant.height == 2
         self.sizes = np.zeros(frequencies.n_rows, np.int64)
+        self.is_settled = np.zeros(frequencies.n_rows, np.uint8)
         self.is_optimal = np.zeros(frequencies.n_rows, np.uint8)
         self.usual = np.zeros(frequencies.n_rows, np.uint8)
         self.cores.resize(frequencies.n_rows)
@@ -239,7 +240,8 @@ cdef class Cores:
 
     cdef int settle(self, int64_t row, Mixture mixture, const uint8_t* roles) except -1 nogil:
         cdef int64_t i
-        self.usual[row], self.sizes[row] = roles[mixture.tally.size], 0
+        self.usual[row], self.is_settled[row] = roles[mixture.tally.size], True
+        self.exceptions[row].clear()
         for i in range(mixture.tally.size):
             if roles[i] != self.usual[row]:
                 self.exceptions[row].push_back(Exceptional(mixture.tally.keys[i], roles[i]))
