@@ -62,6 +62,7 @@ def measure(call, path):
     return np.array(subprocess.check_output(command).split(), float)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("cells", ["6 decimals", "17 digits", "binary"])
 @pytest.mark.parametrize("suffix", [".csv", ".arff", ".svm"])
 def test_reading(benchmark, report, tmp_path, suffix, cells):
@@ -75,7 +76,7 @@ def test_reading(benchmark, report, tmp_path, suffix, cells):
     runs = []
     benchmark.pedantic(
         lambda: runs.append([measure(call, path) for call in calls]),
-        rounds=1 if suffix == ".svm" else 2,
+        rounds=1 if suffix == ".svm" else 3,
     )
     ours, theirs = np.min(runs, axis=0)
     report(

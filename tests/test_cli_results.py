@@ -18,7 +18,7 @@ from sklearn import metrics
 
 import fastorder
 from fastorder import datasets
-from fastorder._cli import _file_models, main
+from fastorder._cli import _file_models, main, predict
 
 FIT = "--learner joint-forest --trees 20 -j 1"
 NAMES = ["=big", "dark, red", "odd"]
@@ -221,6 +221,11 @@ def test_extreme_classification_builds_no_table_of_rows_times_labels():
         assert tracemalloc.get_traced_memory()[1] < n_rows * n_labels / 2
     finally:
         tracemalloc.stop()
+
+
+def test_a_huge_table_gets_a_hint(monkeypatch):
+    monkeypatch.setattr(predict, "_MANY_CELLS", 95)
+    assert "writing 96 cells; --tags" in invoke("predict model new.csv").stderr
 
 
 def test_hashed_features():

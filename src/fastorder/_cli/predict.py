@@ -1,5 +1,6 @@
 """`fastorder predict`."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from pathlib import Path
@@ -25,6 +26,8 @@ from ._streams import check_stdout, open_output
 
 # The labels whose value is not 0, and those values.
 Row = tuple[np.ndarray, np.ndarray]
+
+_MANY_CELLS = 10**8
 
 
 def _split_rows(blocks: Iterable[sparse.csr_array]) -> Iterator[Row]:
@@ -134,6 +137,8 @@ def command(
         header = ["tags", *["undecided"] * abstain, *["probabilities"] * proba]
         table = _list_tags(rows, saved.label_names, separator, header)
     else:
+        if (n_cells := X.shape[0] * len(saved.label_names)) > _MANY_CELLS:
+            warnings.warn(f"writing {n_cells:,} cells; --tags or --top is shorter", stacklevel=1)
         header, table = saved.label_names, _tabulate(rows, len(saved.label_names))
     # An error of the model comes before any output.
     table = chain([header, next(table)], table)

@@ -177,7 +177,7 @@ class ArffTable(TextTable):
 
     def split_block(self, block: str, types: dict[int, Any]) -> list[Any]:
         has_last_comma = block.endswith(",\n")
-        if "%" in block or "{" in block or block[0] == "\n" or "\n\n" in block:
+        if "%" in block or "{" in block or block[0] == "\n" or re.search("\n\n", block):
             raise ValueError("there may be a comment, a sparse row or an empty line")
         if has_last_comma and re.search("\n(?<!,\n)", block):
             raise ValueError("there may be a surplus value")

@@ -20,6 +20,8 @@ from ._text import LIMITS, Lines, check_limit
 from ._words import Parser
 
 _NUMBER, _TEXT, _BIT = pa.float64(), pa.string(), pa.bool_()
+# Arrow's own allocator spends more time in the kernel on blocks that come and go.
+_POOL = pa.system_memory_pool()
 _BITS = {"true_values": ["1"], "false_values": ["0"]}
 
 
@@ -41,6 +43,7 @@ def parse_block(
         csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
         csv.ParseOptions(delimiter=separator, quote_char=quote or False),
         csv.ConvertOptions(column_types=named, include_columns=list(named), **spellings),
+        _POOL,
     )
     return [column.chunk(0) for column in table.columns]
 
@@ -130,7 +133,8 @@ class TextTable(Table, ABC):
         first, n_rows = self.source.number + 1, len(cells[0])
         self.lines.frombytes(np.arange(first, first + n_rows, dtype="i").tobytes())
         self.source.skip(block, n_rows)
-        return pa.record_batch(cells, [""] * len(cells)).to_tensor(null_to_nan=True).to_numpy()
+        batch = pa.record_batch(cells, [""] * len(cells))
+        return batch.to_tensor(null_to_nan=True, memory_pool=_POOL).to_numpy()
 
     def _read_cells(self, n_lines: int, columns: list[int], parsers: dict[int, Parser]) -> Any:
         rows, last = [], self.source.number + n_lines

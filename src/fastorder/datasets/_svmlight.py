@@ -110,7 +110,10 @@ def read_svmlight(source: Lines) -> Table:
         source.skip(block, len(rows))
     if not len(kept := _choose_rows(np.array(shapes, "U1"), n_rows)):
         raise ValueError("there are no rows of data")
-    table = _tabulate("x", sparse.vstack(features, "csr")[kept], kept + first, bool(header))
+    # One step a line, so that at most two copies of the features exist.
+    features = sparse.vstack(features, "csr")
+    features = features[kept]
+    table = _tabulate("x", features, kept + first, bool(header))
     table.labels = _tabulate("y", sparse.vstack(labels, "csr")[kept], kept + first, bool(header))
     if not header and "" in shapes[kept[0] : kept[-1]]:
         table.warnings.append(
