@@ -167,13 +167,29 @@ def test_more_rows_than_16_bits_count(check, kind):
 
 
 @pytest.mark.parametrize("heaviest", [2**14, 2**22, 2**28])
-@pytest.mark.parametrize("kind", ["two-valued", "nan"])
+@pytest.mark.parametrize("kind", ["two-valued", "nan", "mostly zero"])
 def test_weights_too_large_for_a_key(check, kind, heaviest):
     random = np.random.default_rng(2)
     X = make_features(random, kind, 300, 12)
     weights = random.integers(1, 1000, 300).astype(float)
     weights[:3] = heaviest
     check(X, make_labels(random, X), weights, bootstrap=False)
+
+
+@pytest.mark.parametrize(("n_levels", "heaviest"), [(2047, 7), (2047, 8), (2048, 7), (3, 4095)])
+def test_keys_at_the_limit_of_16_bits(check, n_levels, heaviest):
+    random = np.random.default_rng(heaviest)
+    X = np.column_stack([random.permutation(2100) % n_levels for _ in range(4)]).astype(np.float32)
+    weights = random.choice([1.0, heaviest], 2100)
+    check(X, make_labels(random, X, 2), weights, bootstrap=False, n_estimators=1)
+
+
+@pytest.mark.parametrize("n_features", [32, 33, 193, 385, 768, 769])
+@pytest.mark.parametrize("max_features", [8, 16, 37])
+def test_dense_rows_of_every_width(check, n_features, max_features):
+    random = np.random.default_rng(n_features)
+    X = random.integers(6, size=(45, n_features)).astype(np.float32)
+    check(X, random.random((45, 2)) < 0.4, max_features=max_features)
 
 
 def test_a_row_that_is_drawn_nearly_every_time(check):

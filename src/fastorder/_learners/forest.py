@@ -23,8 +23,10 @@ from .trees import Forest, Forests
 
 # A tree's sample is prepared once for this many targets.
 _BLOCK_TARGETS = 32
-# A piece of work has about this many rows in all its trees: some tenths of a second.
+# A piece of work has about this many rows in all its trees: some tenths of a second. A row counts
+# once more for every so many candidate features.
 _PIECE_ROWS = 2**21
+_CANDIDATES_PER_ROW = 16
 # As bits, a row is written out as often as it weighs. That pays up to this mean weight.
 _MAX_BIT_WEIGHT = 4
 
@@ -56,7 +58,7 @@ class ForestLearner(PackedForestLearner):
     ) -> tuple[Model, NDArray[np.float64]] | None:
         """The label forests, and each row's P(y_k = 1) by the trees that did not draw it."""
         if not (is_covered(self.prototype, weights) and self.prototype.bootstrap):
-            return None
+            return super().fit_out_of_bag(X, Y, weights, guide)
         (n_rows, n_features), n_labels = X.shape, Y.shape[1]
         seeds = draw_seeds(self.prototype)
         cdf = Sampling.of(self.prototype, n_rows, weights).cdf
@@ -93,8 +95,10 @@ class ForestLearner(PackedForestLearner):
         workers = self._workers()
         n_targets = 1 if LEFT_OUT in coding.states else min(_BLOCK_TARGETS, len(columns))
         blocks = [columns[block] for block in cut(len(columns), n_targets)]
-        n_trees = _PIECE_ROWS // (X.shape[0] * n_targets)
-        groups = cut(len(seeds), min(n_trees, len(seeds) * len(blocks) // workers.min_pieces))
+        n_candidates = min(Limits.of(self.prototype, *X.shape).max_features, X.shape[1])
+        n_trees = _PIECE_ROWS // (X.shape[0] * (1 + n_candidates // _CANDIDATES_PER_ROW))
+        fair_share = len(seeds) * len(blocks) // workers.min_pieces
+        groups = cut(len(seeds), min(n_trees // n_targets, fair_share))
 
         def plan() -> Iterator[Piece]:
             for block in blocks:
@@ -105,8 +109,10 @@ class ForestLearner(PackedForestLearner):
                 for group in groups:
                     yield Piece(states, rows, seeds[group], sampling, limits)
 
-        n_grown, per_step = 0, len(seeds) if len(columns) > 1 else 1
-        unit = "tree" if len(columns) == 1 else "label" if len(columns[0]) == 1 else "pair"
+        # Progress is counted in trees where whole forests would be too few, or too slow.
+        in_trees = len(columns) == 1 or n_trees < len(seeds)
+        n_grown, per_step = 0, 1 if in_trees else len(seeds)
+        unit = "tree" if in_trees else "label" if len(columns[0]) == 1 else "pair"
         total = len(columns) * len(seeds) // per_step
         with progress("Fitting", total, unit, self.verbose) as advance:
             is_light = (

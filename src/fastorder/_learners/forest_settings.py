@@ -48,11 +48,12 @@ _COVERED = {
 
 def is_covered(prototype: Any, weights: NDArray[np.float64] | None = None) -> bool:
     """Whether our growers give this forest's very trees."""
-    for name, value in prototype.get_params(deep=False).items():
+    for name, default in _DEFAULTS.items():
+        value = getattr(prototype, name)
         if name in _COVERED:
             if not _COVERED[name](value):
                 return False
-        elif type(value) is not type(_DEFAULTS[name]) or value != _DEFAULTS[name]:
+        elif type(value) is not type(default) or value != default:
             return False
     # Without bootstrap the weights are summed, and sums of fractions are rounded in the order in
     # which scikit-learn's unstable sort happens to leave the rows.

@@ -17,16 +17,20 @@ cdef struct Node:
     Tally tally
     int32_t depth
     int32_t n_constants
-    int32_t level  # this and `start` say where a subclass keeps the node's rows
+    int32_t level  # this and the next two say where a subclass keeps the node's rows
+    int32_t tier
     int64_t start
     int64_t link  # 2 * its parent's index, plus 1 on the right; -1 for the root
 
-# A split between two neighbouring values of a feature, of which `high` may be NaN.
+# Where to find the neighbouring values that a split falls between. The higher may be NaN.
+cdef struct Gap:
+    const float* low
+    const float* high
+
 cdef struct Choice:
     Tally left
     int32_t feature
-    float low
-    float high
+    Gap gap
     bint has_nan
     bint nan_left
 
@@ -56,6 +60,7 @@ cdef class Grower:
     cdef list buffers
     cdef vector[Node] pending
     cdef vector[Split32] splits
+    cdef vector[Gap] gaps  # of the present tree's splits
     cdef vector[Tally] mixed_leaves
     cdef int64_t first_split
     cdef int32_t root

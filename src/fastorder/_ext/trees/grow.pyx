@@ -15,6 +15,7 @@ from libc.string cimport memcpy
 from .bootstrap cimport draw_counts, draw_state
 from .draws cimport start_node, start_tree
 from .grow_vectors cimport find_vectors, impurity
+from .machine cimport prefetch
 from .split cimport Split32, make_test, round_down
 
 PATHS = ("portable", "avx2", "avx512")
@@ -56,11 +57,17 @@ cdef inline Split32 make_split(const Choice* choice, const Tally* right) noexcep
     # Where no training row has NaN, it follows the larger number of rows.
     cdef bint nan_left = choice.nan_left if choice.has_nan else choice.left.n_rows > right.n_rows
     split.test = make_test(choice.feature, nan_left)
-    split.left = split.right = 0
-    split.threshold = INFINITY
-    if not isnan(choice.high):
-        split.threshold = round_down(choice.low / 2.0 + choice.high / 2.0)
+    split.left, split.right, split.threshold = 0, 0, 0
     return split
+
+
+cdef inline void set_thresholds(Split32* splits, const Gap* gaps, int64_t n_splits) noexcept nogil:
+    """The values are seldom in the cache, so they are read only once a tree is grown."""
+    cdef int64_t k
+    for k in range(n_splits):
+        splits[k].threshold = INFINITY
+        if not isnan(gaps[k].high[0]):
+            splits[k].threshold = round_down(gaps[k].low[0] / 2.0 + gaps[k].high[0] / 2.0)
 
 
 cdef object copy_records(const void* records, int64_t n_records, int64_t size):
@@ -117,6 +124,8 @@ cdef class Grower:
         ):
             raise ValueError("the states, rows and weights do not fit each other")
         self.draws.max_features = min(limits.max_features, self.draws.n_features)
+        self.draws.planned = <uint32_t*> self.allocate(4 * <int64_t> self.draws.max_features)
+        self.draws.settled = <int32_t*> self.allocate(8 * <int64_t> self.draws.max_features)
         self.max_depth = min(limits.max_depth, n_rows)
         self.min_leaf = max(1, min(limits.min_samples_leaf, n_rows))
         self.min_split = max(2 * self.min_leaf, min(limits.min_samples_split, n_rows + 1))
@@ -168,7 +177,7 @@ cdef class Grower:
         """Do the work that the trees of all targets share."""
 
     cdef void load_target(self, const uint8_t* states, Tally* root) noexcept nogil:
-        """Put the whole sample in a root, of level and start 0, and add it to the empty tally."""
+        """Put the whole sample in a root, at level, tier and start 0, and fill in its tally."""
 
     cdef bint choose(self, Node* node, Choice* choice) noexcept nogil:
         """Draw the node's features and choose the first best split, if there is any."""
@@ -180,7 +189,7 @@ cdef class Grower:
         """Hand the node's rows to its children. One of them is NULL if it is a leaf."""
 
     cdef int grow_tree(self, const uint8_t* states, uint32_t state) except -1 nogil:
-        cdef Node node = Node(Tally([0, 0, 0, 0], 0), 0, 0, 0, 0, -1)
+        cdef Node node = Node(Tally([0, 0, 0, 0], 0), 0, 0, 0, 0, 0, -1)
         cdef Node left, right
         cdef Choice choice
         cdef bint left_is_leaf, right_is_leaf
@@ -211,6 +220,9 @@ cdef class Grower:
                 continue
             self.attach(node.link, self.splits.size() - self.first_split)
             self.splits.push_back(make_split(&choice, &right.tally))
+            self.gaps.push_back(choice.gap)
+            prefetch(choice.gap.low, 0)
+            prefetch(choice.gap.high, 0)
 
             # A leaf draws nothing, so it need not wait for its turn.
             left_is_leaf, right_is_leaf = self.is_leaf(&left), self.is_leaf(&right)
@@ -227,6 +239,8 @@ cdef class Grower:
                 self.add_leaf(&left)
             else:
                 self.pending.push_back(left)
+        set_thresholds(self.splits.data() + self.first_split, self.gaps.data(), self.gaps.size())
+        self.gaps.clear()
         return 0
 
     cdef bint is_leaf(self, const Node* node) noexcept nogil:

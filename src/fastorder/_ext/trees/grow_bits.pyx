@@ -14,7 +14,7 @@ from libcpp.vector cimport vector
 
 from ..search.bits cimport lowest_bit
 from .draws cimport candidate, draw_all, next_feature, settle
-from .grow cimport MAX_STATES, Choice, Grower, Node, Sample, Tally, total_weight
+from .grow cimport MAX_STATES, Choice, Gap, Grower, Node, Sample, Tally, total_weight
 from .grow_vectors cimport NodeBits
 
 cdef enum:
@@ -37,6 +37,10 @@ cdef struct Frame:
     uint64_t* states
     uint64_t* firsts  # one slot of each row
 
+cdef struct Word:
+    uint64_t bits
+    const int32_t* rows
+
 
 cdef inline int64_t padded_words(int64_t n_bits) noexcept nogil:
     return (n_bits + 64 * LINE - 1) // (64 * LINE) * LINE
@@ -54,6 +58,7 @@ cdef class BitGrower(Grower):
     # The sets of the waiting nodes, and the set of the present one last.
     cdef uint64_t* stack
     cdef uint64_t* varying
+    cdef Word* node_words
     cdef int32_t* node_rows
     # The weight of each state that each candidate sends left, and its score.
     cdef int32_t* lefts
@@ -85,6 +90,7 @@ cdef class BitGrower(Grower):
             8 * padded_words(weight) * (min(n_features, n_rows) + 1)
         )
         self.varying = <uint64_t*> self.allocate(8 * self.table.shape[1])
+        self.node_words = <Word*> self.allocate(sizeof(Word) * padded_words(weight))
         self.node_rows = <int32_t*> self.allocate(4 * n_rows)
         self.lefts = <int32_t*> self.allocate(4 * MAX_STATES * max_features)
         self.scores = <double*> self.allocate(8 * max_features)
@@ -168,15 +174,22 @@ cdef class BitGrower(Grower):
         self.fill_states(frame, members)
         node.level += 1
 
-    cdef void find_varying(self, const Frame* frame, const uint64_t* members) noexcept nogil:
-        cdef int64_t word, n_rows = 0
+    cdef void find_varying(
+        self, const Frame* frame, const uint64_t* members, int64_t n_rows
+    ) noexcept nogil:
+        # The empty words go first, so that neither loop has a branch to guess.
+        cdef Word* words = self.node_words
+        cdef int64_t k, n_words = 0
         cdef uint64_t bits
-        for word in range(frame.n_words):
-            bits = members[word] & frame.firsts[word]
-            while bits:
-                self.node_rows[n_rows] = frame.rows[64 * word + lowest_bit(bits)]
-                bits &= bits - 1
-                n_rows += 1
+        for k in range(frame.n_words):
+            bits = members[k] & frame.firsts[k]
+            words[n_words] = Word(bits, frame.rows + 64 * k)
+            n_words += bits != 0
+        for k in range(n_rows):
+            bits = words.bits
+            self.node_rows[k] = words.rows[lowest_bit(bits)]
+            words.bits = bits = bits & (bits - 1)
+            words += bits == 0
         self.vectors.find_varying(
             &self.table[0, 0], self.table.shape[1], self.node_rows, n_rows, self.varying
         )
@@ -209,7 +222,7 @@ cdef class BitGrower(Grower):
         bits.n_subsets = n_present - 1
 
         if node.tally.n_rows * self.table.shape[1] <= LINE * LINES_PER_DRAW * capacity:
-            self.find_varying(frame, bits.members)
+            self.find_varying(frame, bits.members, node.tally.n_rows)
             draw_all(&self.draws, self.varying)
             for index in range(self.draws.n_candidates):
                 self.count(frame, &bits, candidate(&self.draws, index), totals, index)
@@ -227,7 +240,7 @@ cdef class BitGrower(Grower):
         feature = candidate(&self.draws, index)
         choice[0] = Choice(
             Tally([0, 0, 0, 0], node.tally.n_rows - self.count_high_rows(frame, &bits, feature)),
-            feature, self.lows[feature], self.highs[feature], False, False,
+            feature, Gap(&self.lows[feature], &self.highs[feature]), False, False,
         )
         for state in range(n_present):
             choice.left.weights[present[state]] = self.lefts[state * capacity + index]

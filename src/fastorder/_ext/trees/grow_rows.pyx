@@ -1,110 +1,141 @@
 # distutils: language = c++
 """Growing trees on any features. A node is a run of a list of rows.
 
-Dense columns come as ranks. A batch of them is sorted and scored at once in float32, and the cuts
-near the best are scored again exactly. Sparse columns come sorted, so the entries of a node need
-only be picked out. `_learners/columns.py` describes the table.
+Dense features are searched in batches. For sparse ones, the sum of a node's entries is kept up to
+date as rows leave it. That shows which are constant, and rules out most of the others unseen.
+`_learners/columns.py` describes the table.
 """
 
-cimport cython
-from libc.math cimport isnan
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy, memset
-from libcpp.algorithm cimport is_sorted, sort
-from libcpp.vector cimport vector
+import numpy as np
 
-from .draws cimport next_feature, settle
-from .grow cimport Choice, Grower, Node, Sample, Tally
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
+from libcpp.algorithm cimport sort
+
+from .draws cimport Draws, foresee, next_feature, settle
+from .grow cimport MAX_STATES, Choice, Grower, Node, Sample, Tally, total_weight
+from .grow_bound cimport Bound, bound_score, start_bound
 from .grow_cuts cimport (
+    DENSE,
+    NEAR_ZERO,
+    ONE_VALUE,
     Best,
     Entry,
-    Pass,
-    add_member,
-    are_apart,
+    comes_before,
     entries_vary,
     start_best,
-    try_cut,
     try_entries,
 )
-from .grow_vectors cimport Batch, Member
+from .grow_dense cimport (
+    Dense,
+    choose_keys,
+    divide_dense,
+    find_levels,
+    find_rank,
+    offer_dense,
+    search_batch,
+    start_batch,
+)
+from .grow_ranks cimport Prefix, add_tag, tally_prefix
+from .grow_sparse cimport (
+    Compressed,
+    Sparse,
+    Sums,
+    add_rows,
+    collect_sparse,
+    divide_sparse,
+    sum_afresh,
+)
+from .grow_vectors cimport Member, split_score
+from .machine cimport prefetch
 
-# Over twice the error of an estimated gain. In the terms of grow_vectors_lanes.h, d is at most
-# l r / W and off by at most 2**-23 l. With W under 2**24, the three squares are then off by less
-# than 1.5e-6 l r together, and the other roundings add less than 4e-7 to a gain.
-cdef float SLACK = 5e-6
-cdef int64_t MAX_BATCH_WEIGHT = 2**24
-# Finding a feature in a row costs about as much as passing over this many entries of its column.
-cdef int64_t LOOKUP_COST = 16
+cdef enum:
+    N_TIERS = 3
 
-
-cdef bint comes_before(const Entry& a, const Entry& b) noexcept nogil:
-    return a.value < b.value or (isnan(b.value) and not isnan(a.value))
-
-
-def sort_columns(const int64_t[::1] starts, int32_t[::1] rows, float[::1] values):
-    """Sort each column of a CSC matrix by value, with NaN last. `starts` may be a part of its."""
-    cdef vector[Entry] entries
-    cdef int64_t column, k, first
-    with nogil:
-        for column in range(starts.shape[0] - 1):
-            first = starts[column]
-            entries.resize(starts[column + 1] - first)
-            for k in range(<int64_t> entries.size()):
-                entries[k] = Entry(values[first + k], rows[first + k])
-            if not is_sorted(entries.begin(), entries.end(), comes_before):
-                sort(entries.begin(), entries.end(), comes_before)
-                for k in range(<int64_t> entries.size()):
-                    values[first + k], rows[first + k] = entries[k].value, entries[k].row
+# A sparse candidate, and a score that none of its cuts exceeds.
+cdef struct Hope:
+    double score
+    int32_t feature
+    uint32_t index
 
 
 @cython.final
 cdef class RowGrower(Grower):
-    cdef const int32_t[::1] column_of, twin_of
-    cdef const int32_t[:, ::1] ranks
-    cdef const float[:, ::1] ranked
-    cdef const int64_t[::1] column_starts, row_starts
-    cdef const int32_t[::1] column_rows, row_features
-    cdef const float[::1] column_values, row_values
-    cdef bint has_sparse, has_room  # room in a key for every tag of the sample
+    cdef Dense dense
+    cdef Sparse sparse
+    cdef const uint8_t* traits
+    cdef bint has_sparse
 
-    cdef int64_t n_sampled
+    cdef int64_t n_sampled, heaviest
     cdef Member* sampled  # with a tag that lacks the state
     cdef int32_t* sample_places
-    cdef Member* members
-    cdef Member* spare
-    # For each row of X: its tag, and its position in `members` or -1.
-    cdef uint32_t* tags
-    cdef int32_t* places
+    # A node is in the list of its level. A dense split copies it to the same run of the other.
+    cdef Member* lists[2]
+    cdef uint32_t* tags  # of each row of X
     cdef Entry* entries
+    # A node hands its sums to its left child, which comes next. But if that is small, the right
+    # one keeps them while the left uses the next tier.
+    cdef Sums tiers[N_TIERS]
 
     cdef Best best
-    cdef Batch batch
-    cdef Pass passes[16]
-    cdef float reached  # the highest estimate of a cut that has been scored exactly
+    cdef Bound bound
+    cdef Hope* hopes
+    cdef int64_t n_hopes
 
     def __init__(self, table, path, stop):
-        self.column_of, self.twin_of = table.column_of, table.twin_of
-        self.ranks, self.ranked = table.ranks, table.ranked
-        self.column_starts, self.column_rows, self.column_values = table.by_column
-        self.row_starts, self.row_features, self.row_values = table.by_row
-        self.has_sparse = self.ranked.shape[0] < self.column_of.shape[0]
-        super().__init__(self.ranks.shape[1], self.column_of.shape[0], path, stop)
-        self.batch.shift = max(0, 31 - (self.ranked.shape[1] - 1).bit_length())
-        self.batch.stop = self.stop
+        super().__init__(table.n_rows, len(table.column_of), path, stop)
+        self.has_sparse = len(table.twin_of) < len(table.column_of)
+        self.traits = <const uint8_t*> self.hold(table.traits, np.uint8)
+        self.sparse.by_column = self.hold_compressed(table.by_column)
+        self.sparse.by_row = self.hold_compressed(table.by_row)
+        self.dense.column_of = <const int32_t*> self.hold(table.column_of, np.int32)
+        self.dense.twin_of = <const int32_t*> self.hold(table.twin_of, np.int32)
+        self.dense.spans = <const int32_t*> self.hold(table.spans, np.int32)
+        self.dense.level_starts = <const int64_t*> self.hold(table.level_starts, np.int64)
+        self.dense.levels = <const float*> self.hold(table.levels, np.float32)
+        if table.ranks.itemsize == 2:
+            self.dense.short_ranks = <const uint16_t*> self.hold(table.ranks, np.uint16)
+            self.dense.batch.ranks = self.dense.short_ranks
+        else:
+            self.dense.long_ranks = <const uint32_t*> self.hold(table.ranks, np.uint32)
+            self.dense.batch.ranks = self.dense.long_ranks
+        self.dense.rank_bits, self.dense.batch.width = table.rank_bits, table.width
+        self.dense.batch.stop = self.sparse.stop = self.stop
+
+    cdef const void* hold(self, array, dtype) except? NULL:
+        """The contents of an array, for as long as the grower lasts."""
+        cdef const uint8_t[::1] contents = np.ascontiguousarray(array, dtype).view(np.uint8)
+        self.buffers.append(contents)
+        return &contents[0] if contents.shape[0] else <const uint8_t*> NULL
+
+    cdef Compressed hold_compressed(self, matrix):
+        return Compressed(
+            <const int64_t*> self.hold(matrix.starts, np.int64),
+            <const int32_t*> self.hold(matrix.indices, np.int32),
+            <const float*> self.hold(matrix.values, np.float32),
+        )
 
     cdef int prepare(self, int64_t n_rows, int64_t weight) except -1:
         if weight >= 2**30:
             raise ValueError("the total weight must be under 2**30")
-        cdef int64_t n_keys = self.vectors.n_lanes * (n_rows + 1) if self.ranks.shape[0] else 0
+        cdef uint64_t[::1] sums
+        cdef int64_t n_lanes = self.vectors.short_keys.n_lanes if self.dense.batch.width else 0
         self.sampled = <Member*> self.allocate(sizeof(Member) * n_rows)
         self.sample_places = <int32_t*> self.allocate(4 * n_rows)
-        self.members = <Member*> self.allocate(sizeof(Member) * n_rows)
-        self.spare = <Member*> self.allocate(sizeof(Member) * n_rows)
+        self.lists[0] = <Member*> self.allocate(sizeof(Member) * n_rows)
+        self.lists[1] = <Member*> self.allocate(sizeof(Member) * n_rows)
         self.tags = <uint32_t*> self.allocate(4 * self.n_rows)
-        self.places = <int32_t*> self.allocate(4 * self.n_rows)
+        self.sparse.places = <int32_t*> self.allocate(4 * self.n_rows)
         self.entries = <Entry*> self.allocate(sizeof(Entry) * (n_rows + 1))
-        self.batch.keys = <int32_t*> self.allocate(4 * n_keys)
-        self.batch.gains = <float*> self.allocate(4 * n_keys)
+        self.dense.batch.keys = self.allocate(4 * n_lanes * (n_rows + 1))
+        self.dense.batch.gains = <float*> self.allocate(4 * n_lanes * (n_rows + 1))
+        self.hopes = <Hope*> self.allocate(sizeof(Hope) * self.draws.max_features)
+        for tier in range(N_TIERS):
+            sums = np.zeros(self.draws.n_features, np.uint64)
+            self.buffers.append(sums)
+            self.tiers[tier] = Sums(&sums[0], NULL, 0)
         return 0
 
     cdef void load_sample(self, const Sample* sample) noexcept nogil:
@@ -116,191 +147,176 @@ cdef class RowGrower(Grower):
             self.sample_places[n_sampled] = place
             n_sampled += weight > 0
             heaviest, total = max(heaviest, weight), total + weight
-        self.n_sampled = n_sampled
-        self.has_room = total < MAX_BATCH_WEIGHT and (4 * heaviest) >> self.batch.shift == 0
+        self.n_sampled, self.heaviest = n_sampled, heaviest
         if self.has_sparse:
-            memset(self.places, -1, 4 * self.n_rows)
+            memset(self.sparse.places, -1, 4 * self.n_rows)
+        choose_keys(&self.dense, self.vectors, heaviest, total)
 
     cdef void load_target(self, const uint8_t* states, Tally* root) noexcept nogil:
-        cdef Member member
+        cdef Member* members = self.lists[0]
+        cdef Prefix sums = Prefix(self.n_sampled, 0, 0)
+        cdef uint32_t state
         cdef int64_t i
-        for i in range(self.n_sampled):
-            member = self.sampled[i]
-            member.tag |= states[self.sample_places[i]]
-            self.members[i] = member
-            self.tags[member.row], self.places[member.row] = member.tag, i
-            add_member(root, member.tag)
+        for i in range(N_TIERS):
+            sum_afresh(&self.sparse, &self.tiers[i], NULL, 0)
+        for i in range(sums.n_rows):
+            state = states[self.sample_places[i]]
+            members[i] = Member(self.sampled[i].row, self.sampled[i].tag | state)
+            add_tag(&sums, members[i].tag)
+        tally_prefix(&sums, root)
+        if self.has_sparse or self.dense.search == NULL:
+            for i in range(sums.n_rows):
+                self.tags[members[i].row], self.sparse.places[members[i].row] = members[i].tag, i
 
     cdef bint choose(self, Node* node, Choice* choice) noexcept nogil:
-        cdef int32_t feature, column
-        cdef int64_t n_entries
-        cdef uint32_t index
-        cdef bint varies
         start_best(&self.best, &node.tally, self.min_leaf)
-        self.reached = 0
-        self.batch.members = self.members + node.start
-        self.batch.n_members = node.tally.n_rows
-        self.batch.totals = node.tally.weights
-        self.batch.n_columns = 0
-        self.batch.margin = self.min_leaf
-        while (feature := next_feature(&self.draws)) >= 0 and not self.stop[0]:
-            column, index = self.column_of[feature], self.draws.n_candidates
-            if column >= 0 and self.has_room:
-                varies = self.ranks_vary(column)
-                if varies:
-                    self.enqueue(feature, column, 2 * index)
-                    if self.twin_of[column] >= 0:
-                        self.enqueue(feature, self.twin_of[column], 2 * index + 1)
-            else:
-                n_entries = self.collect(node, feature)
-                varies = entries_vary(self.entries, n_entries, node.tally.n_rows)
-                if varies:
-                    try_entries(&self.best, feature, index, self.entries, n_entries, self.tags)
-            settle(&self.draws, varies)
-        if self.batch.n_columns:
-            self.search_batch()
+        start_batch(&self.dense, self.lists[node.level] + node.start, &self.best)
+        if self.has_sparse or self.dense.search == NULL:
+            self.search_any(node)
+        else:
+            self.search_dense()
         choice[0] = self.best.choice
         return self.best.turn >= 0 and not self.stop[0]
 
-    cdef inline bint ranks_vary(self, int32_t column) noexcept nogil:
-        cdef const int32_t* ranks = &self.ranks[column, 0]
-        cdef int32_t rank, low = ranks[self.batch.members[0].row], high = low
-        cdef int64_t i
-        for i in range(1, self.batch.n_members):
-            rank = ranks[self.batch.members[i].row]
-            low, high = min(low, rank), max(high, rank)
-            if low < high and are_apart(self.ranked[column, low], self.ranked[column, high]):
-                return True
-        return False
+    cdef inline void search_dense(self) noexcept nogil:
+        cdef Draws draws = self.draws
+        cdef int32_t feature
+        cdef bint varies
+        while (feature := next_feature(&draws)) >= 0 and not self.stop[0]:
+            varies = offer_dense(&self.dense, &self.best, feature, feature, draws.n_candidates)
+            settle(&draws, varies)
+        self.draws = draws
+        search_batch(&self.dense, &self.best)
 
-    cdef inline void enqueue(self, int32_t feature, int32_t column, uint32_t number) noexcept nogil:
-        self.passes[self.batch.n_columns] = Pass(feature, number, False)
-        self.batch.ranks[self.batch.n_columns] = &self.ranks[column, 0]
-        self.batch.n_columns += 1
-        if self.batch.n_columns == self.vectors.n_lanes:
-            self.search_batch()
+    cdef void search_any(self, const Node* node) noexcept nogil:
+        cdef Sums* tier = &self.tiers[node.tier]
+        if self.has_sparse and tier.members != self.dense.batch.members:
+            sum_afresh(&self.sparse, tier, self.dense.batch.members, node.tally.n_rows)
+        start_bound(&self.bound, &node.tally)
+        self.n_hopes = 0
 
-    cdef void search_batch(self) noexcept nogil:
-        cdef float top = self.reached
-        cdef int lane
-        self.vectors.sort_and_estimate(&self.batch)
-        if not self.stop[0]:
-            for lane in range(self.batch.n_columns):
-                top = max(top, self.batch.top[lane])
-            self.rescore(top)
-            # The highest estimate can be of no cut, between two values that count as equal.
-            if self.reached < top:
-                self.rescore(self.reached)
-        self.batch.n_columns = 0
+        cdef Draws draws = self.draws
+        cdef const uint64_t* sums = tier.of_feature
+        cdef const int32_t* soon
+        cdef int32_t feature, column
+        cdef bint varies
+        while (feature := next_feature(&draws)) >= 0 and not self.stop[0]:
+            prefetch(foresee(&draws, 8), 0)
+            soon = foresee(&draws, 2)
+            if draws.features + draws.n_features - soon > 2:
+                prefetch(sums, soon[0])
+                prefetch(sums, soon[1])
+                prefetch(sums, soon[2])
+            if not self.traits[feature] & DENSE:
+                varies = self.offer_sparse(node, feature, sums[feature], draws.n_candidates)
+            elif self.dense.search == NULL:
+                varies = self.try_all_cuts(node, feature, draws.n_candidates)
+            else:
+                column = self.dense.column_of[feature]
+                varies = offer_dense(&self.dense, &self.best, feature, column, draws.n_candidates)
+            settle(&draws, varies)
+        self.draws = draws
+        search_batch(&self.dense, &self.best)
+        self.search_hopes(node)
 
-    cdef inline void rescore(self, float goal) noexcept nogil:
-        """Try each cut of the batch that may be as good as one whose estimate is `goal`."""
-        cdef int64_t i, n_members = self.batch.n_members, stride = self.batch.stride
-        cdef int lane, shift = self.batch.shift
-        cdef uint32_t tag_mask = (1u << shift) - 1
-        cdef const int32_t* keys
-        cdef const float* gains
-        cdef const float* values
-        cdef Pass* own
-        cdef Tally left
-        for lane in range(self.batch.n_columns):
-            if self.batch.top[lane] < goal - SLACK:
-                continue
-            own, keys, gains = &self.passes[lane], self.batch.keys + lane, self.batch.gains + lane
-            values = &self.ranked[self.column_of[own.feature], 0]
-            own.has_nan = own.number & 1 or isnan(values[keys[(n_members - 1) * stride] >> shift])
-            left = Tally([0, 0, 0, 0], 0)
-            for i in range(n_members - self.min_leaf):
-                add_member(&left, keys[i * stride] & tag_mask)
-                if gains[i * stride] >= goal - SLACK and try_cut(
-                    &self.best, own, &left, values[keys[i * stride] >> shift],
-                    values[keys[(i + 1) * stride] >> shift],
-                ):
-                    self.reached = max(self.reached, gains[i * stride])
-                    goal = max(goal, self.reached)
+    cdef inline bint offer_sparse(
+        self, const Node* node, int32_t feature, uint64_t sums, uint32_t index
+    ) noexcept nogil:
+        """Put a feature among the hopes, or try it at once. False if it is constant."""
+        cdef const int64_t* starts = self.sparse.by_column.starts + feature
+        if self.bound.weight >= 1 << 16 and self.heaviest * (starts[1] - starts[0]) >= 1 << 16:
+            return self.try_all_cuts(node, feature, index)
+        if sums == 0:
+            return False
+        cdef Tally entries
+        cdef int state
+        for state in range(MAX_STATES):
+            entries.weights[state] = sums >> 16 * state & 0xffff
+        cdef uint8_t traits = self.traits[feature]
+        if traits & NEAR_ZERO:
+            return self.try_all_cuts(node, feature, index)
+        if total_weight(&entries) == self.bound.weight:
+            return not traits & ONE_VALUE and self.try_all_cuts(node, feature, index)
+        # A score is the same to the last bit whichever side is the left.
+        self.hopes[self.n_hopes] = Hope(
+            split_score(entries.weights, 1, node.tally.weights) if traits & ONE_VALUE
+            else bound_score(&self.bound, &entries),
+            feature, index,
+        )
+        self.n_hopes += 1
+        prefetch(starts, 0)
+        return True
 
-    cdef int64_t collect(self, const Node* node, int32_t feature) noexcept nogil:
+    cdef inline void search_hopes(self, const Node* node) noexcept nogil:
+        """Try the highest hope, and then each other that is not ruled out."""
+        cdef double highest = -INFINITY
+        cdef int64_t k, first = 0
+        for k in range(self.n_hopes):
+            first = k if self.hopes[k].score > highest else first
+            highest = max(highest, self.hopes[k].score)
+        if self.n_hopes:
+            self.try_hope(node, &self.hopes[first])
+        for k in range(self.n_hopes):
+            if self.hopes[k].score >= self.best.score and k != first:
+                self.try_hope(node, &self.hopes[k])
+
+    cdef inline void try_hope(self, const Node* node, const Hope* hope) noexcept nogil:
+        cdef double score = min(hope.score, 0)
+        if not self.stop[0] and (
+            score > self.best.score
+            or (score == self.best.score and 2 * hope.index < self.best.turn >> 31)
+        ):
+            self.try_all_cuts(node, hope.feature, hope.index)
+
+    cdef bint try_all_cuts(self, const Node* node, int32_t feature, uint32_t index) noexcept nogil:
+        """Try the cuts of a feature one by one. False if it is constant."""
+        cdef int64_t n_entries = self.collect(node, feature)
+        if not entries_vary(self.entries, n_entries, node.tally.n_rows):
+            return False
+        try_entries(&self.best, feature, index, self.entries, n_entries, self.tags)
+        return True
+
+    cdef inline int64_t collect(self, const Node* node, int32_t feature) noexcept nogil:
         """Put a feature's entries in the node into `entries`, sorted, and return their number."""
-        cdef const Member* members = self.members + node.start
-        cdef Entry* entries = self.entries
-        cdef int32_t row, column = self.column_of[feature]
-        cdef int64_t k, n_entries = 0
-        cdef uint32_t n_members = node.tally.n_rows, start = node.start
-        if column >= 0:
-            for k in range(n_members):
-                row = members[k].row
-                entries[k] = Entry(self.ranked[column, self.ranks[column, row]], row)
-            sort(entries, entries + n_members, comes_before)
-            return n_members
-
-        cdef int64_t first = self.column_starts[feature], last = self.column_starts[feature + 1]
-        if last - first <= LOOKUP_COST * n_members:
-            for k in range(first, last):
-                row = self.column_rows[k]
-                entries[n_entries] = Entry(self.column_values[k], row)
-                n_entries += <uint32_t> self.places[row] - start < n_members
-            return n_entries
-        for k in range(n_members):
-            row = members[k].row
-            entries[n_entries] = Entry(self.look_up(row, feature), row)
-            n_entries += entries[n_entries].value != 0
-        sort(entries, entries + n_entries, comes_before)
-        return n_entries
-
-    cdef inline float look_up(self, int32_t row, int32_t feature) noexcept nogil:
-        cdef int64_t half, first = self.row_starts[row], n = self.row_starts[row + 1] - first
-        if n == 0:
-            return 0
-        while n > 1:
-            half = n >> 1
-            first += half if self.row_features[first + half] <= feature else 0
-            n -= half
-        return self.row_values[first] if self.row_features[first] == feature else 0
+        cdef const Member* rows = self.lists[node.level]
+        if not self.traits[feature] & DENSE:
+            return collect_sparse(&self.sparse, rows, node, feature, self.entries)
+        cdef int32_t k, row, column = self.dense.column_of[feature]
+        cdef const float* levels = find_levels(&self.dense, column)
+        for k in range(node.tally.n_rows):
+            row = rows[node.start + k].row
+            self.entries[k] = Entry(levels + find_rank(&self.dense, column, row), row)
+        sort(self.entries, self.entries + node.tally.n_rows, comes_before)
+        return node.tally.n_rows
 
     cdef void divide(
         self, const Node* node, const Choice* choice, Node* left, Node* right
     ) noexcept nogil:
-        if right != NULL:
-            right.start += choice.left.n_rows
-        if self.column_of[choice.feature] >= 0:
-            self.divide_dense(node, choice)
+        cdef bint is_dense = self.traits[choice.feature] & DENSE != 0
+        cdef int32_t level = node.level ^ is_dense
+        cdef Member* parted = self.lists[level] + node.start
+        cdef int64_t i, n = node.tally.n_rows, n_left = choice.left.n_rows
+        if is_dense:
+            divide_dense(&self.dense, choice, self.lists[node.level] + node.start, n, parted)
         else:
-            self.divide_sparse(node, choice)
+            divide_sparse(&self.sparse, self.lists[level], node, choice, self.entries)
+        if left != NULL:
+            left.level = level
+        if right != NULL:
+            right.level = level
+            right.start += n_left
+        if not self.has_sparse:
+            return
 
-    cdef inline void divide_dense(self, const Node* node, const Choice* choice) noexcept nogil:
-        """Keeps the order of the rows, so that their ranks are read from front to back."""
-        cdef int32_t column = self.column_of[choice.feature]
-        cdef const int32_t* ranks = &self.ranks[column, 0]
-        cdef const float* values = &self.ranked[column, 0]
-        cdef Member* members = self.members + node.start
-        cdef Member* spare = self.spare
-        cdef Choice cut = choice[0]
-        cdef Member member
-        cdef int64_t i, n_left = 0, n_members = node.tally.n_rows
-        for i in range(n_members):
-            member = members[i]
-            members[n_left] = spare[i - n_left] = member
-            n_left += goes_left(&cut, values[ranks[member.row]])
-        memcpy(members + n_left, spare, (n_members - n_left) * sizeof(Member))
-        if self.has_sparse:
-            for i in range(n_members):
-                self.places[members[i].row] = node.start + i
-
-    cdef inline void divide_sparse(self, const Node* node, const Choice* choice) noexcept nogil:
-        """Moves only the rows that part from the zeros."""
-        cdef bint zero_left = goes_left(choice, 0)
-        cdef int64_t k, source
-        cdef int64_t target = node.start + node.tally.n_rows - 1 if zero_left else node.start
-        cdef Member member
-        for k in range(self.collect(node, choice.feature)):
-            if goes_left(choice, self.entries[k].value) != zero_left:
-                source = self.places[self.entries[k].row]
-                member = self.members[source]
-                self.members[source] = self.members[target]
-                self.members[target] = member
-                self.places[self.members[source].row], self.places[member.row] = source, target
-                target += -1 if zero_left else 1
-
-
-cdef inline bint goes_left(const Choice* choice, float value) noexcept nogil:
-    return (value <= choice.low) | (choice.nan_left & (value != value))
+        if is_dense:
+            for i in range(n):
+                self.sparse.places[parted[i].row] = node.start + i
+        cdef Sums* tier = &self.tiers[node.tier]
+        if left == NULL or (right != NULL and 3 * n_left < n and node.tier + 1 < N_TIERS):
+            add_rows(&self.sparse, tier, parted, n_left, -1)
+            tier[0] = Sums(tier.of_feature, parted + n_left, n - n_left)
+            if left != NULL:
+                left.tier += 1
+        else:
+            add_rows(&self.sparse, tier, parted + n_left, n - n_left, -1)
+            tier[0] = Sums(tier.of_feature, parted, n_left)

@@ -4,13 +4,21 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 
 #if defined(__GNUC__) && !defined(_MSC_VER)
 #define FASTORDER_HAS_VECTORS
 #define FASTORDER_INLINE __attribute__((always_inline)) inline
 #if defined(__x86_64__)
 #define FASTORDER_X86
+// GCC 12 takes the undefined vectors in its own intrinsics for mistakes.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
@@ -41,17 +49,28 @@ struct Member {
 };
 
 struct Batch {
-    const int32_t* ranks[16];
+    const void* ranks;
+    int64_t width;
+    int32_t columns[32];
     int n_columns, shift;
     const Member* members;
     int64_t n_members, margin;
     const int32_t* totals;
     const volatile uint8_t* stop;
     int stride;
-    int32_t* keys;
+    void* keys;
     float* gains;
-    float top[16];
+    float top[32];
 };
+
+struct Search {
+    int n_lanes;
+    void (*sort_and_estimate)(Batch*);
+};
+
+// Keys are compared as signed numbers, so one that uses all its 16 bits has the highest flipped.
+template <typename Key>
+constexpr uint32_t key_flip() { return sizeof(Key) == 2 ? 0x8000 : 0; }
 
 struct NodeBits {
     const uint64_t* members;
@@ -61,8 +80,7 @@ struct NodeBits {
 };
 
 struct Vectors {
-    int n_lanes;
-    void (*sort_and_estimate)(Batch*);
+    Search short_keys, short_ranks, long_ranks;
     void (*count_bits)(const NodeBits*, const uint64_t*, int32_t*);
     void (*score_splits)(const int32_t*, int64_t, int64_t, const int32_t*, double*);
     void (*find_varying)(const uint64_t*, int64_t, const int32_t*, int64_t, uint64_t*);

@@ -13,9 +13,11 @@ cdef extern from "grow_vectors.h" namespace "grow" nogil:
 
     # Columns to search for one node's split.
     struct Batch:
-        const int32_t* ranks[16]
+        const void* ranks  # row by row; may be read 32 ranks past the end
+        int64_t width
+        int32_t columns[32]  # those past `n_columns` may be read too, so they must exist
         int n_columns
-        int shift  # a key is rank << shift | tag, in 31 bits
+        int shift  # a key is rank << shift | tag: 31 bits, or 16 with the highest flipped
         const Member* members
         int64_t n_members
         int64_t margin  # the fewest members that a side may have
@@ -23,9 +25,13 @@ cdef extern from "grow_vectors.h" namespace "grow" nogil:
         const uint8_t* stop  # once set, the results are undefined
         # The results. Position i of a column is at i * stride + column.
         int stride
-        int32_t* keys  # sorted
+        void* keys  # sorted; has room for one more position than there are members
         float* gains  # of the split after each position, or -1 where there is none
-        float top[16]  # each column's highest gain
+        float top[32]  # each column's highest gain
+
+    struct Search:
+        int n_lanes  # the most columns in a batch
+        void (*sort_and_estimate)(Batch* batch) noexcept nogil
 
     # A node as a bit set, and some other sets. All may be read up to a multiple of eight words,
     # and `members` is empty past `n_words`.
@@ -36,8 +42,9 @@ cdef extern from "grow_vectors.h" namespace "grow" nogil:
         int64_t n_words
 
     struct Vectors:
-        int n_lanes  # the most columns in a batch
-        void (*sort_and_estimate)(Batch* batch) noexcept nogil
+        Search short_keys  # ranks and keys of 16 bits
+        Search short_ranks  # ranks of 16 bits, keys of 32
+        Search long_ranks  # both of 32 bits
         # Count the members in `bits`, then those of them in each subset. `counts` has room for 4.
         void (*count_bits)(
             const NodeBits* node, const uint64_t* bits, int32_t* counts

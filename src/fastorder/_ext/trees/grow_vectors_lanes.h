@@ -1,191 +1,177 @@
 // Sorting a node's rows by several columns at once, one to a lane, and estimating every split.
-// The sort is a bitonic network, so it has no branch that depends on the data.
 
-const int MAX_LANES = FASTORDER_BYTES ? FASTORDER_BYTES / 4 : 1;
-const int MIN_LANES = FASTORDER_BYTES ? 4 : 1;
-
-template <typename Keys>
-FASTORDER_INLINE void order(Keys& low, Keys& high) {
-    const Keys a = low, b = high;
-    low = a < b ? a : b, high = a < b ? b : a;
+// The lanes that numbers of this type have in the widest vector, up to a limit.
+template <typename Number>
+constexpr int lanes(int most = 64) {
+    return FASTORDER_BYTES ? std::min<int>(most, FASTORDER_BYTES / sizeof(Number)) : 1;
 }
 
-// Networks on R vectors in registers.
-template <int R>
-struct Network {
-    // Sorts a sequence that rises and then falls, or a rotation of one.
-    template <typename Keys>
-    static FASTORDER_INLINE void clean(Keys* x) {
-        for (int k = 0; k < R / 2; k++) order(x[k], x[k + R / 2]);
-        Network<R / 2>::clean(x), Network<R / 2>::clean(x + R / 2);
-    }
-    // Merges two sorted halves.
-    template <typename Keys>
-    static FASTORDER_INLINE void merge(Keys* x) {
-        for (int k = 0; k < R / 2; k++) order(x[k], x[R - 1 - k]);
-        Network<R / 2>::clean(x), Network<R / 2>::clean(x + R / 2);
-    }
-    template <typename Keys>
-    static FASTORDER_INLINE void sort(Keys* x) {
-        Network<R / 2>::sort(x), Network<R / 2>::sort(x + R / 2), merge(x);
-    }
-};
-
-template <>
-struct Network<1> {
-    static FASTORDER_INLINE void clean(void*) {}
-    static FASTORDER_INLINE void sort(void*) {}
-};
-
-// The network is that of the next power of two. Every position from `end` on holds the largest
-// key, which never moves, so they can all share the one vector at `end`.
-template <int L>
-struct Sorter {
-    typedef typename Lanes<int32_t, L>::type Keys;
-    enum Step { SORT, MERGE, CLEAN };
-
-    int32_t* keys;
-    int64_t end;
-    const volatile uint8_t* stop;
-
-    // The first log R rounds of a step on `size` positions, with one load and store for each.
-    template <int R, Step step, bool partial>
-    FASTORDER_INLINE void sweep(int64_t first, int64_t size) const {
-        const int64_t gap = size / R, last = end;
-        int32_t* const base = keys;
-        for (int64_t i = 0; i < gap && first + i < last; i++) {
-            Keys x[R];
-            int32_t* places[R];
-            for (int k = 0; k < R; k++) {
-                const int64_t at = first + k * gap + (step == MERGE && k >= R / 2 ? gap - 1 - i : i);
-                places[k] = base + L * (partial && at > last ? last : at);
-                x[k] = load<Keys>(places[k]);
+#if FASTORDER_BYTES == 64
+// Picks all the lanes' ranks out of a row by permutations, 32 columns at a time.
+template <typename Key, int L>
+FASTORDER_INLINE void permute_keys(const Batch* batch) {
+    typedef typename Lanes<Key, L>::type Keys;
+    const __m512i columns = _mm512_inserti64x4(
+        _mm512_castsi256_si512(_mm512_cvtepi32_epi16(load<__m512i>(batch->columns))),
+        _mm512_cvtepi32_epi16(load<__m512i>(batch->columns + 16)), 1
+    );
+    const int64_t width = batch->width, n_members = batch->n_members;
+    const uint16_t* table = static_cast<const uint16_t*>(batch->ranks);
+    const Member* members = batch->members;
+    Key* keys = static_cast<Key*>(batch->keys);
+    const int shift = batch->shift;
+    for (int64_t i = 0; i < n_members; i += 2) {
+        const Member two[2] = {members[i], members[std::min(i + 1, n_members - 1)]};
+        __m512i ranks[2] = {}, rest = columns;
+        for (int64_t first = 0; first < width; first += 32) {
+            const __mmask32 here = _mm512_cmplt_epu16_mask(rest, _mm512_set1_epi16(32));
+            rest = _mm512_sub_epi16(rest, _mm512_set1_epi16(32));
+            for (int k = 0; k < 2; k++) {
+                const __m512i part = load<__m512i>(table + two[k].row * width + first);
+                ranks[k] = _mm512_mask_permutexvar_epi16(ranks[k], here, columns, part);
             }
-            if (step == SORT) Network<R>::sort(x);
-            else if (step == MERGE) Network<R>::merge(x);
-            else Network<R>::clean(x);
-            for (int k = 0; k < R; k++) store(places[k], x[k]);
+        }
+        for (int k = 0; k < 2; k++) {
+            if (sizeof(Key) == 4)
+                ranks[k] = _mm512_cvtepu16_epi32(_mm512_castsi512_si256(ranks[k]));
+            const Key tag = Key(two[k].tag ^ key_flip<Key>());
+            store(keys + L * (i + k), load<Keys>(ranks + k) << shift ^ tag);
         }
     }
+}
+#endif
 
-    template <int R, Step step>
-    FASTORDER_INLINE void sweep(int64_t first, int64_t size) const {
-        if (first + size > end) sweep<R, step, true>(first, size);
-        else sweep<R, step, false>(first, size);
-    }
-
-    // Cleans each run of `size` positions, a power of 8, among the `length` from `first`.
-    void clean(int64_t first, int64_t length, int64_t size) const {
-        const int64_t last = first + length < end ? first + length : end;
-        if (size == 8) {
-            for (; first < last; first += 8) sweep<8, CLEAN>(first, 8);
-            return;
+template <typename Rank, typename Key, int L>
+FASTORDER_INLINE void gather_keys(const Batch* batch) {
+#if FASTORDER_BYTES == 64
+    if (sizeof(Rank) == 2 && batch->width <= 24 * L) return permute_keys<Key, L>(batch);
+#endif
+    const int GROUP = lanes<Key>(16 / sizeof(Key));
+    const int64_t width = batch->width, n_members = batch->n_members;
+    const Rank* table = static_cast<const Rank*>(batch->ranks);
+    const Member* members = batch->members;
+    const int shift = batch->shift;
+    // The groups take turns on a run of rows while it is in the cache.
+    for (int64_t first = 0; first < n_members && !*batch->stop; first += 128) {
+        for (int lane = 0; lane < batch->n_columns; lane += GROUP) {
+            int64_t columns[GROUP];
+            for (int k = 0; k < GROUP; k++) columns[k] = batch->columns[lane + k];
+            Key* keys = static_cast<Key*>(batch->keys) + lane;
+            for (int64_t i = first; i < std::min(first + 128, n_members); i++) {
+                const Rank* row = table + members[i].row * width;
+                typename Lanes<Key, GROUP>::type ranks = {};
+#ifdef FASTORDER_HAS_VECTORS
+                for (int k = 0; k < GROUP; k++) ranks[k] = row[columns[k]];
+                store(keys + L * i, ranks << shift ^ Key(members[i].tag ^ key_flip<Key>()));
+#else
+                keys[i] = Key((row[columns[0]] << shift) ^ members[i].tag ^ key_flip<Key>());
+#endif
+            }
         }
-        for (; first < last && !*stop; first += size) {
-            sweep<8, CLEAN>(first, size);
-            clean(first, size, size / 8);
-        }
     }
+}
 
-    void sort(int64_t first, int64_t size) const {
-        while (size > 2 && first + size / 2 >= end) size /= 2;
-        if (size == 16) return sweep<16, SORT>(first, 16);
-        if (size == 8) return sweep<8, SORT>(first, 8);
-        if (size <= 4) return sweep<4, SORT>(first, 4);
-        if (*stop) return;
-        sort(first, size / 2), sort(first + size / 2, size / 2);
-        int64_t rest = 8;
-        while (8 * rest < size) rest *= 8;
-        if (size == 2 * rest) sweep<2, MERGE>(first, size);
-        else if (size == 4 * rest) sweep<4, MERGE>(first, size);
-        else sweep<8, MERGE>(first, size);
-        clean(first, size, rest);
-    }
-};
+// L keys, with zeros above them.
+template <int L, typename Key>
+FASTORDER_INLINE typename Lanes<int32_t, L>::type widen(const Key* keys) {
+    typedef typename Lanes<int32_t, L>::type Wide;
+    if (sizeof(Key) == 4) return load<Wide>(keys);
+#if FASTORDER_BYTES == 0
+    return uint16_t(*keys);
+#elif defined(FASTORDER_X86)
+    // GCC would convert each half of a vector on its own.
+#if FASTORDER_BYTES == 64
+    const __m512i sixteen = _mm512_cvtepu16_epi32(load<__m256i>(keys));
+    if (L == 16) return load<Wide>(&sixteen);
+#endif
+#if FASTORDER_BYTES >= 32
+    const __m256i eight = _mm256_cvtepu16_epi32(load<__m128i>(keys));
+    if (L == 8) return load<Wide>(&eight);
+#endif
+    const __m128i four = _mm_unpacklo_epi16(_mm_loadl_epi64((const __m128i*)keys), __m128i());
+    return load<Wide>(&four);
+#else
+    return __builtin_convertvector(load<typename Lanes<uint16_t, L>::type>(keys), Wide);
+#endif
+}
 
 // Write a state as three bits: its own two, and their difference. Let W, l and r be the weights
 // of the node and its sides, and d(bit) the weight on the left that has the bit, less l / W of
 // the node's. The Gini score is then a constant plus W times the gain, which is the sum of the
 // three d^2 / (l r). With two states one bit says it all, and the gain is halved.
-template <int L, int n_bits>
-FASTORDER_INLINE void estimate(Batch* batch, int only_bit) {
+// The weights are read times four, which changes neither a gain nor its rounding.
+template <typename Key, int L, int n_bits>
+void estimate(Batch* batch, int lane, int only_bit) {
     typedef typename Lanes<int32_t, L>::type Keys;
     typedef typename Lanes<float, L>::type Reals;
     const int32_t* totals = batch->totals;
-    const int32_t* keys = batch->keys;
-    float* gains = batch->gains;
-    const float weight = float(totals[0] + totals[1] + totals[2] + totals[3]);
+    const Key* keys = static_cast<const Key*>(batch->keys) + lane;
+    float* gains = batch->gains + lane;
+    const float total = float(totals[0] + totals[1] + totals[2] + totals[3]), weight = 4 * total;
     const float shares[3] = {
-        float(totals[only_bit] + totals[3]) / weight,
-        float(totals[2] + totals[3]) / weight,
-        float(totals[1] + totals[2]) / weight,
+        float(totals[only_bit] + totals[3]) / total,
+        float(totals[2] + totals[3]) / total,
+        float(totals[1] + totals[2]) / total,
     };
     const int32_t tag_mask = (1 << batch->shift) - 1;
-    const int64_t margin = batch->margin, last = batch->n_members - margin;
+    const int64_t stride = batch->stride, first = batch->margin - 1;
+    const int64_t last = batch->n_members - batch->margin;
     const Reals zero = {}, none = zero - 1.0f;
     Reals left = zero, sums[3] = {}, top = none;
+    Keys next = widen<L>(keys);
     for (int64_t i = 0; i < last; i++) {
-        const Keys key = load<Keys>(keys + L * i), next = load<Keys>(keys + L * (i + 1));
+        const Keys key = next;
+        next = widen<L>(keys + stride * (i + 1));
 #ifdef FASTORDER_HAS_VECTORS
-        const Reals own = __builtin_convertvector((key & tag_mask) >> 2, Reals);
+        const Reals own = __builtin_convertvector(key & (tag_mask - 3), Reals);
 #else
-        const Reals own = Reals((key & tag_mask) >> 2);
+        const Reals own = Reals(key & (tag_mask - 3));
 #endif
-        const Keys bits[3] = {key & only_bit, key & 2, (key ^ key >> 1) & 1};
+        const Keys bits[3] = {key & only_bit, key & 2, (key + 1) & 2};
         left += own;
         Reals squares = zero;
         for (int k = 0; k < n_bits; k++) {
-            sums[k] += bits[k] != 0 ? own : zero;
+            sums[k] += bits[k] == 0 ? zero : own;
             const Reals excess = sums[k] - shares[k] * left;
             squares = k ? squares + excess * excess : excess * excess;
         }
         Reals gain = squares / (left * (weight - left));
-        gain = (key ^ next) > tag_mask ? gain : none;
-        if (i + 1 < margin) gain = none;
-        store(gains + L * i, gain);
+        gain = (key ^ next) > (i < first ? INT32_MAX : tag_mask) ? gain : none;
+        store(gains + stride * i, gain);
         top = top > gain ? top : gain;
     }
-    store(batch->top, top);
+    store(batch->top + lane, top);
 }
 
-template <int L>
-void sort_and_estimate_in(Batch* batch) {
-    const int64_t n_members = batch->n_members;
-    const Member* __restrict members = batch->members;
-    int32_t* __restrict keys = batch->keys;
-    const int shift = batch->shift;
-    for (int lane = 0; lane < batch->n_columns && !*batch->stop; lane += MIN_LANES) {
-        const int32_t* ranks[MIN_LANES];
-        for (int k = 0; k < MIN_LANES; k++)
-            ranks[k] = batch->ranks[lane + k < batch->n_columns ? lane + k : lane];
-        for (int64_t i = 0; i < n_members; i++) {
-            const int64_t row = members[i].row;
-#ifdef FASTORDER_HAS_VECTORS
-            const Lanes<int32_t, 4>::type own = {
-                ranks[0][row], ranks[1][row], ranks[2][row], ranks[3][row]
-            };
-#else
-            const int32_t own = ranks[0][row];
-#endif
-            store(keys + L * i + lane, own << shift | int32_t(members[i].tag));
-        }
+template <typename Key, int n_bits>
+FASTORDER_INLINE void estimate_all(Batch* batch, int only_bit) {
+    for (int lane = 0; lane < batch->n_columns && !*batch->stop; lane += lanes<float>()) {
+        const int n_left = batch->n_columns - lane;
+        if (n_left <= 4) estimate<Key, lanes<float>(4), n_bits>(batch, lane, only_bit);
+        else if (n_left <= 8) estimate<Key, lanes<float>(8), n_bits>(batch, lane, only_bit);
+        else estimate<Key, lanes<float>(), n_bits>(batch, lane, only_bit);
     }
-    for (int lane = 0; lane < L; lane++) keys[L * n_members + lane] = INT32_MAX;
-    int64_t size = 4;
-    while (size < n_members) size *= 2;
-    Sorter<L>{batch->keys, n_members, batch->stop}.sort(0, size);
-    if (*batch->stop) return;
+}
+
+template <typename Rank, typename Key, int L>
+void sort_keys(Batch* batch) {
+    batch->stride = L;
+    gather_keys<Rank, Key, L>(batch);
+    Sorter<Key, L>{static_cast<Key*>(batch->keys), batch->n_members, batch->stop}.sort();
+}
+
+template <typename Rank, typename Key>
+void sort_and_estimate(Batch* batch) {
+    const int FEW = 16 / sizeof(Key);
+    if (batch->n_columns <= FEW) sort_keys<Rank, Key, lanes<Key>(FEW)>(batch);
+    else if (batch->n_columns <= 2 * FEW) sort_keys<Rank, Key, lanes<Key>(2 * FEW)>(batch);
+    else sort_keys<Rank, Key, lanes<Key>()>(batch);
 
     int n_states = 0, differing = 0;
-    for (int state = 0; state < 4; state++)
-        if (batch->totals[state]) n_states++, differing ^= state;
-    if (n_states == 2) estimate<L, 1>(batch, differing & -differing);
-    else estimate<L, 3>(batch, 1);
-    batch->stride = L;
-}
-
-inline void sort_and_estimate(Batch* batch) {
-    if (batch->n_columns <= MIN_LANES) sort_and_estimate_in<MIN_LANES>(batch);
-    else if (batch->n_columns <= 8) sort_and_estimate_in<MAX_LANES < 8 ? MAX_LANES : 8>(batch);
-    else sort_and_estimate_in<MAX_LANES>(batch);
+    for (int state = 0; state < 4; state++) {
+        const int is_present = batch->totals[state] != 0;
+        n_states += is_present, differing ^= state * is_present;
+    }
+    if (n_states == 2) estimate_all<Key, 1>(batch, differing & -differing);
+    else estimate_all<Key, 3>(batch, 1);
 }

@@ -13,8 +13,12 @@ FASTORDER_INLINE void store(void* target, Vector vector) {
 }
 
 #include "grow_vectors_bits.h"
+#include "grow_vectors_sort.h"
 #include "grow_vectors_lanes.h"
 
 const Vectors vectors = {
-    MAX_LANES, sort_and_estimate, count_bits, score_splits, find_varying, transpose,
+    {lanes<int16_t>(), sort_and_estimate<uint16_t, int16_t>},
+    {lanes<int32_t>(), sort_and_estimate<uint16_t, int32_t>},
+    {lanes<int32_t>(), sort_and_estimate<uint32_t, int32_t>},
+    count_bits, score_splits, find_varying, transpose,
 };
