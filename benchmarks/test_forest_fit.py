@@ -1,9 +1,11 @@
 """The whole `fit` of the pair forests, in CPU time on one thread, beside scikit-learn and oneDAL.
 
-The others fit an even sample of the pairs, and their time is scaled up to all pairs. They get the
-form of X that they fit fastest. oneDAL (`scikit-learn-intelex`) takes part if it is installed.
+All fit the same pairs. The others get X by column, and dense unless it is large, which is how they
+fit fastest. oneDAL (`scikit-learn-intelex`) takes part if it is installed.
 """
 
+import _thread
+import threading
 import time
 from importlib.util import find_spec
 
@@ -30,8 +32,7 @@ SETS = {
     "emotions": None,
     "cal500": None,
 }
-MAX_LABELS = 60  # of cal500's 174, every third is kept
-SAMPLED_PAIRS = 15
+N_LABELS = 5
 
 
 def cpu_seconds(call, *arguments):
@@ -41,10 +42,11 @@ def cpu_seconds(call, *arguments):
 
 
 def load_rows(shared, name, noise=0.0):
-    """A random 70% of the rows, with this share of the labels flipped."""
+    """A random 70% of the rows, and labels from rare to common with this share flipped."""
     data = datasets.load(shared / f"data/{name}.arff", SETS[name])
     X, _, Y, _ = train_test_split(data.X, data.Y, test_size=0.3, random_state=0)
-    Y = Y[:, :: -(-Y.shape[1] // MAX_LABELS)]
+    places = (np.arange(N_LABELS) + 0.5) * Y.shape[1] / N_LABELS
+    Y = Y[:, Y.sum(axis=0).argsort(kind="stable")[places.astype(int)]]
     X = X.toarray() if sparse.issparse(X) else X
     return X.astype(np.float32), Y ^ (np.random.default_rng(0).random(Y.shape) < noise)
 
@@ -53,17 +55,17 @@ def make_model(n_trees=100):
     return OrderClassifier(estimator_params={"n_estimators": n_trees}, n_jobs=1, random_state=6)
 
 
-def make_peers(n_trees=100):
-    peers = {"scikit_learn": RandomForestClassifier(n_trees, n_jobs=1, random_state=6)}
+def make_peers():
+    peers = {"scikit_learn": RandomForestClassifier(n_jobs=1, random_state=6)}
     if find_spec("sklearnex"):
         from sklearnex import ensemble
 
-        peers["onedal"] = ensemble.RandomForestClassifier(n_trees, n_jobs=1, random_state=6)
+        peers["onedal"] = ensemble.RandomForestClassifier(n_jobs=1, random_state=6)
     return peers
 
 
 def compare(benchmark, monkeypatch, X, Y):
-    """Our milliseconds per forest, and how many times faster each path is than each peer."""
+    """Our milliseconds per forest, and how many times faster than scikit-learn everyone is."""
     model, seconds = make_model(), {}
     *slower, fastest = usable_paths()
     for path in slower:
@@ -72,34 +74,17 @@ def compare(benchmark, monkeypatch, X, Y):
             seconds[path] = cpu_seconds(model.fit, X, Y)
     seconds[fastest] = benchmark.pedantic(cpu_seconds, [model.fit, X, Y])
 
-    states = Orders.from_labels(Y).states
-    n_pairs = states.shape[1]
-    sample = np.unique(((np.arange(SAMPLED_PAIRS) + 0.5) * n_pairs / SAMPLED_PAIRS).astype(int))
-    proba, columns = model.predict_pair_proba(X[:20]), np.asfortranarray(X)
-    theirs = {}
+    states, columns = Orders.from_labels(Y).states.T, np.asfortranarray(X)
+    proba = model.predict_pair_proba(X[:20])
     for name, peer in make_peers().items():
-        fitted = [clone(peer) for _ in sample]
-        spent = 0
-        for pair, own in zip(sample, fitted, strict=True):
-            spent += cpu_seconds(own.fit, columns, states[:, pair])
+        seconds[name] = 0
+        for pair, y in enumerate(states):
+            seconds[name] += cpu_seconds(peer.fit, columns, y)
             if name == "scikit_learn":
-                assert_allclose(proba[:, pair, own.classes_], own.predict_proba(X[:20]), atol=1e-12)
-        theirs[name] = spent * n_pairs / len(sample)
-        if name == "scikit_learn":
-            n_splits = sum(tree.get_n_leaves() - 1 for own in fitted for tree in own)
-    return {
-        "ms_per_forest": 1e3 * seconds[fastest] / n_pairs,
-        **{
-            f"{path}_over_scikit_learn": theirs["scikit_learn"] / own
-            for path, own in seconds.items()
-        },
-        **{f"{fastest}_over_{name}": own / seconds[fastest] for name, own in theirs.items()},
-        # Near 1 if the sample's trees are as large as those of all pairs.
-        "sample_size": n_splits
-        * n_pairs
-        / len(sample)
-        / len(model._fitted.model.pairs.forests.splits),
-    }
+                assert_allclose(proba[:, pair, peer.classes_], peer.predict_proba(X[:20]), 0, 1e-12)
+    theirs = seconds.pop("scikit_learn")
+    ratios = {name: theirs / own for name, own in seconds.items()}
+    return {"ms_per_forest": 1e3 * seconds[fastest] / len(states), **ratios}
 
 
 def generate(kind, n_rows):
@@ -137,7 +122,7 @@ def read_status(field):
 
 def measure_fit(who, X, Y, n_trees):
     """CPU seconds, and the most megabytes that the process holds beyond what it had."""
-    model, peer = make_model(n_trees), make_peers(n_trees)["scikit_learn"]
+    model, peer = make_model(n_trees), RandomForestClassifier(n_trees, random_state=6)
     states = Orders.from_labels(Y).states
 
     def fit():
@@ -169,7 +154,7 @@ def test_imdb(benchmark, report, shared):
     data = datasets.load(shared / "data/Imdb.arff.gz")
     X, _, Y, _ = train_test_split(data.X.astype(np.float32), data.Y, test_size=0.3, random_state=0)
     commonest = np.argsort(-Y.sum(axis=0))[:3]
-    report("Imdb, 3 labels, 3 trees", **compare_with_memory(benchmark, X, Y[:, commonest], 3))
+    report("Imdb, 3 labels, 1 tree", **compare_with_memory(benchmark, X, Y[:, commonest], 1))
 
 
 @pytest.mark.long
@@ -178,5 +163,23 @@ def test_imdb(benchmark, report, shared):
 @pytest.mark.parametrize("kind", ["continuous", "two-valued", "sparse"])
 def test_ten_times_the_rows(benchmark, report, kind, scale):
     X, Y = generate(kind, scale * (1000 if kind == "sparse" else 10_000))
-    figures = compare_with_memory(benchmark, X, Y, 5)
-    report(f"{kind}, {X.shape[0]:,} x {X.shape[1]:,}, 3 labels, 5 trees", **figures)
+    figures = compare_with_memory(benchmark, X, Y, 2)
+    report(f"{kind}, {X.shape[0]:,} x {X.shape[1]:,}, 3 labels, 2 trees", **figures)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["continuous", "two-valued", "sparse"])
+def test_the_wait_after_ctrl_c(benchmark, report, kind):
+    """The longest wait, with Ctrl-C at several moments of preparing X and growing large trees."""
+    X, Y = generate(kind, {"continuous": 500_000, "two-valued": 200_000, "sparse": 30_000}[kind])
+    model = make_model().set_params(estimator__max_features=None)
+
+    def interrupt(delay):
+        threading.Timer(delay, _thread.interrupt_main).start()
+        start = time.perf_counter()
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X, Y)
+        return time.perf_counter() - start - delay
+
+    waits = benchmark.pedantic(lambda: [interrupt(delay) for delay in (0.1, 0.5, 3)])
+    report(f"Ctrl-C, {kind}, {X.shape[0]:,} x {X.shape[1]:,}", seconds=max(waits))
