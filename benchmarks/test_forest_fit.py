@@ -5,6 +5,8 @@ fit fastest. oneDAL (`scikit-learn-intelex`) takes part if it is installed.
 """
 
 import _thread
+import multiprocessing
+import sys
 import threading
 import time
 from importlib.util import find_spec
@@ -16,7 +18,6 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
-from test_learner_speed import in_fresh_process, on_linux
 
 from fastorder import OrderClassifier, Orders, datasets
 from fastorder._ext.trees.grow import usable_paths
@@ -33,6 +34,8 @@ SETS = {
     "cal500": None,
 }
 N_LABELS = 5
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory in /proc")
 
 
 def cpu_seconds(call, *arguments):
@@ -138,8 +141,12 @@ def measure_fit(who, X, Y, n_trees):
 
 
 def compare_with_memory(benchmark, X, Y, n_trees):
-    seconds, megabytes = benchmark.pedantic(in_fresh_process, [measure_fit, "ours", X, Y, n_trees])
-    their_seconds, their_megabytes = in_fresh_process(measure_fit, "theirs", X, Y, n_trees)
+    def measure(who):
+        with multiprocessing.get_context("spawn").Pool(1) as fresh:
+            return fresh.apply(measure_fit, [who, X, Y, n_trees])
+
+    seconds, megabytes = benchmark.pedantic(measure, ["ours"])
+    their_seconds, their_megabytes = measure("theirs")
     return {
         "seconds": seconds,
         "over_scikit_learn": their_seconds / seconds,
