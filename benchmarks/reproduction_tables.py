@@ -1,115 +1,92 @@
-"""Print the tables of docs/reproduction.md.
+"""Write the CSV files of docs/reproduction.md, and print its table.
 
-python benchmarks/reproduction_tables.py PUBLISHED_ACCURACY_CSV FOREST_DIR [OTHER_DIR...]
+python benchmarks/reproduction_tables.py PUBLISHED_ACCURACY_CSV EXPERIMENT_FOLDER...
 """
 
-import csv
 import sys
-from itertools import product
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from fastorder._variants import VARIANTS
 from fastorder.experiments._folder import Folder
 from fastorder.experiments._ranks import rank_methods
-from fastorder.experiments._scores import Cell, score
+from fastorder.experiments._scores import score
 from fastorder.metrics import f_score
 
+DOCS = Path(__file__).parent.parent / "docs"
 METRICS = ("f1", "hamming_accuracy")
 ABSTENTION = ("aabs", "hamming_accuracy_pa")
-RULES = ("paper", "consistent")
-
-
-def print_table(title, methods, columns, style=".3f"):
-    """`columns` maps a heading to a function from a method to its two numbers, or Nones."""
-    print(f"### {title}\n\n| Method | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
-    for method in methods:
-        cells = (
-            " / ".join("-" if value is None else f"{value:{style}}" for value in column(method))
-            for column in columns.values()
-        )
-        print(f"| {method} | {' | '.join(cells)} |")
-    print()
+KEYS = ["learner", "dataset", "noise", "method"]
 
 
 def read_means(folder):
+    """One row per data set, noise level and method. Unmarked columns are the paper's rule."""
     if missing := folder.missing():
         sys.exit(f"{folder.path} lacks {len(missing)} tasks: its evaluate command resumes it")
-    return {
-        (rule, metric, cell): folds.mean()
-        for rule in RULES
-        for cell, values in score(folder, rule, (*METRICS, *ABSTENTION)).items()
-        for metric, folds in values.items()
-    }
+    consistent = score(folder, "consistent", METRICS)
+    for cell, paper in score(folder, "paper", (*METRICS, *ABSTENTION)).items():
+        if np.any(paper.pop("unproven", 0)):
+            sys.exit(f"{folder.path} has orders that are not proven optimal, in {cell}")
+        yield {
+            "learner": folder.settings.learner,
+            **cell._asdict(),
+            **{metric: folds.mean() for metric, folds in paper.items()},
+            **{f"{metric}_consistent": consistent[cell][metric].mean() for metric in METRICS},
+            **(every_label(folder, cell) if cell.method in VARIANTS else {}),
+        }
 
 
-def print_ranks(folder, means):
-    methods = folder.settings.methods
-    columns = {}
-    for noise, rule in product(folder.settings.noise, RULES):
-        cells = [[Cell(name, method, noise) for method in methods] for name in folder.datasets]
-        rankings = [
-            rank_methods(np.array([[means[rule, metric, cell] for cell in row] for row in cells]))
-            for metric in METRICS
-        ]
-        ranks = {method: [r.ranks[i] for r in rankings] for i, method in enumerate(methods)}
-        ranks["Friedman p"] = [ranking.p_value for ranking in rankings]
-        ranks["Critical difference"] = [ranking.critical_difference for ranking in rankings]
-        columns[f"Noise {noise:g}, {rule}"] = ranks.get
-    print_table("Average rank, by F1 / by Hamming accuracy", ranks, columns, ".3g")
-
-
-def print_every_label(folder):
+def every_label(folder, cell):
     """The paper's rule predicts every label where the order says nothing."""
-    settings, columns = folder.settings, {}
-    for name in folder.datasets:
-        folds = []
-        for fold in range(settings.folds):
-            truth, Y = folder.read(settings.task(name, 0.0, 0, fold, "PR-H"), "truth", "PR-H.paper")
-            folds.append([Y.all(axis=1).mean(), f_score(truth, np.ones_like(truth))])
-        columns[name.removesuffix("PseAAC")] = {"PR-H": np.mean(folds, axis=0)}.get
-    title = "Share of rows given every label / F1 of always giving every label, noise 0"
-    print_table(title, ["PR-H"], columns)
+    folds = []
+    for run in folder.settings.runs():
+        task = folder.settings.task(cell.dataset, cell.noise, *run, cell.method)
+        truth, Y = folder.read(task, "truth", f"{cell.method}.paper")
+        folds.append([Y.all(axis=1).mean(), f_score(truth, np.ones_like(truth))])
+    return dict(zip(("rows_all_ones", "f1_of_all_ones"), np.mean(folds, axis=0), strict=True))
 
 
-def main(published_path, forest_path, *other_paths):
-    with open(published_path, encoding="utf-8") as stream:
-        published = {
-            ("published", metric, Cell(dataset, method, float(noise))): float(mean)
-            for dataset, method, noise, metric, mean, _ in list(csv.reader(stream))[1:]
-        }
+def read_published(path):
+    table = pd.read_csv(path).pivot(index=KEYS[1:], columns="metric", values="mean")
+    return table[list(METRICS)].add_suffix("_published").reset_index().assign(learner="forest")
 
-    def column(dataset, noise, *sources):
-        return lambda method: [means.get((*s, Cell(dataset, method, noise))) for s in sources]
 
-    forest = Folder.open(forest_path)
-    means = published | read_means(forest)
-    views = {
-        "F1, ours / published": [("paper", "f1"), ("published", "f1")],
-        "Hamming accuracy, ours / published": [(s, METRICS[1]) for s in ("paper", "published")],
-        "Consistent rule, F1 / Hamming accuracy": [("consistent", metric) for metric in METRICS],
-        "Share abstained / Hamming accuracy on the rest": [("paper", name) for name in ABSTENTION],
-    }
-    for (title, sources), noise in product(views.items(), forest.settings.noise):
-        columns = {
-            name.removesuffix("PseAAC"): column(name, noise, *sources) for name in forest.datasets
-        }
-        methods = ("PR-H", "PA-H") if sources[0][1] in ABSTENTION else forest.settings.methods
-        print_table(f"{title}, noise {noise:g}", methods, columns)
-
-    print_every_label(forest)
-    print_ranks(forest, means)
-
-    not_yet_shown = {cell.dataset for *_, cell in published} - set(forest.datasets)
-    for folder in map(Folder.open, other_paths):
-        means = published | read_means(folder)
-        for dataset in folder.datasets:
-            sources = ("published", *RULES) if dataset in not_yet_shown else RULES
-            columns = {
-                f"Noise {noise:g}, {source}": column(dataset, noise, *product([source], METRICS))
-                for noise, source in product(folder.settings.noise, sources)
+def rank(means):
+    """For each noise level, over the data sets on which the forests ran every method."""
+    for noise, rows in means.query("learner == 'forest'").groupby("noise"):
+        for metric in (*METRICS, *(f"{metric}_consistent" for metric in METRICS)):
+            table = rows.pivot(index="dataset", columns="method", values=metric).dropna()
+            ranking = rank_methods(table.to_numpy())
+            yield {
+                "noise": noise,
+                "metric": metric,
+                "datasets": ranking.n_datasets,
+                "friedman_p": f"{ranking.p_value:.2g}",
+                "critical_difference": ranking.critical_difference,
+                **dict(zip(table.columns, ranking.ranks, strict=True)),
             }
-            title = f"{dataset}, {folder.settings.learner}, F1 / Hamming accuracy"
-            print_table(title, folder.settings.methods, columns)
+
+
+def print_table(means):
+    forest = means.query("learner == 'forest'").set_index(["dataset", "method", "noise"])
+    columns = [(method, noise) for noise in (0, 0.3) for method in ("PR-H", "PA-H", "BR")]
+    print("| Data set |", *(f"{method}, noise {noise} |" for method, noise in columns))
+    print("|---" * (len(columns) + 1) + "|")
+    for dataset in sorted(forest.index.unique("dataset"), key=str.lower):
+        found = forest[["f1", "f1_published"]].reindex([(dataset, *key) for key in columns])
+        cells = ("/".join(f"{f1:.3f}" for f1 in row.dropna()) for _, row in found.iterrows())
+        print(f"| {dataset} |", *(f"{cell} |" for cell in cells))
+
+
+def main(published, *folders):
+    means = pd.DataFrame(row for path in folders for row in read_means(Folder.open(path)))
+    means = means.merge(read_published(published), "left", KEYS, validate="one_to_one")
+    means = means[[*KEYS, *sorted(set(means) - set(KEYS))]].sort_values(KEYS)
+    means.round(4).to_csv(DOCS / "reproduction-scores.csv", index=False)
+    pd.DataFrame(rank(means)).round(2).to_csv(DOCS / "reproduction-ranks.csv", index=False)
+    print_table(means)
 
 
 if __name__ == "__main__":
