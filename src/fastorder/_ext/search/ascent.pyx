@@ -12,14 +12,14 @@ from .bits cimport is_subset, pop_label, word_t
 from .chance cimport draw
 from .clauses cimport Patterns, violated_patterns
 from .clock cimport spend
+from .extremes cimport larger, least_gap
 from .hashing cimport clear_keys, find
-from .problem cimport NO_ARCS, arcs_between
+from .problem cimport arcs_between
 from .sums cimport add
 
-cdef enum:
-    SWEEPS_PER_ROUND = 4
-    CLAUSES_PER_ARC = 10
-    MOST_CLAUSES = 400_000
+cdef int sweeps_per_round = 4
+cdef int clauses_per_arc = 10
+cdef size_t most_clauses = 400_000
 
 # A stride of 1 is the best step. At 2 a price is mirrored at no gain, which shakes the ascent out
 # of a stall; so does taking a little off all prices before a run.
@@ -35,17 +35,10 @@ for mask in range(16):
         hidden[mask][state] = 0 if mask >> state & 1 else INFINITY
 
 
-cdef inline double least(const double* costs, int mask) noexcept nogil:
-    cdef const double* hide = hidden[mask]
-    return min(
-        min(costs[0] + hide[0], costs[2] + hide[2]), min(costs[1] + hide[1], costs[3] + hide[3])
-    )
-
-
 cdef inline double margin(const double* costs, const Clause* clause, int which) noexcept nogil:
     """What it costs one of the clause's pairs to leave its set of states."""
     costs += 4 * clause.slots[which]
-    return least(costs, 15 - clause.masks[which]) - least(costs, clause.masks[which])
+    return least_gap(costs, hidden[15 - clause.masks[which]], hidden[clause.masks[which]])
 
 
 cdef inline void charge(double* costs, Clause clause, double price) noexcept nogil:
@@ -136,7 +129,7 @@ cdef class Ascent:
             if not (self.prune() + self.separate()):
                 self.rounds_left = 0  # the cheapest states are an order, and meet the bound
                 break
-            for _ in range(SWEEPS_PER_ROUND):
+            for _ in range(sweeps_per_round):
                 if not self.problem.clock.expired:
                     self.sweep(stride)
         return True
@@ -176,6 +169,7 @@ cdef class Ascent:
 
     cdef double charge_afresh(self) except? -1 nogil:
         """Compute `costs` without the rounding of past steps, and return the bound."""
+        cdef const double* costs
         cdef double bound = 0
         cdef Priced priced
         cdef size_t slot
@@ -186,20 +180,19 @@ cdef class Ascent:
             bound -= 2 * priced.price
         self.problem.clock.work += 5 * self.held.size()
         for slot in range(self.point.pairs.size()):
-            bound += least(&self.costs[4 * slot], 15)
+            costs = &self.costs[4 * slot]
+            bound += min(costs[0], costs[1], costs[2], costs[3])
         spend(&self.problem.clock, 3 * self.costs.size())
         return bound
 
     cdef int decode(self) except -1 nogil:
         cdef const double* costs
-        cdef int slot, best, arcs
+        cdef int slot, best, low, high
         self.cheapest.resize(self.point.pairs.size())
         for slot in range(<int> self.point.pairs.size()):
             costs = &self.costs[4 * slot]
-            best = NO_ARCS
-            for arcs in range(1, 4):
-                if costs[arcs] < costs[best]:
-                    best = arcs
+            low, high = costs[1] < costs[0], 2 + (costs[3] < costs[2])
+            best = low + (high - low) * (min(costs[2], costs[3]) < min(costs[0], costs[1]))
             self.cheapest[slot] = best
             self.point.assign_state(slot, best)
         spend(&self.problem.clock, 2 * self.costs.size())
@@ -247,7 +240,7 @@ cdef class Ascent:
                     if is_subset(arcs + k * width, arcs + i * width, width):
                         continue
                     any_violated = True
-                    room = CLAUSES_PER_ARC if self.held.size() < <size_t> MOST_CLAUSES else 0
+                    room = clauses_per_arc if self.held.size() < most_clauses else 0
                     # A random start spreads the few clauses over all labels.
                     other = draw(&self.random, width)
                     turn = <int> draw(&self.random, 64)
@@ -304,7 +297,7 @@ cdef class Ascent:
             first = margin(costs, &priced.clause, 0)
             second = margin(costs, &priced.clause, 1)
             third = margin(costs, &priced.clause, 2)
-            step = max(
+            step = larger(
                 factor * (min(first, second) + min(max(first, second), third)), -priced.price
             )
             priced.price += step

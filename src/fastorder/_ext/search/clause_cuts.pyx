@@ -19,7 +19,7 @@ from .rows cimport PER_PAIR
 cdef enum:
     WHOLE = 4000  # a share of 1
 
-cdef int least_violation = WHOLE // 100  # weaker cuts cost more than a split does
+cdef int least_violation = WHOLE // 50  # weaker cuts cost more than a split does
 cdef size_t most_cuts = 4000
 
 cdef const Patterns* patterns = violated_patterns(ALL_PATTERNS)

@@ -15,6 +15,7 @@ from .problem cimport BACKWARD, BOTH, FORWARD, arcs_between
 from .proximal cimport Column, PricedRow
 from .rows cimport BACKWARD_ARC, FORWARD_ARC, PER_PAIR, TIE
 from .sums cimport Sum, add, add_product, lower_end
+from .vectors cimport extend
 
 
 @cython.final
@@ -78,7 +79,7 @@ cdef class Formulation:
         cdef int column
         for column in range(layout.first, layout.first + layout.n_columns):
             if not self.literals[column] & ~literal & 15:
-                terms.push_back(Term(column, sign))
+                extend(terms[0])[0] = Term(column, sign)
         return 0
 
     cdef int write_clause(self, const Clause* clause, vector[Term]* terms) except -2 nogil:

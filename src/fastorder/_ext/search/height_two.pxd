@@ -46,6 +46,7 @@ cdef class HeightTwoSearch:
     cdef vector[Prospect] prospects
     cdef vector[int] roles, best_roles
     cdef vector[word_t] arcs
+    cdef vector[double] withouts  # what each edge costs without arcs
     cdef double quantum  # all gains are multiples of this
     cdef double total, best_gain
     cdef bint improved

@@ -6,12 +6,14 @@ gains max(0, cost of no arcs - cost of i -> j) when i is a top and j a bottom. O
 best state has arcs can gain anything, so the search works on those edges alone.
 """
 
-from libc.math cimport frexp, ldexp
+from libc.math cimport copysign, frexp, ldexp
 from libcpp.algorithm cimport stable_sort
 
+from ..common cimport pair_index
 from .bits cimport clear_arcs, pop_label, set_bit
 from .clock cimport spend
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS
+from .vectors cimport extend
 
 # A role of 0 or more is the label's partner in a tie.
 cdef enum:
@@ -23,7 +25,7 @@ cdef enum:
 cdef inline double round_down(double cost, double quantum) noexcept nogil:
     """To a multiple of the quantum, which is a power of two, for a cost below 2^52 of them."""
     cdef double shift = quantum * 2.0 ** 52, nearest = (cost + shift) - shift
-    return nearest - quantum * (nearest > cost)
+    return nearest - (0.5 * quantum - copysign(0.5 * quantum, cost - nearest))  # no branch
 
 
 cdef bint promises_more(const Choice& a, const Choice& b) noexcept nogil:
@@ -50,7 +52,7 @@ cdef class HeightTwoSearch:
         self.choices.clear()
         for label in range(self.problem.n_labels):
             self.roles[label] = UNDECIDED
-            self.free.push_back(Free(label, 0, 0))
+            extend(self.free)[0] = Free(label, 0, 0)
         self.best_gain = self.total - self.problem.loss
         self.improved = False
         most = self.search(Node(self.problem.n_labels, self.edges.size(), 0))
@@ -62,11 +64,13 @@ cdef class HeightTwoSearch:
         return 0
 
     cdef int collect_edges(self) except -1 nogil:
-        """Say whether there was time to."""
+        """With their costs in place of their gains. Say whether there was time to."""
         cdef int64_t width = self.problem.width, word
         cdef int i, j
         cdef word_t others
+        cdef double[4] costs
         self.edges.clear()
+        self.withouts.clear()
         self.total = 0
         for i in range(self.problem.n_labels):
             for word in range(i >> 6, width):
@@ -76,8 +80,12 @@ cdef class HeightTwoSearch:
                 while others:
                     j = pop_label(&others, word)
                     if j > i:
-                        self.total += self.problem.costs(i, j)[NO_ARCS]
-                        self.edges.push_back(Edge(i, j, 0, 0, 0))
+                        self.problem.read_costs(pair_index(i, j, self.problem.n_labels), costs)
+                        self.total += costs[NO_ARCS]
+                        self.withouts.push_back(costs[NO_ARCS])
+                        extend(self.edges)[0] = Edge(
+                            i, j, costs[FORWARD], costs[BACKWARD], costs[BOTH]
+                        )
             if spend(&self.problem.clock, width):
                 return False
         return True
@@ -88,7 +96,6 @@ cdef class HeightTwoSearch:
         A bound counts an edge at most twice, and in halves. With a total below 2^51 quanta, it is
         a whole number of half quanta below 2^53, however many terms it has.
         """
-        cdef const double* costs
         cdef double without, quantum
         cdef Edge* edge
         cdef size_t index
@@ -98,12 +105,11 @@ cdef class HeightTwoSearch:
         self.total = 0
         for index in range(self.edges.size()):
             edge = &self.edges[index]
-            costs = self.problem.costs(edge.first, edge.second)
-            without = round_down(costs[NO_ARCS], quantum)
+            without = round_down(self.withouts[index], quantum)
             self.total += without
-            edge.forward = without - round_down(min(costs[FORWARD], without), quantum)
-            edge.backward = without - round_down(min(costs[BACKWARD], without), quantum)
-            edge.tie = without - round_down(min(costs[BOTH], without), quantum)
+            edge.forward = without - round_down(min(edge.forward, without), quantum)
+            edge.backward = without - round_down(min(edge.backward, without), quantum)
+            edge.tie = without - round_down(min(edge.tie, without), quantum)
 
     cdef void survey(self, Node* node) noexcept nogil:
         """Take out the labels that just got a role and their edges; then renew the prospects.

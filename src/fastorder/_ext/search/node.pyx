@@ -22,10 +22,10 @@ cdef int finish_patience = 3
 cdef double for_clauses = 0.9
 cdef double for_rounding = 0.7
 cdef double for_judging = 0.6
-cdef double for_cycles = 0.3
+cdef double for_cycles = 0.4
 cdef double for_good = 0.01
 
-cdef int64_t cycle_work = 1000  # for each fractional column
+cdef int64_t cycle_work = 400  # for each fractional column
 cdef double rounding_share = 0.1
 
 

@@ -50,6 +50,7 @@ cdef class Problem:
     cdef bint load(self, int64_t instance, uint8_t* states, double deadline) noexcept nogil
     cdef void price_forbidden(self, uint8_t* states) noexcept nogil
     cdef const double* costs(self, int first, int second) noexcept nogil
+    cdef void read_costs(self, int64_t pair, double* costs) noexcept nogil
     cdef void survey(self) noexcept nogil
     cdef bint is_order(self, const word_t* arcs) noexcept nogil
     cdef double compare(self, const word_t* arcs, uint8_t* states) noexcept nogil

@@ -148,21 +148,25 @@ cdef class Problem:
         """The costs of the pair first < second, by its arcs."""
         cdef int64_t pair = pair_index(first, second, self.n_labels)
         cdef double* costs = self.cache[pair].of
+        if not self.known[pair]:
+            self.known[pair] = True
+            self.read_costs(pair, costs)
+        return costs
+
+    cdef void read_costs(self, int64_t pair, double* costs) noexcept nogil:
+        """Without keeping them, which spares the cache's pages if they are needed only once."""
         cdef double[4] scores
         cdef double best
         cdef int arcs
-        if not self.known[pair]:
-            self.known[pair] = True
-            read_scores(&self.source, self.instance, pair, scores)
-            if not self.has_ties:
-                scores[TIED] = -INFINITY
-            best = max(scores[0], scores[1], scores[2], scores[3]) * self.scale
-            for arcs in range(4):
-                costs[arcs] = min(best - scores[state_of_arcs[arcs]] * self.scale, self.penalty)
-            if not self.has_ties:
-                costs[BOTH] = INFINITY
-            self.clock.work += 20
-        return costs
+        read_scores(&self.source, self.instance, pair, scores)
+        if not self.has_ties:
+            scores[TIED] = -INFINITY
+        best = max(scores[0], scores[1], scores[2], scores[3]) * self.scale
+        for arcs in range(4):
+            costs[arcs] = min(best - scores[state_of_arcs[arcs]] * self.scale, self.penalty)
+        if not self.has_ties:
+            costs[BOTH] = INFINITY
+        self.clock.work += 20
 
     cdef void survey(self) noexcept nogil:
         """Read all costs, for what the searches of hard instances can make use of."""

@@ -13,36 +13,14 @@ from libc.string cimport memset
 
 from .chance cimport draw
 from .clock cimport spend
+from .extremes cimport clip, larger
 from .hashing cimport clear_keys, find
 from .point cimport UNFIXED
-
-cdef double stride = 1
-cdef double balance = 0.5
+from .vectors cimport extend
 
 cdef enum:
     MOST_TERMS = 2_000_000
     LONG = 32  # shorter rows are swept by length, which makes their loops predictable
-
-cdef extern from * nogil:
-    """
-    #if defined(__SSE2__) || defined(_M_X64)
-    #include <emmintrin.h>
-    static inline double fastorder_larger(double a, double b) {
-        return _mm_cvtsd_f64(_mm_max_sd(_mm_set_sd(a), _mm_set_sd(b)));
-    }
-    static inline double fastorder_clip(double a) {
-        __m128d positive = _mm_max_sd(_mm_set_sd(a), _mm_setzero_pd());
-        return _mm_cvtsd_f64(_mm_min_sd(positive, _mm_set_sd(1)));
-    }
-    #else
-    #include <cmath>
-    #define fastorder_larger std::fmax
-    #define fastorder_clip(a) std::fmin(std::fmax(a, 0.0), 1.0)
-    #endif
-    """
-    # Compilers turn a comparison with a constant into a branch, which fails half of the time here.
-    double larger "fastorder_larger"(double a, double b)
-    double clip "fastorder_clip"(double a)
 
 
 cdef inline uint64_t mix(uint64_t key) noexcept nogil:
@@ -207,7 +185,7 @@ cdef class ProximalLp:
             if self.now.columns[term.index].fixed == UNFIXED:
                 most += larger(term.coefficient, 0)
                 norm += term.coefficient * term.coefficient
-                self.loose.push_back(Entry(term.index, <float> term.coefficient))
+                extend(self.loose)[0] = Entry(term.index, <float> term.coefficient)
             else:
                 limit -= term.coefficient * self.now.columns[term.index].fixed
         if most <= limit:
@@ -217,7 +195,7 @@ cdef class ProximalLp:
         for at in range(start, self.loose.size()):
             self.aims[self.loose[at].column] -= push * self.loose[at].coefficient
         working[0] = Working(
-            push, 0, <float> limit, <float> (stride / max(norm, 1)), index, <int> start,
+            push, 0, <float> limit, <float> (1 / max(norm, 1)), index, <int> start,
             <int> (self.loose.size() - start),
         )
         return True
@@ -279,6 +257,6 @@ cdef class ProximalLp:
         if not self.working.empty():
             # Convergence is quickest where values and prices move alike, so the reach goes a
             # quarter of the way there, on a logarithmic scale.
-            self.reach *= sqrt(sqrt(sqrt(min(max(balance * moved / pushed, 1e-4), 1e4))))
+            self.reach *= sqrt(sqrt(sqrt(min(max(0.5 * moved / pushed, 1e-4), 1e4))))
             self.reach = min(max(self.reach, 1e-6), 1e9)
         self.clock.work += 8 * self.now.rows.size() + self.now.terms.size()

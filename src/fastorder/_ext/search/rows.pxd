@@ -4,6 +4,7 @@ from libcpp.vector cimport vector
 
 from .clauses cimport Clause
 from .problem cimport BACKWARD, BOTH, FORWARD
+from .vectors cimport extend
 
 # The variables of an active pair: its two arcs, and their product.
 cdef enum:
@@ -62,7 +63,7 @@ cdef inline int write_clause(const Clause* clause, Row* row) except -1 nogil:
         )
         for variable in range(PER_PAIR):
             if coefficients[variable]:
-                row.terms.push_back(
-                    Term(PER_PAIR * clause.slots[which] + variable, coefficients[variable])
+                extend(row.terms)[0] = Term(
+                    PER_PAIR * clause.slots[which] + variable, coefficients[variable]
                 )
     return 0

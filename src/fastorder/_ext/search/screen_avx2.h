@@ -42,6 +42,8 @@ FASTORDER_AVX2 void screen_run(
     const __m256d sign = _mm256_set1_pd(-0.0), limit = _mm256_set1_pd(slack);
     __m256d sum = zero, product = one, least = zero, wrong = zero;
     for (int64_t pair = 0; pair < n_pairs; pair += 4, p += 4 * n_columns) {
+        // The processor's own prefetching stops at the end of each page.
+        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(p) + 2048));
         const __m256d a = load_pair(p), b = load_pair(p + n_columns);
         const __m256d c = load_pair(p + 2 * n_columns), d = load_pair(p + 3 * n_columns);
         const __m256d even_ab = _mm256_unpacklo_pd(a, b), odd_ab = _mm256_unpackhi_pd(a, b);

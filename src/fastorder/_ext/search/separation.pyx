@@ -15,6 +15,7 @@ from .rows cimport (
     BACKWARD_ARC, BRANCH_ROW, FORWARD_ARC, PAIR_ROW, PER_PAIR, ROLE_ROW, TIE, Term, move_row,
     start_row, write_clause,
 )
+from .vectors cimport extend
 
 cdef double least_violation = 1e-6
 # A row must be violated by this much more than an earlier one to take its place.
@@ -105,7 +106,7 @@ cdef class Separator:
                 sign * (self.point.values[variable] - self.point.fixed[variable]) > least_violation
             ):
                 start_row(row, BRANCH_ROW, sign * self.point.fixed[variable])
-                row.terms.push_back(Term(variable, sign))
+                extend(row.terms)[0] = Term(variable, sign)
                 return True
         shares[NO_ARCS] = 1 - values[FORWARD_ARC] - values[BACKWARD_ARC] + values[TIE]
         shares[FORWARD] = values[FORWARD_ARC] - values[TIE]
@@ -118,11 +119,12 @@ cdef class Separator:
             return False
         start_row(row, PAIR_ROW, worst == NO_ARCS)
         if worst == NO_ARCS:
-            row.terms.push_back(Term(first + FORWARD_ARC, 1))
-            row.terms.push_back(Term(first + BACKWARD_ARC, 1))
+            extend(row.terms)[0] = Term(first + FORWARD_ARC, 1)
+            extend(row.terms)[0] = Term(first + BACKWARD_ARC, 1)
         elif worst != BOTH:
-            row.terms.push_back(Term(first + (worst == BACKWARD), -1))
-        row.terms.push_back(Term(first + TIE, 1 if worst == FORWARD or worst == BACKWARD else -1))
+            extend(row.terms)[0] = Term(first + (worst == BACKWARD), -1)
+        sign = 1 if worst == FORWARD or worst == BACKWARD else -1
+        extend(row.terms)[0] = Term(first + TIE, sign)
         return True
 
     cdef int find_cut(self, Labels at, Row* row) except -1 nogil:
@@ -204,6 +206,6 @@ cdef class Separator:
                 or arcs_between(self.point.some.data(), width, label, other) == BOTH
             ):
                 variable = self.point.variable(min(label, other), max(label, other)) + TIE
-                row.terms.push_back(Term(variable, 1 - n_arcs))
+                extend(row.terms)[0] = Term(variable, 1 - n_arcs)
         self.problem.clock.work += 2 * self.problem.n_labels
         return True

@@ -24,18 +24,20 @@ from .rows cimport (
     BACKWARD_ARC, BRANCH_ROW, CLAUSE_ROW, FORWARD_ARC, PAIR_ROW, PER_PAIR, TIE, move_row,
     write_clause,
 )
+from .vectors cimport extend
 
 cdef double least_slope = 1e-9
 cdef double least_pivot = 1e-6
 
+# The rounds of an ascent: at the root and at other nodes, then half as many again each time.
+cdef int first_rounds = 6
+cdef int node_rounds = 14
+cdef int stall_rounds = 30
+cdef int most_rounds = 1_000_000
+
 cdef enum:
-    # Past this the tableau is no longer sparse, and a factorised basis does better.
+    # Past this the tableau is no longer sparse, and other methods do better.
     MOST_SLOPES = 4_000_000
-    # The rounds of an ascent: at the root and at other nodes, then half as many again each time.
-    FIRST_ROUNDS = 6
-    NODE_ROUNDS = 14
-    STALL_ROUNDS = 30
-    MOST_ROUNDS = 1_000_000
     LEAST_TURN = 50_000
 
 
@@ -61,7 +63,7 @@ cdef class Simplex(Relaxation):
         self.ascent.reset()
         self.has_ascended = False
         self.last_objective = -INFINITY
-        self.next_rounds = FIRST_ROUNDS
+        self.next_rounds = first_rounds
         self.next_ascent = self.problem.clock.work + self.patience
         return Relaxation.reset(self)
 
@@ -117,7 +119,7 @@ cdef class Simplex(Relaxation):
         cdef double gap = self.problem.loss - self.objective
         cdef double gain = self.objective - self.last_objective
         self.last_objective = self.objective
-        if self.next_rounds < STALL_ROUNDS or gap == INFINITY:
+        if self.next_rounds < stall_rounds or gap == INFINITY:
             return False
         return gap > max(2 * gain, 1e-4 * self.problem.loss)
 
@@ -131,7 +133,7 @@ cdef class Simplex(Relaxation):
         self.has_ascended = True
         self.ascent_work = 0
         self.ascent.begin(self.next_rounds)
-        self.next_rounds = min(self.next_rounds * 3 // 2, MOST_ROUNDS)
+        self.next_rounds = min(self.next_rounds * 3 // 2, most_rounds)
         return 0
 
     cdef int ascend(self, int64_t work_limit) except -1 nogil:
@@ -164,7 +166,7 @@ cdef class Simplex(Relaxation):
             self.ascent.abandon()
             self.next_ascent = 0
             self.objective = self.last_objective = -INFINITY
-            self.next_rounds = NODE_ROUNDS
+            self.next_rounds = node_rounds
             return 0
         for slot in self.admitted:
             pair = self.point.pairs[slot]
@@ -240,7 +242,7 @@ cdef class Simplex(Relaxation):
 
     cdef int link(self, int variable, int tight, double slope) except -1 nogil:
         if slope != 0:
-            self.slopes[variable].push_back(Term(tight, slope))
+            extend(self.slopes[variable])[0] = Term(tight, slope)
             self.users[tight].push_back(variable)
             self.n_slopes += 1
             self.n_users += 1
@@ -255,7 +257,7 @@ cdef class Simplex(Relaxation):
             for slope in self.slopes[term.index]:
                 if self.positions[slope.index] < 0:
                     self.positions[slope.index] = <int> self.effects.size()
-                    self.effects.push_back(Term(slope.index, 0))
+                    extend(self.effects)[0] = Term(slope.index, 0)
                 self.effects[self.positions[slope.index]].coefficient -= (
                     term.coefficient * slope.coefficient
                 )

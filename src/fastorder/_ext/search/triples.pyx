@@ -9,6 +9,7 @@ from .chance cimport draw
 from .clauses cimport Clause
 from .clock cimport spend
 from .point cimport arc_value
+from .vectors cimport extend
 
 cdef enum:
     MOST_NEW_ROWS = 50_000
@@ -77,7 +78,7 @@ cdef class Triples:
                 heads = self.point.some[i * width + word] & ~bit_in_word(i, word)
                 while heads:
                     j = pop_label(&heads, word)
-                    self.arcs.push_back(Arc(j, <float> arc_value(self.point, i, j)))
+                    extend(self.arcs)[0] = Arc(j, <float> arc_value(self.point, i, j))
             self.starts.push_back(<int> self.arcs.size())
         self.problem.clock.work += 10 * self.arcs.size()
         return 0
