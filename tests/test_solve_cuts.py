@@ -10,6 +10,7 @@ from oracle import all_orders, assert_optimal, enumerate_optimum, optimum_by_row
 
 import fastorder
 from fastorder._ext.search.batch import Batch
+from fastorder._ext.search.stages import STAGES
 from fastorder._solver.budget import Limits
 from fastorder._solver.instances import Instances
 from fastorder._solver.results import Results
@@ -141,3 +142,11 @@ def test_a_result_depends_on_its_instance_alone():
     assert together.optimal.all()
     assert np.array_equal(together.states, backward.states)
     assert np.array_equal(together.bound, backward.bound)
+
+
+@pytest.mark.parametrize(("family", "n_labels"), [("uniform", 13), ("partial", 19)])
+def test_the_cuts_take_over_where_the_ascent_stalls(family, n_labels):
+    scores = generate(family, 2, n_labels)
+    results = run_stages(Instances.from_scores(scores, None), Limits())
+    assert [STAGES[stage] for stage in results.stage] == ["cuts"] * 2
+    assert_optimal(results.to_orders(), scores, None, solve_with_cuts(scores).objective)

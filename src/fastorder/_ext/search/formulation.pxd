@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 from libcpp.vector cimport vector
 
+from .ascent cimport Ascent
 from .clauses cimport Clause
 from .point cimport Point
 from .problem cimport Problem
@@ -36,6 +37,7 @@ cdef class Formulation:
     cdef int write_literal(self, int literal, double sign, vector[Term]* terms) except -1 nogil
     cdef int write_clause(self, const Clause* clause, vector[Term]* terms) except -2 nogil
     cdef int add_clause(self, const Clause* clause) except -1 nogil
+    cdef int adopt(self, Ascent ascent) except -1 nogil
     cdef int move_point(self) except -1 nogil
     cdef double certify(self) except? -1 nogil
 

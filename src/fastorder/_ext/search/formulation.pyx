@@ -9,6 +9,8 @@ what its two arcs do, the columns are the two arcs.
 cimport cython
 from libc.math cimport INFINITY, fabs
 
+from .ascent cimport Priced
+from .bits cimport word_t
 from .clock cimport spend
 from .point cimport Labels
 from .problem cimport BACKWARD, BOTH, FORWARD, arcs_between
@@ -100,6 +102,30 @@ cdef class Formulation:
         self.terms.clear()
         cdef int limit = self.write_clause(clause, &self.terms)
         return self.lp.add_row(&self.terms, limit)
+
+    cdef int adopt(self, Ascent ascent) except -1 nogil:
+        """Start from the ascent's clauses, prices and point. Arcs alone cannot express clauses."""
+        cdef const word_t* rounded = ascent.point.full.data()
+        cdef Priced priced
+        cdef Labels pair
+        cdef int which, column, arcs
+        if self.is_additive:
+            return 0
+        for priced in ascent.held:
+            if priced.price > 0 and not self.problem.clock.expired:
+                for which in range(3):
+                    pair = ascent.point.pairs[priced.clause.slots[which]]
+                    priced.clause.slots[which] = (
+                        self.point.variable(pair.first, pair.second) // PER_PAIR
+                    )
+                if self.add_clause(&priced.clause):
+                    self.lp.price_last_row(priced.price / self.unit)
+                spend(&self.problem.clock, 30)
+        for column in range(<int> self.literals.size()):
+            pair = self.point.pairs[self.literals[column] >> 4]
+            arcs = arcs_between(rounded, self.problem.width, pair.first, pair.second)
+            self.lp.move(column, self.literals[column] >> arcs & 1)
+        return 0
 
     cdef int move_point(self) except -1 nogil:
         """Give the point the LP's values. A pair whose shares pass 1 gets a row against that."""

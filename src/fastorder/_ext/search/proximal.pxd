@@ -59,6 +59,8 @@ cdef class ProximalLp:
     cdef int add_column(self, double cost) except -1 nogil
     cdef int add_row(self, const vector[Term]* terms, double limit) except -1 nogil
     cdef int drop_rows(self, int age) except -1 nogil
+    cdef void price_last_row(self, double price) noexcept nogil
+    cdef void move(self, int column, double value) noexcept nogil
     cdef void fix(self, int column, int value) noexcept nogil
     cdef int restore(self, const Tableau* earlier) except -1 nogil
     cdef int run(self, int least_sweeps, int64_t least_work) except -1 nogil

@@ -98,11 +98,17 @@ cdef class ProximalLp:
         self.now.terms.resize(n_terms)
         return self.list_keys()
 
+    cdef void price_last_row(self, double price) noexcept nogil:
+        self.now.rows[self.now.rows.size() - 1].price = price
+
+    cdef void move(self, int column, double value) noexcept nogil:
+        self.now.columns[column].value = value
+
     cdef void fix(self, int column, int value) noexcept nogil:
         """At 0 or 1, or free it with UNFIXED."""
         self.now.columns[column].fixed = value
         if value != UNFIXED:
-            self.now.columns[column].value = value
+            self.move(column, value)
 
     cdef int restore(self, const Tableau* earlier) except -1 nogil:
         """Go back to earlier rows, prices and values. Later columns stay, at 0."""

@@ -106,6 +106,8 @@ cdef class Stages:
         cdef double gap
         self.annealing.reset()
         self.cut_search.reset()
+        if self.uses(ASCENT):
+            self.cut_search.node.formulation.adopt(self.simplex.ascent)
         while self.is_open() and not self.cut_search.is_over:
             self.cut_search.run(turn)
             if self.is_open() and self.uses(ANNEALING):
