@@ -1,0 +1,129 @@
+"""Scores of the corrected model and its rivals under label noise, and the plots of them."""
+
+import time
+from functools import cache
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from fastorder import OrderClassifier, metrics
+from fastorder._tuned import TunedBinaryRelevance
+from fastorder.datasets import load
+
+TEN = (
+    *("emotions", "scene-train", "Yeast", "GpositivePseAAC", "VirusPseAAC", "PlantPseAAC"),
+    *("CHD_49", "Water-quality", "enron", "medical"),
+)
+NOISES = (0, 0.1, 0.2, 0.3, 0.4)
+COSTS = np.r_[0.01, 0.02, np.arange(1, 11) / 20]
+
+_LABELS = {"Yeast": 14, "CHD_49": 6, "Water-quality": 14, "scene-train": -6}
+
+
+@cache
+def _read(shared, name):
+    if name == "birds":
+        parts = [load(shared / f"data/birds-{part}.arff", -19) for part in ("train", "test")]
+        return np.vstack([part.X for part in parts]), np.vstack([part.Y for part in parts])
+    data = load(shared / f"data/{name}.arff", _LABELS.get(name))
+    return data.X, data.Y
+
+
+def split(shared, name, noise):
+    """Training and test data. `noise` is a rate, or the rates at which 0s and 1s are flipped."""
+    X, Y = _read(shared, name)
+    random = np.random.RandomState(0)
+    train, test = np.split(random.permutation(len(Y)), [int(0.7 * len(Y))])
+    rates = np.broadcast_to(noise, 2)[Y[train]]
+    return X[train], Y[train] ^ (random.rand(*rates.shape) < rates), X[test], Y[test]
+
+
+def fit(X, Y, learner, **params):
+    """A model fitted on one core, and the CPU seconds that this took."""
+    start = time.process_time()
+    model = OrderClassifier(learner, n_jobs=1, random_state=0, **params).fit(X, Y)
+    return model, time.process_time() - start
+
+
+def score(truth, predicted):
+    return metrics.f_score(truth, predicted), metrics.hamming_accuracy(truth, predicted)
+
+
+def _score_abstentions(truth, predicted):
+    decided = predicted >= 0
+    return 1 - decided.mean(), (predicted == truth)[decided].mean() if decided.any() else np.nan
+
+
+@cache
+def measure(shared, name, noise):
+    """By method, F1 and Hamming accuracy with the joint forest; and the other figures."""
+    X, Y, X_test, truth = split(shared, name, noise)
+    plain, plain_seconds = fit(X, Y, "joint-forest")
+    corrected, seconds = fit(X, Y, "joint-forest", noise="auto")
+    tuned = TunedBinaryRelevance("joint-forest", n_jobs=1, random_state=0).fit(X, Y)
+    predictions = {
+        "order": plain.predict(X_test),
+        "BR": plain.predict_marginals(X_test) > 0.5,
+        "tuned BR": tuned.predict(X_test),
+        "F1 rule": plain.set_params(rule="f1").predict(X_test),
+        "corrected order": corrected.predict(X_test),
+        "corrected BR": corrected.predict_marginals(X_test) > 0.5,
+        "corrected F1 rule": corrected.set_params(rule="f1").predict(X_test),
+    }
+    return {method: score(truth, labels) for method, labels in predictions.items()} | {
+        "rate": corrected.noise_,
+        "time ratio": seconds / plain_seconds,
+        "order abstains": _score_abstentions(truth, plain.predict_partial(X_test)),
+        **{
+            key: [_score_abstentions(truth, model.predict_partial(X_test, c)) for c in COSTS]
+            for key, model in (("plain abstains", plain), ("corrected abstains", corrected))
+        },
+    }
+
+
+def collect(shared, noise, key):
+    """A figure of `measure` for each of the ten sets."""
+    return np.array([measure(shared, name, noise)[key] for name in TEN])
+
+
+def plot_f1(shared):
+    figure = Figure((6, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for method, label, style in (
+        ("corrected F1 rule", 'noise="auto", rule="f1"', "o-"),
+        ("tuned BR", "BR with a tuned threshold", "s--"),
+        ("order", "The paper's method (PR-H)", "^-."),
+    ):
+        means = [collect(shared, noise, method)[:, 0].mean() for noise in NOISES]
+        axes.plot(NOISES, means, style, label=label)
+    axes.set(xlabel="Training labels flipped", ylabel="Example F1", xticks=NOISES)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(alpha=0.3)
+    axes.legend()
+    return figure
+
+
+def plot_abstention(shared):
+    figure = Figure((8, 3.6), layout="constrained")
+    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    for axes, noise in zip(panels, (0, 0.3), strict=True):
+        for key, label, style in (
+            ("corrected abstains", 'cost, with noise="auto"', ".-"),
+            ("plain abstains", "cost, without noise", ".--"),
+            ("order abstains", "no cost: by the order", "^"),
+        ):
+            # Each set counts as one table of the same size, so its accuracy weighs what it decides.
+            left_open, right = np.moveaxis(collect(shared, noise, key), -1, 0)
+            decided = (1 - left_open).sum(axis=0)
+            with np.errstate(invalid="ignore"):
+                accuracy = np.nansum(right * (1 - left_open), axis=0) / decided
+            shown = np.where(decided > 0.05 * len(TEN), accuracy, np.nan)
+            axes.plot(left_open.mean(axis=0), shown, style, label=label)
+        axes.set(title=f"{noise:.0%} of training labels flipped", xlabel="Cells left open")
+        axes.grid(alpha=0.3)
+    for axis in (panels[0].xaxis, panels[0].yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    panels[0].set_ylabel("Accuracy of the decided cells")
+    panels[0].legend(loc="lower right")
+    return figure
