@@ -168,7 +168,7 @@ def make_rank_table(X: Any, n_threads: int) -> RankTable:
     traits[dense] = DENSE_TRAIT
     spans = np.empty(len(dense), np.int32)
     level_starts = np.zeros(len(dense) + 1, np.int64)
-    levels = {-1: np.empty(0, np.float32)}
+    levels = {}
 
     def rank(part: slice) -> None:
         block = _to_dense(columns[:, part])
@@ -178,7 +178,10 @@ def make_rank_table(X: Any, n_threads: int) -> RankTable:
     run_pieces(rank, cut(len(dense), _BLOCK_CELLS // n_rows), n_threads)
     highest = level_starts[1:] - 1
     level_starts = level_starts.cumsum()
-    all_levels = np.concatenate([levels[first] for first in sorted(levels)])
+    all_levels = np.empty(level_starts[-1], np.float32)
+    for first in sorted(levels, reverse=True):
+        own = levels.pop(first)
+        all_levels[level_starts[first] :][: len(own)] = own
 
     column_of = np.full(n_features, -1, np.int32)
     column_of[dense] = np.arange(len(dense))
@@ -208,7 +211,10 @@ def make_rank_table(X: Any, n_threads: int) -> RankTable:
 
 def _allocate_ranks(n_rows: int, width: int, dtype: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     """An array with the slack that vectors read past its end, and the table at its start."""
-    flat = np.zeros(n_rows * width + _SLACK_RANKS, dtype)
+    flat = np.empty(n_rows * width + _SLACK_RANKS, dtype)
+    # Otherwise the first column would wait for every page of memory, deaf to Ctrl-C.
+    for part in cut(len(flat), _BLOCK_CELLS):
+        flat[part] = 0
     return flat, flat[:-_SLACK_RANKS].reshape(n_rows, width)
 
 
