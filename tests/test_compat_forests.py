@@ -17,6 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier
 
 from fastorder import compat
+from fastorder.compat import _classifiers
 from fastorder.compat._forest import NativeForest
 
 pytest.importorskip("preorder4mlc")
@@ -26,6 +27,8 @@ from preorder4mlc.config import AlgorithmType, DatasetConfig, TrainingConfig
 from preorder4mlc.constants import BaseLearnerName
 from preorder4mlc.inference_models import PredictBOPOs, PreferenceOrder
 from preorder4mlc.training_orchestrator import TrainingOrchestrator
+
+pytestmark = pytest.mark.skipif(not _classifiers.HAS_SAME_TREES, reason="needs scikit-learn 1.9")
 
 # What each method fits, and all that it then predicts.
 METHODS = {
@@ -121,6 +124,13 @@ def test_other_forms_of_x(data, convert):
     theirs = METHODS["fit"](fit("fit", convert(X), Y), convert(X_test))
     with only_native_trees():
         assert_equal(METHODS["fit"](fit("fit", convert(X), Y), convert(X_test)), theirs)
+
+
+def test_an_older_scikit_learn_keeps_its_own_forests(monkeypatch, data):
+    monkeypatch.setattr(_classifiers, "HAS_SAME_TREES", False)
+    with compat.backend():
+        model = fit("fit", *data[:2])
+    assert type(model.pairwise_classifier["0_1"].clf) is RandomForestClassifier
 
 
 def test_calibrated_forests(monkeypatch, data):

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import pytest
+import sklearn
 from learning import small
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
@@ -40,6 +41,17 @@ ESTIMATORS = [
     baselines.ClassifierChain(**TREES),
     baselines.ChainEnsemble(**TREES, n_jobs=1, n_chains=2),
 ]
+
+
+@pytest.fixture(autouse=True)
+def _two_classes_from_the_least(monkeypatch):
+    """Older checks number their two classes from the first row's, which need not be 0."""
+
+    def to_column(estimator, y):
+        return np.reshape(np.minimum(y, y.min() + 1) if y.size else y, (-1, 1))
+
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
+        monkeypatch.setattr("sklearn.utils.estimator_checks._enforce_estimator_tags_y", to_column)
 
 
 def expected_failures(estimator):

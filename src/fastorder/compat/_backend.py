@@ -138,6 +138,7 @@ def _plan_replacements() -> dict[tuple[type, str], Any]:
         **{
             (owner, name): _wrap(vars(owner)[name], wrapper)
             for (owner, name), wrapper in wrappers.items()
+            if _classifiers.HAS_SAME_TREES
         },
         (LokyBackend, "submit"): submit_with_backend,
     }
