@@ -1,9 +1,11 @@
 """Worker processes that do not outlive the process that they work for."""
 
 import os
+import signal
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psutil
@@ -16,7 +18,22 @@ def ending_with_parent() -> dict[str, Any]:
     return {"initializer": _watch, "initargs": (os.getpid(),)}
 
 
+@contextmanager
+def starting_workers() -> Iterator[None]:
+    """Processes started inside leave Ctrl-C to their parent, even while they still import."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def _watch(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # joblib ends the workers of an interrupted call
     threading.Thread(target=_exit_after, args=[parent], name="fastorder", daemon=True).start()
 
 

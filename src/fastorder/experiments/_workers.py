@@ -13,7 +13,7 @@ from typing import Any
 from joblib import Parallel, delayed
 
 from .._utils.extras import import_extra
-from .._utils.processes import ending_with_parent
+from .._utils.processes import ending_with_parent, starting_workers
 from .._utils.progress import listen
 from ._bar import REFRESH_SECONDS, Bar, name_task
 from ._data import Data
@@ -38,10 +38,11 @@ def run_here(run: Run, data: Mapping[str, Data], bar: Bar, n_jobs: int) -> Resul
         batch_size=1,  # so that each task is stored as soon as it ends
         **ending_with_parent(),
     )
-    results = parallel(
-        delayed(_work)(run, post, data[task.dataset], task, index)
-        for index, task in enumerate(bar.tasks)
-    )
+    with starting_workers():
+        results = parallel(
+            delayed(_work)(run, post, data[task.dataset], task, index)
+            for index, task in enumerate(bar.tasks)
+        )
     try:
         for result in results:  # noqa: UP028 - `yield from` would close it outside the filter
             yield result
