@@ -18,8 +18,7 @@ def clock(monkeypatch):
     """Time that passes only when a test says so."""
     clock = SimpleNamespace(seconds=0.0)
     clock.monotonic = lambda: clock.seconds
-    for module in (budget, sharing):
-        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(budget, "time", clock)
     return clock
 
 
