@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from hard_families import generate
 from oracle import assert_optimal, enumerate_optimum, is_feasible, objective_of, optimum_by_rows
 
 import fastorder
@@ -48,6 +49,18 @@ def test_special_orders_match_the_oracle(kind):
     scores[..., FORBIDDEN_STATES[kind]] = -np.inf
     optimum = [optimum_by_rows(table, None) for table in scores]
     assert_optimal(fastorder.solve_scores(scores), scores, None, optimum)
+
+
+@pytest.mark.parametrize(("family", "n_labels"), [("uniform", 16), ("graph", 20)])
+def test_a_huge_penalty_gives_the_optimum_of_a_ban(family, n_labels):
+    scores = generate(family, 4, n_labels)
+    banned = np.random.default_rng(0).random(scores.shape) < [0.08, 0.08, 0.02, 0.08]
+    forbidden, penalised = (
+        fastorder.solve_scores(np.where(banned, score, scores)) for score in (-np.inf, -1e7)
+    )
+    assert forbidden.optimal.all()
+    assert penalised.optimal.all()
+    np.testing.assert_allclose(penalised.objective, forbidden.objective, rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("kind", FORBIDDEN_STATES)

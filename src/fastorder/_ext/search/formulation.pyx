@@ -19,6 +19,9 @@ from .rows cimport BACKWARD_ARC, FORWARD_ARC, PER_PAIR, TIE
 from .sums cimport Sum, add, add_product, lower_end
 from .vectors cimport extend
 
+# The ascent may price a clause by a huge cost, which sweeps would take for ever to undo.
+cdef double highest_price = 10
+
 
 @cython.final
 cdef class Formulation:
@@ -119,7 +122,7 @@ cdef class Formulation:
                         self.point.variable(pair.first, pair.second) // PER_PAIR
                     )
                 if self.add_clause(&priced.clause):
-                    self.lp.price_last_row(priced.price / self.unit)
+                    self.lp.price_last_row(min(priced.price / self.unit, highest_price))
                 spend(&self.problem.clock, 30)
         for column in range(<int> self.literals.size()):
             pair = self.point.pairs[self.literals[column] >> 4]

@@ -23,6 +23,6 @@ cdef class Stages:
 
     cdef int search_height_two(self) except -1 nogil
     cdef int search_free_height(self) except -1 nogil
-    cdef int search_with_cuts(self) except -1 nogil
+    cdef int search_with_cuts(self, double least_loss) except -1 nogil
     cdef bint is_open(self) noexcept nogil
     cdef bint uses(self, int stage) noexcept nogil

@@ -23,6 +23,9 @@ cdef int64_t longest_turn = 1_000_000_000
 cdef int64_t native_search = 20_000_000_000
 cdef int64_t unlimited = INT64_MAX // 4
 
+# The LPs are scaled to the incumbent, so one with this share of its loss calls for a new start.
+cdef double far_better = 0.1
+
 
 cdef class Stages:
     """One thread's searches, whose memory is used again for each of its instances."""
@@ -59,8 +62,7 @@ cdef class Stages:
             return stage
         if self.problem.loss == INFINITY:
             self.local_search.repair(self.problem.wanted.data(), first_turn)
-        # The LP is scaled to the incumbent, so a far better incumbent calls for another round.
-        while self.uses(HIGHS) and self.problem.loss < 0.1 * loss:
+        while self.uses(HIGHS) and self.problem.loss < far_better * loss:
             loss = self.problem.loss
             if self.is_open():
                 self.branch_and_cut.run(self.lazy_lp, unlimited)
@@ -86,6 +88,7 @@ cdef class Stages:
     cdef int search_free_height(self) except -1 nogil:
         """The cut search reads every pair, so the sparse methods get longer if there are many."""
         cdef int64_t work = light + light_per_pair * self.problem.source.n_pairs
+        cdef double loss = INFINITY
         if self.uses(SIMPLEX) or self.uses(ASCENT):
             self.branch_and_cut.run(self.simplex, work if self.uses(CUTS) else native_search)
             if self.problem.is_proven():
@@ -94,13 +97,14 @@ cdef class Stages:
             return UNPROVEN
         if self.problem.loss == INFINITY:
             self.local_search.repair(self.problem.wanted.data(), first_turn)
-        if self.is_open():
+        while self.is_open() and self.problem.loss < far_better * loss:
+            loss = self.problem.loss
             self.problem.survey()
-        if self.is_open():
-            self.search_with_cuts()
+            if self.is_open():
+                self.search_with_cuts(far_better * loss)
         return CUTS if self.problem.is_proven() else UNPROVEN
 
-    cdef int search_with_cuts(self) except -1 nogil:
+    cdef int search_with_cuts(self, double least_loss) except -1 nogil:
         """The wider the gap, the less likely a proof, and the more work the annealing gets."""
         cdef int64_t turn = 2 * first_turn
         cdef double gap
@@ -108,7 +112,7 @@ cdef class Stages:
         self.cut_search.reset()
         if self.uses(ASCENT):
             self.cut_search.node.formulation.adopt(self.simplex.ascent)
-        while self.is_open() and not self.cut_search.is_over:
+        while self.is_open() and not self.cut_search.is_over and self.problem.loss >= least_loss:
             self.cut_search.run(turn)
             if self.is_open() and self.uses(ANNEALING):
                 gap = 1 - self.problem.bound / self.problem.loss
