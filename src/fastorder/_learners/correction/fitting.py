@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._utils.threads import cut
 from ..._variants import N_STATES
 from ..base import Learner, Model
 from .calibration import Calibration
@@ -16,6 +17,8 @@ from .model import MAX_LABELS, CorrectedModel
 
 # The training rows' marginals are held in dense tables.
 _MAX_CELLS = 2**27
+# They are copied in blocks that stay in the cache.
+_BLOCK_CELLS = 2**16
 
 
 def check_noise(noise: Any) -> None:
@@ -51,7 +54,8 @@ def fit_corrected(
 
     def add_scorer(scoring: Learner, guide: Any = None) -> Calibration:
         scorer, held_out = fit_held_out(scoring, X, Y, weights, guide)
-        marginals[len(scorers)] = held_out if len(varied) == n_labels else held_out.take(varied, 1)
+        for rows in cut(n, _BLOCK_CELLS // n_labels):
+            marginals[len(scorers), rows] = held_out[rows].take(varied, 1)
         scorers.append(scorer)
         return fit_calibration(marginals[: len(scorers)], observed, weights, rate)
 
