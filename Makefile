@@ -5,6 +5,7 @@ BIN = $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS = src/fastorder/_ext
 BUILD_INPUTS = pyproject.toml setup.py $(wildcard $(KERNELS)/*.pxd $(addprefix $(KERNELS)/*/*.,pyx pxd h))
+KERNEL_TESTS = solve_* forest_* joint_* walk learners reduction f1_rule noise saving
 
 .PHONY: demo test bench lint docs sanitize clean
 
@@ -32,7 +33,7 @@ sanitize: $(VENV)/built $(VENV)/tools
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$(CURDIR)/build/checked/lib \
 	$(BIN)/pytest --capture=sys -k "not worker_proc and not whole_program and not stored_optima" \
-		tests/test_solve_*.py tests/test_learners.py tests/test_joint_forest.py tests/test_saving.py
+		$(KERNEL_TESTS:%=tests/test_%.py)
 
 clean:
 	rm -rf $(VENV) build dist src/*.egg-info $(KERNELS)/*/*.so
