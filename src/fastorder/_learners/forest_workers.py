@@ -18,6 +18,7 @@ from joblib.parallel import (
 from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._utils.alignment import align
 from .._utils.threads import count_threads
 
 _LOCAL_BACKENDS = LokyBackend, MultiprocessingBackend, SequentialBackend, ThreadingBackend
@@ -51,8 +52,8 @@ class Workers:
         stop = np.zeros(1, np.uint8)
         if not self.is_local:
             returned = "generator" if self.backend.supports_return_generator else "list"
-            calls = (delayed(work)(shared, piece, stop) for piece in pieces)
-            yield from Parallel(self.n_jobs, return_as=returned)(calls)
+            calls = (delayed(_run_remotely)(work, shared, piece, stop) for piece in pieces)
+            yield from map(align, Parallel(self.n_jobs, return_as=returned)(calls))
             return
 
         # Even a single thread is not the caller's, which must stay free to see Ctrl-C.
@@ -67,3 +68,7 @@ class Workers:
         finally:
             stop[0] = 1
             pool.shutdown(cancel_futures=True)
+
+
+def _run_remotely(work: Work, *arguments: Any) -> Any:
+    return work(*align(arguments))

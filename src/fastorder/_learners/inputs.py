@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import validate_data
 
+from .._utils.alignment import align
 from .._variants import check_label_limit
 
 _TAGS_HINT = "for lists of tags, use sklearn.preprocessing.MultiLabelBinarizer"
@@ -32,7 +33,7 @@ def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
         # LightGBM warns about a sparse array, but not about a sparse matrix.
         X = sparse.csr_matrix(X, copy=not X.has_canonical_format)
         X.sum_duplicates()
-    return X
+    return align(X)
 
 
 def check_labels(Y: Any, warn: bool = False) -> Any:
@@ -96,6 +97,7 @@ def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray
     weights = check_array(
         sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
     )
+    weights = align(weights)
     if weights.shape != X.shape[:1]:
         raise ValueError(f"sample_weight must have shape {X.shape[:1]}; got {weights.shape}")
     if (weights < 0).any():

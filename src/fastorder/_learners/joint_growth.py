@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.parallel import delayed
 
 from .._ext.trees.joint_grow import Grower
+from .._utils.alignment import align
 from .._utils.progress import progress
 from .._utils.threads import count_threads, cut
 from .._variants import check_option
@@ -140,6 +141,7 @@ def _read_count(value: Any, name: str, whole: int, may_be_all: bool) -> float:
 
 
 def _grow_batch(plan: _Plan, seeds: Any, Y: Any, weights: Any, *columns: Any) -> list[Tree]:
+    weights, columns = align((weights, columns))
     n, n_labels = Y.shape
     n_targets = min(n_labels, plan.n_components)
     grower = Grower(

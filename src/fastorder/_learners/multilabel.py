@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 
+from .._utils.alignment import align
 from .._variants import MAX_PAIR_LABELS
 from .inputs import check_labels
 
@@ -37,6 +38,9 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator):
         else:
             tables = truth.toarray(), self.predict(X)
         return accuracy_score(*tables, sample_weight=sample_weight)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(align(state))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

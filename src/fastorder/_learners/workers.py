@@ -6,6 +6,7 @@ from typing import Any
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel
 
+from .._utils.alignment import align
 from .._utils.processes import ending_with_parent
 from .._utils.progress import progress
 from .._utils.threads import count_threads
@@ -25,4 +26,4 @@ def run_fits(
     with progress("Fitting", total, unit, verbose) as advance:
         for result in parallel(calls):
             advance(1)
-            yield result
+            yield align(result)

@@ -1,0 +1,37 @@
+"""Arrays at addresses that the kernels may read.
+
+Dask, and pickles with out-of-band buffers, rebuild an array at any byte of a message.
+"""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+
+def align(value: Any) -> Any:
+    """The value itself, or a copy with every array inside it at a multiple of its item size.
+
+    It looks into tuples, lists, dicts, sparse matrices and this package's objects.
+    """
+    if isinstance(value, np.ndarray):
+        # NumPy takes a record array for aligned anywhere.
+        is_aligned = value.flags.aligned and value.ctypes.data % math.gcd(value.itemsize, 8) == 0
+        return value if is_aligned else value.copy("K")
+    if isinstance(value, tuple | list):
+        items = [align(item) for item in value]
+        if all(new is old for new, old in zip(items, value, strict=True)):
+            return value
+        return getattr(value, "_make", type(value))(items)
+    if isinstance(value, dict):
+        parts = list(value.values())
+        aligned = align(parts)
+        return value if aligned is parts else dict(zip(value, aligned, strict=True))
+    if sparse.issparse(value) or type(value).__module__.startswith("fastorder."):
+        attributes = getattr(value, "__dict__", None)
+        if (aligned := align(attributes)) is not attributes:
+            value = copy.copy(value)
+            vars(value).update(aligned)
+    return value
