@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS = src/fastorder/_ext
 BUILD_INPUTS = pyproject.toml setup.py $(wildcard $(KERNELS)/*.pxd $(addprefix $(KERNELS)/*/*.,pyx pxd h))
-KERNEL_TESTS = solve_* forest_* joint_* walk learners reduction f1_rule noise saving
+KERNEL_TESTS = solve_* forest_* joint_* walk learners reduction f1_rule noise saving alignment
 
 .PHONY: demo test bench lint docs sanitize clean
 
@@ -36,7 +36,7 @@ sanitize: $(VENV)/built $(VENV)/tools
 		$(KERNEL_TESTS:%=tests/test_%.py)
 
 clean:
-	rm -rf $(VENV) build dist src/*.egg-info $(KERNELS)/*/*.so
+	rm -rf $(VENV) build dist src/*.egg-info $(KERNELS)/*.so $(KERNELS)/*/*.so
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

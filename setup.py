@@ -24,29 +24,35 @@ else:
     # A fused multiply-add rounds differently, and could break a tie differently on another CPU.
     compile_flags = ["-O3", "-g0", "-ffp-contract=off"]
 
-extensions = [
-    Extension(
+
+def make_extension(source: Path) -> Extension:
+    return Extension(
         ".".join(source.relative_to("src").with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[source.parent.as_posix()],
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
     )
-    for source in sorted(KERNELS.rglob("*.pyx"))
-]
 
-setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/checked" if CHECKED else "build/cython",
-        include_path=["src"],
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+
+# Cython's worker processes may import this file.
+if __name__ == "__main__":
+    # Cython generates this module: its memoryviews, compiled once instead of in every kernel.
+    runtime = make_extension(KERNELS / "runtime.c")
+    setup(
+        ext_modules=cythonize(
+            [runtime, *map(make_extension, sorted(KERNELS.rglob("*.pyx")))],
+            nthreads=min(os.cpu_count() or 1, 8),
+            build_dir="build/checked" if CHECKED else "build/cython",
+            include_path=["src"],
+            shared_utility_qualified_name=runtime.name,
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": CHECKED,
+                "initializedcheck": CHECKED,
+                "wraparound": False,
+                "cdivision": True,
+            },
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

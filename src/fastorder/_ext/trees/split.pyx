@@ -4,7 +4,8 @@ import numpy as np
 
 
 cdef object dtype_of(Split* split):
-    return np.dtype(np.asarray(<Split[:1]> split).dtype.descr)
+    cdef Split[:] view = <Split[:1]> split
+    return np.dtype(np.asarray(view).dtype.descr)
 
 
 cdef Split32 narrow
