@@ -92,7 +92,7 @@ cdef class Grower:
             raise ValueError("targets and weights must fit the columns")
         cdef Node root = Node(0, 0, 0, 0)
         cdef double heaviest = 0
-        cdef int64_t row
+        cdef int64_t row, column
         self.splits.clear()
         self.members.clear()
         self.leaf_sizes.clear()
@@ -104,7 +104,8 @@ cdef class Grower:
                 root.size += weights[row] > 0
             for row in range(self.n_rows):
                 self.weights[row] = max(weights[row] / heaviest, least_weight)
-                memcpy(<float*> self.target(row), &targets[row, 0], self.n_targets * sizeof(float))
+                for column in range(self.n_targets):
+                    (<float*> self.target(row))[column] = targets[row, column]
             root.weight = self.add_totals(&root, self.totals.data())
             self.grow_subtree(root, self.totals.data())
         return (
