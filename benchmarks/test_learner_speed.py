@@ -56,8 +56,6 @@ def test_generated(benchmark, report, learner, tmp_path):
 
 @pytest.mark.long
 @each_learner
-def test_enron(benchmark, report, shared, learner, tmp_path):
-    """X is dense, because scikit-learn's extra trees fit this set faster that way."""
-    enron = datasets.load(shared / "data/enron.arff")
-    data = split(enron.X.astype(np.float32).toarray(), enron.Y)
-    measure(benchmark, report, learner, data, tmp_path / "model")
+def test_yeast(benchmark, report, shared, learner, tmp_path):
+    yeast = datasets.load(shared / "data/Yeast.arff", labels=14)
+    measure(benchmark, report, learner, split(yeast.X, yeast.Y), tmp_path / "model")
