@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 from .bits cimport clear_arcs, pop_label, put_bit, transpose_arcs
 from .chance cimport draw
 from .clock cimport spend
+from .places cimport shift_place
 from .point cimport arc_value
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, swap_arcs
 
@@ -217,15 +218,7 @@ cdef class Annealing:
             above = self.arcs[size + start * width + word] if start >= 0 else 0
             others_below = self.arcs[other * width + word]
             others_above = self.arcs[size + other * width + word]
-            if arcs == FORWARD:
-                below |= others_below
-                above &= others_above & ~others_below
-            elif arcs == BACKWARD:
-                above |= others_above
-                below &= others_below & ~others_above
-            elif arcs == NO_ARCS:
-                below &= ~others_above
-                above &= ~others_below
+            shift_place(&below, &above, arcs, others_below, others_above)
             self.place[DOWN][word] = below & self.outside[word]
             self.place[UP][word] = above & self.outside[word]
         self.work += 60 + 4 * width

@@ -9,6 +9,7 @@ from .bits cimport (
 )
 from .chance cimport draw
 from .clock cimport now, spend
+from .places cimport shift_place
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, swap_arcs
 
 cdef enum:
@@ -225,15 +226,7 @@ cdef class LocalSearch:
             above = self.above[start + word]
             others_below = self.below[other * width + word]
             others_above = self.above[other * width + word]
-            if arcs == FORWARD:
-                below |= others_below
-                above &= others_above & ~others_below
-            elif arcs == BACKWARD:
-                above |= others_above
-                below &= others_below & ~others_above
-            elif arcs == NO_ARCS:
-                below &= ~others_above
-                above &= ~others_below
+            shift_place(&below, &above, arcs, others_below, others_above)
             self.new_below[word] = below
             self.new_above[word] = above
 
