@@ -12,13 +12,14 @@ from scipy import sparse
 
 
 def align(value: Any) -> Any:
-    """The value itself, or a copy with every array inside it at a multiple of its item size.
+    """The value itself, or a copy in which every array is aligned for its type.
 
     It looks into tuples, lists, dicts, sparse matrices and this package's objects.
     """
     if isinstance(value, np.ndarray):
-        # NumPy takes a record array for aligned anywhere.
-        is_aligned = value.flags.aligned and value.ctypes.data % math.gcd(value.itemsize, 8) == 0
+        is_aligned = value.flags.aligned
+        if value.dtype.names:  # NumPy takes a record array for aligned anywhere
+            is_aligned = is_aligned and value.ctypes.data % math.gcd(value.itemsize, 8) == 0
         return value if is_aligned else value.copy("K")
     if isinstance(value, tuple | list):
         items = [align(item) for item in value]
