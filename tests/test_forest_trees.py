@@ -20,11 +20,12 @@ from fastorder._learners.separate import (
     Coding,
     PackedForestLearner,
 )
+from fastorder.compat._classifiers import HAS_SAME_TREES
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.* encountered in reduce"),
     pytest.mark.skipif(
-        tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9),
+        not HAS_SAME_TREES,
         reason="older versions weigh rows and split NaN in other ways",
     ),
 ]

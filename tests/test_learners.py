@@ -6,7 +6,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -26,9 +25,7 @@ from sklearn.tree import DecisionTreeClassifier
 from fastorder._learners import make_learner, trees
 from fastorder._learners.models import EstimatorModels, ForestModels
 from fastorder._utils.threads import run_pieces
-
-# Our forests are those of 1.9. Older ones weigh rows, and split NaN and close values, otherwise.
-HAS_OUR_FORESTS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
+from fastorder.compat._classifiers import HAS_SAME_TREES
 
 REFERENCES = {
     "forest": RandomForestClassifier(4, random_state=6),
@@ -75,7 +72,7 @@ FORMS = {
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("name", REFERENCES)
 def test_packed_probabilities_equal_the_originals(name, order, form):
-    if name == "forest" and form == "nan" and not HAS_OUR_FORESTS:
+    if name == "forest" and form == "nan" and not HAS_SAME_TREES:
         pytest.skip("this scikit-learn splits NaN in another way")
     X, Y, X_test = make_problem()
     X, X_test = FORMS[form](X, X_test)
@@ -94,7 +91,7 @@ def test_states_that_never_occur_get_zero(name):
 
 @pytest.mark.parametrize("name", REFERENCES)
 def test_sample_weights_reach_every_model(name):
-    if name == "forest" and not HAS_OUR_FORESTS:
+    if name == "forest" and not HAS_SAME_TREES:
         pytest.skip("this scikit-learn weighs rows in another way")
     X, Y, X_test = make_problem()
     weights = np.linspace(0.1, 5, len(X))
@@ -130,7 +127,7 @@ def test_class_weights_are_by_state_even_where_states_are_missing():
 @given(
     st.floats(-(2.0**100), 2.0**100, width=32),
     arrays(np.int64, (12, 2), elements=st.integers(0, 6), fill=st.nothing()),
-    st.sampled_from(["forest", "extra-trees"] if HAS_OUR_FORESTS else ["extra-trees"]),
+    st.sampled_from(["forest", "extra-trees"] if HAS_SAME_TREES else ["extra-trees"]),
 )
 def test_thresholds_between_neighbouring_floats(base, steps, name):
     ladder = [np.float32(base)]
