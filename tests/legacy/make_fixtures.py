@@ -1,4 +1,7 @@
-"""Writes the fixtures of this folder. Run it with the release that they pin, commit 740b091."""
+"""Writes the fixtures of the installed release into the folder named after it.
+
+Run it once for each release, with that release: 0.1 is commit 740b091, and 0.2 is commit babaf4e.
+"""
 
 import dataclasses
 import inspect
@@ -11,9 +14,29 @@ import joblib
 import numpy as np
 import sklearn
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 
-MODULES = ["fastorder", *(f"fastorder.{m}" for m in ("baselines", "compat", "datasets", "metrics"))]
-METHODS = ["predict", "predict_partial", "predict_proba", "predict_pair_proba"]
+import fastorder
+
+RELEASE = fastorder.__version__.rpartition(".")[0]
+PARTS = ["baselines", "compat", "datasets", "metrics", *["experiments"] * (RELEASE != "0.1")]
+MODULES = ["fastorder", *(f"fastorder.{part}" for part in PARTS)]
+METHODS = [
+    "predict",
+    "predict_partial",
+    "predict_proba",
+    "predict_pair_proba",
+    "predict_marginals",
+]
+EXPERIMENT = {
+    "methods": ["PR-H", "BR", "corrected"],
+    "estimators": {"3-NN": KNeighborsClassifier(3)},
+    "learner_params": {"n_estimators": 2},
+    "noise": [0.1, (0.0, 0.3)],
+    "folds": 2,
+    "repeats": 1,
+    "n_jobs": 1,
+}
 
 
 def describe_call(function):
@@ -69,6 +92,11 @@ def make_models():
         for order in ("preorder", "partial"):
             yield f"{order}-{learner}", OrderClassifier(**options, order=order, n_jobs=1)
         yield f"single-{learner}", OrderClassifier(**options, n_jobs=1)
+        if RELEASE != "0.1":
+            own = {**options, "n_jobs": 1}
+            yield f"auto-{learner}", OrderClassifier(**own, noise="auto", rule="f1")
+            yield f"rate-{learner}", OrderClassifier(**own, noise=0.1, order="partial")
+            yield f"single-rate-{learner}", OrderClassifier(**own, noise=0)
         yield f"br-{learner}", baselines.BinaryRelevance(**options, n_jobs=1)
         yield f"clr-{learner}", baselines.CalibratedLabelRanking(**options, n_jobs=1)
         if learner in ("forest", "logistic"):
@@ -77,8 +105,7 @@ def make_models():
 
 
 def main(folder):
-    from fastorder import solve
-
+    folder.mkdir()
     random = np.random.RandomState(0)
     X = random.normal(size=(36, 3))
     Y = (X @ random.normal(size=(3, 4)) + random.normal(size=(36, 4)) > 0).astype(int)
@@ -87,18 +114,22 @@ def main(folder):
     for name, model in make_models():
         model.fit(X[:30], Y[:30, : 1 if name.startswith("single") else None])
         joblib.dump(model, folder / f"{name}.joblib", compress=9)
+        if RELEASE != "0.1" and hasattr(model, "save") and not name.endswith("logistic"):
+            model.save(folder / f"{name}.fastorder")
         for method in filter(lambda method: hasattr(model, method), METHODS):
             expected[f"{name}.{method}"] = getattr(model, method)(X[30:])
-    orders = solve(random.dirichlet(np.ones(4), (3, 10)))
+    orders = fastorder.solve(random.dirichlet(np.ones(4), (3, 10)))
     joblib.dump(orders, folder / "orders.pickle")
     expected |= {f"orders.{name}": value for name, value in vars(orders).items()}
     np.savez_compressed(
         folder / "expected.npz", **expected, **{"orders.labels": orders.to_labels()}
     )
+    if RELEASE != "0.1":
+        fastorder.experiments.evaluate((X[:30], Y[:30]), folder / "experiment", **EXPERIMENT)
     api = {"scikit-learn": sklearn.__version__, **describe_names(), **describe_commands()}
     lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(value)}" for name, value in api.items())
     (folder / "api.json").write_text(f"{{\n{lines}\n}}\n")
 
 
 if __name__ == "__main__":
-    main(Path(__file__).parent)
+    main(Path(__file__).parent / RELEASE)
