@@ -4,8 +4,8 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS = src/fastorder/_ext
-BUILD_INPUTS = pyproject.toml setup.py $(wildcard $(KERNELS)/*.pxd $(addprefix $(KERNELS)/*/*.,pyx pxd h))
-KERNEL_TESTS = solve_* forest_* joint_* walk learners reduction f1_rule noise saving alignment
+BUILD_INPUTS = pyproject.toml setup.py $(shell find $(KERNELS) -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+KERNEL_TESTS = solver learners decisions calibration saving utils/test_alignment.py
 
 .PHONY: demo test bench lint docs sanitize clean
 
@@ -33,10 +33,11 @@ sanitize: $(VENV)/built $(VENV)/tools
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$(CURDIR)/build/checked/lib \
 	$(BIN)/pytest --capture=sys -k "not worker_proc and not whole_program and not stored_optima" \
-		$(KERNEL_TESTS:%=tests/test_%.py)
+		$(KERNEL_TESTS:%=tests/%)
 
 clean:
-	rm -rf $(VENV) build dist src/*.egg-info $(KERNELS)/*.so $(KERNELS)/*/*.so
+	rm -rf $(VENV) build dist src/*.egg-info
+	find $(KERNELS) -name '*.so' -delete
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

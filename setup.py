@@ -29,7 +29,7 @@ def make_extension(source: Path) -> Extension:
     return Extension(
         ".".join(source.relative_to("src").with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[source.parent.as_posix()],
+        include_dirs=[source.parent.as_posix(), (KERNELS / "common").as_posix()],
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
     )

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fastorder._variants import VARIANTS
-from fastorder.experiments._folder import Folder
-from fastorder.experiments._ranks import rank_methods
-from fastorder.experiments._scores import score
+from fastorder.experiments._reporting.ranks import rank_methods
+from fastorder.experiments._running.folder import Folder
+from fastorder.experiments._running.scores import score
 from fastorder.metrics import f_score
 
 DOCS = Path(__file__).parent.parent / "docs"

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fastorder import OrderClassifier, metrics
-from fastorder._tuned import TunedBinaryRelevance
 from fastorder.datasets import load
+from fastorder.experiments._running.tuned import TunedBinaryRelevance
 
 TEN = (
     *("emotions", "scene-train", "Yeast", "GpositivePseAAC", "VirusPseAAC", "PlantPseAAC"),

@@ -20,8 +20,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
 from fastorder import OrderClassifier, Orders, datasets
-from fastorder._ext.trees.grow import usable_paths
-from fastorder._learners import forest
+from fastorder._ext.trees.random_forest.grow import usable_paths
+from fastorder._learners.random_forest import learner as forest
 
 # Each set's `labels` argument, where its file needs one.
 SETS = {

@@ -12,9 +12,9 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
 from fastorder import OrderClassifier, Orders, datasets
-from fastorder._learners import walkers
-from fastorder._learners.boosters import make_lightgbm
-from fastorder._learners.models import ForestModels
+from fastorder._learners.packed import walkers
+from fastorder._learners.packed.forests import ForestModels
+from fastorder._learners.pairwise.boosting import make_lightgbm
 
 PEERS = {
     "forest": RandomForestClassifier,

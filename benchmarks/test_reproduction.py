@@ -12,7 +12,7 @@ from fastorder.compat import convert_proba
 from fastorder.compat._reference import run_original
 from fastorder.datasets import load
 from fastorder.experiments import evaluate
-from fastorder.experiments._protocol import PAPER, Settings
+from fastorder.experiments._running.protocol import PAPER, Settings
 
 
 @pytest.mark.long

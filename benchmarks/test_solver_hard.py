@@ -6,20 +6,17 @@ from the first; the other two thirds are reported apart.
 
 import csv
 import functools
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pytest
+from hard_families import generate
+from oracle import is_feasible, objective_of
 
 from fastorder._solver.api import run_method
 from fastorder._solver.instances import Instances
 from fastorder._variants import VARIANTS
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from hard_families import generate
-from oracle import is_feasible, objective_of
 
 pytestmark = pytest.mark.long
 

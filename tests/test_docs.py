@@ -22,11 +22,23 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 REAL_FILES = {"tutorial.md": ("emotions.arff", "emotions.xml")}
 MODULES = [module.name for module in pkgutil.walk_packages(fastorder.__path__, "fastorder.")]
+# These classes give the package as their module, so the finder skips them where they are defined.
+EXPORTED = [getattr(fastorder, name) for name in fastorder.__all__]
 DOCTESTS = [
     test
-    for name in ["fastorder", *MODULES]
-    if not name.endswith("__main__")
-    for test in doctest.DocTestFinder().find(import_module(name))
+    for found in (
+        *(
+            doctest.DocTestFinder().find(import_module(name))
+            for name in ["fastorder", *MODULES]
+            if not name.endswith("__main__")
+        ),
+        *(
+            doctest.DocTestFinder().find(own, module=False, globs={own.__name__: own})
+            for own in EXPORTED
+            if own.__module__ == "fastorder"
+        ),
+    )
+    for test in found
     if test.examples
 ]
 
@@ -135,7 +147,7 @@ def test_docstring_examples(test, tmp_path, monkeypatch):
 
 
 def test_docstring_examples_are_found():
-    assert "fastorder._orders.Orders.from_labels" in [test.name for test in DOCTESTS]
+    assert {"Orders.from_labels", "OrderClassifier"} <= {test.name for test in DOCTESTS}
 
 
 def test_a_failing_example_is_caught_at_its_line(tmp_path, environment):

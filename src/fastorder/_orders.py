@@ -56,6 +56,8 @@ class Orders:
     order : {"preorder", "partial"}
     """
 
+    __module__ = "fastorder"
+
     states: NDArray[np.uint8]
     objective: NDArray[np.float64]
     bound: NDArray[np.float64]

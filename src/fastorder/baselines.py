@@ -17,13 +17,15 @@ from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted
 
 from ._decisions.votes import FORMS, calibrate, count_votes, rank
-from ._learners import Learner, Model, make_learner
-from ._learners.binary import gather_classifiers
-from ._learners.inputs import check_features, check_labels
-from ._learners.multilabel import MultiLabelClassifier, list_classes, split_by_label
-from ._learners.workers import run_fits
+from ._estimators.base import takes_own_params
+from ._estimators.inputs import check_features, check_labels
+from ._estimators.multilabel import MultiLabelClassifier, list_classes, split_by_label
+from ._learners import Learner, Model, make_learner, read_model
+from ._legacy import upgrade_state
+from ._saving import Stored
 from ._utils.progress import progress
 from ._utils.threads import count_threads
+from ._utils.workers import run_fits
 from ._variants import check_option, check_pair_limit
 
 __all__ = ["BinaryRelevance", "CalibratedLabelRanking", "ChainEnsemble", "ClassifierChain"]
@@ -34,6 +36,7 @@ _Table = NDArray[np.float64]
 class _Baseline(MultiLabelClassifier):
     """Validation and scikit-learn's conventions, around `_fit`, `_marginals` and `_labels`."""
 
+    @takes_own_params
     def __init__(
         self,
         estimator: Any = "forest",
@@ -68,6 +71,29 @@ class _Baseline(MultiLabelClassifier):
         """K arrays `(n, 2)`, in scikit-learn's multi-output form."""
         return split_by_label(self._marginals(self._check_features(X)), self.classes_)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The models go as arrays, so that a pickle names none of our private classes."""
+        state = dict(super().__getstate__())
+        if "classes_" in state:
+            self._store(state)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgrade_state(state))
+        if "classes_" in state:
+            self._restore()
+
+    def _store(self, state: dict[str, Any]) -> None:
+        """Replace the models in `state` by their arrays."""
+
+    def _restore(self) -> None:
+        """Replace the arrays that `_store` left by their models."""
+
+    def _read(self, groups: Any, n_labels: int, n_states: int, more_features: int = 0) -> Model:
+        return read_model(
+            Stored(groups[0], groups[1], self.n_features_in_ + more_features, n_labels, n_states)
+        )
+
     def _check_features(self, X: Any) -> Any:
         check_is_fitted(self, "classes_")
         return check_features(self, X, self._dtype, reset=False)
@@ -91,20 +117,19 @@ class BinaryRelevance(_Baseline):
         As in `OrderClassifier`.
     """
 
+    _n_states = 2
+
     def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
         self._model = learner.fit_labels(X, Y, None)
 
     def _marginals(self, X: Any) -> _Table:
         return self._model.marginals(X, count_threads(self.n_jobs))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles of version 0.1 hold a MultiOutputClassifier or an OrderClassifier.
-        held: Any = state.get("_model")
-        if hasattr(held, "estimators_"):
-            state["_model"] = gather_classifiers(held.estimators_, state.pop("_pairs", None))
-        elif held is not None and not isinstance(held, Model):
-            state["_model"] = vars(held)["_fitted"].model
-        super().__setstate__(state)
+    def _store(self, state: dict[str, Any]) -> None:
+        state["_model"] = self._model.to_arrays()
+
+    def _restore(self) -> None:
+        self._model = self._read(self._model, len(self.classes_), self._n_states)
 
 
 class CalibratedLabelRanking(BinaryRelevance):
@@ -123,6 +148,9 @@ class CalibratedLabelRanking(BinaryRelevance):
         As in `OrderClassifier`. With "joint-forest", all probabilities come from that one forest.
     """
 
+    _n_states = 3
+
+    @takes_own_params
     def __init__(
         self,
         estimator: Any = "forest",
@@ -139,7 +167,7 @@ class CalibratedLabelRanking(BinaryRelevance):
 
     def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
         check_option("form", self.form, FORMS)
-        self._model = learner.fit_contests(X, Y)
+        self._model = learner.fit_preferences(X, Y)
 
     def _evidence(self, X: Any) -> tuple[_Table, _Table]:
         """Each label's probability, and its votes against the other labels."""
@@ -165,6 +193,7 @@ class ClassifierChain(_Baseline):
         As in `OrderClassifier`, except that a chain cannot use "joint-forest".
     """
 
+    @takes_own_params
     def __init__(
         self,
         estimator: Any = "forest",
@@ -208,10 +237,11 @@ class ClassifierChain(_Baseline):
             chained[:, [place]] = link.marginals(_extend(X, chained[:, :place] > 0.5), 1)
         return chained[:, np.argsort(self.order_)]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_chain" in state:  # a pickle of version 0.1 holds scikit-learn's chain
-            state["_links"] = [gather_classifiers([own]) for own in state.pop("_chain").estimators_]
-        super().__setstate__(state)
+    def _store(self, state: dict[str, Any]) -> None:
+        state["_links"] = [link.to_arrays() for link in self._links]
+
+    def _restore(self) -> None:
+        self._links = [self._read(link, 1, 2, place) for place, link in enumerate(self._links)]
 
 
 class ChainEnsemble(_Baseline):
@@ -226,6 +256,7 @@ class ChainEnsemble(_Baseline):
         As in `OrderClassifier`, except that a chain cannot use "joint-forest".
     """
 
+    @takes_own_params
     def __init__(
         self,
         estimator: Any = "forest",

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from sklearn.datasets import make_multilabel_classification
 
 from fastorder._cli import main
-from fastorder.experiments._data import Data
+from fastorder.experiments._running.data import Data
 
-VERSION_1 = Path(__file__).parents[1] / "data" / "experiment-v1"
+VERSION_1 = Path(__file__).parent / "version-1"
 X, Y = make_multilabel_classification(40, 4, n_classes=3, allow_unlabeled=False, random_state=0)
 DATA = Data(X, Y.astype(np.int8))
 OPTIONS = "--labels -3 --learner lightgbm --methods PR-H,BR,CLR --noise 0,0.2 --folds 2 --repeats 2"

@@ -23,8 +23,8 @@ from sklearn.tree import DecisionTreeClassifier
 from fastorder import baselines
 from fastorder.datasets import load
 from fastorder.experiments import evaluate
-from fastorder.experiments._describe import describe
-from fastorder.experiments._folder import Folder
+from fastorder.experiments._running.describe import describe
+from fastorder.experiments._running.folder import Folder
 
 quick = partial(evaluate, methods=["BR"], learner=GaussianNB(), noise=0.2, repeats=1, n_jobs=1)
 TRAIN, TEST = (X[:30], Y[:30]), (X[30:], Y[30:])

@@ -24,10 +24,11 @@ from experimenting import (
 from scipy import sparse
 
 from fastorder._learners import make_learner
-from fastorder.experiments import _run, _workers
-from fastorder.experiments._folder import Folder, lock
-from fastorder.experiments._methods import run_task
-from fastorder.experiments._protocol import Settings, Task
+from fastorder.experiments._running import run as _run
+from fastorder.experiments._running import workers as _workers
+from fastorder.experiments._running.folder import Folder, lock
+from fastorder.experiments._running.methods import run_task
+from fastorder.experiments._running.protocol import Settings, Task
 
 
 def test_full_disk_then_resume(file, finished, tmp_path, monkeypatch):
@@ -164,11 +165,11 @@ def test_version_1_resumes_with_the_predictions_that_it_would_have_had(old):
 def test_two_revisions_of_a_learner_are_never_mixed(tmp_path, monkeypatch):
     # The released joint forest is revision 1, so any later one will do.
     monkeypatch.setattr(type(make_learner("joint-forest")), "revision", 9)
-    old = shutil.copytree(VERSION_1.with_name("experiment-v1-joint"), tmp_path / "old")
+    old = shutil.copytree(VERSION_1.with_name("version-1-joint"), tmp_path / "old")
     before, learner = contents(old), ("--learner", "joint-forest")
     assert "Warning" not in resume(old, *learner).output
     assert contents(old / "predictions") == contents(
-        VERSION_1.with_name("experiment-v1-joint") / "predictions"
+        VERSION_1.with_name("version-1-joint") / "predictions"
     )
     assert (old / "summary.csv").read_bytes() == before[Path("summary.csv")]
 

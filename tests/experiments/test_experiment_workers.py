@@ -16,10 +16,10 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from fastorder._utils.progress import listen, progress
 from fastorder.experiments import evaluate
-from fastorder.experiments._folder import Folder, lock
-from fastorder.experiments._methods import run_task
-from fastorder.experiments._models import Models
-from fastorder.experiments._protocol import Settings, default_methods
+from fastorder.experiments._running.folder import Folder, lock
+from fastorder.experiments._running.methods import run_task
+from fastorder.experiments._running.models import Models
+from fastorder.experiments._running.protocol import Settings, default_methods
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")

@@ -6,12 +6,13 @@ from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 
 from fastorder import OrderClassifier, TimeLimitWarning, baselines
-from fastorder._tuned import TunedBinaryRelevance
 from fastorder._variants import VARIANTS
-from fastorder.experiments import _run, evaluate
-from fastorder.experiments._methods import run_task
-from fastorder.experiments._models import Models
-from fastorder.experiments._protocol import PAPER, Settings, Task
+from fastorder.experiments import evaluate
+from fastorder.experiments._running import run as _run
+from fastorder.experiments._running.methods import run_task
+from fastorder.experiments._running.models import Models
+from fastorder.experiments._running.protocol import PAPER, Settings, Task
+from fastorder.experiments._running.tuned import TunedBinaryRelevance
 
 
 def test_folds_partition_the_rows_and_differ_between_repeats():

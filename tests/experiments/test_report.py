@@ -9,14 +9,14 @@ from experimenting import VERSION_1, read_rows
 from scipy import stats
 
 from fastorder._cli import main
-from fastorder.experiments._comparison import compare
-from fastorder.experiments._data import Data
-from fastorder.experiments._folder import Folder
-from fastorder.experiments._plots import draw_figures
-from fastorder.experiments._protocol import Settings
-from fastorder.experiments._ranks import Ranking, rank_methods
-from fastorder.experiments._scores import score
-from fastorder.experiments._tables import escape_latex
+from fastorder.experiments._reporting.comparison import compare
+from fastorder.experiments._reporting.plots import draw_figures
+from fastorder.experiments._reporting.ranks import Ranking, rank_methods
+from fastorder.experiments._reporting.tables import escape_latex
+from fastorder.experiments._running.data import Data
+from fastorder.experiments._running.folder import Folder
+from fastorder.experiments._running.protocol import Settings
+from fastorder.experiments._running.scores import score
 
 NAMES = ["$a^$|b", "second", "third"]
 TRUTH = np.int8([[1, 0], [0, 0]])

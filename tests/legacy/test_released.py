@@ -3,7 +3,10 @@
 import json
 import pickle
 import pkgutil
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import joblib
@@ -72,6 +75,22 @@ def test_a_pickled_model_predicts_as_it_did(release, name):
     loaded = load_model(release, name)
     for model in (loaded, pickle.loads(pickle.dumps(loaded))):
         assert_predicts_as_it_did(model, release, name)
+
+
+@each_file("joblib")
+def test_a_new_pickle_names_public_classes_only(release, name):
+    assert not re.search(rb"fastorder[\w.]*\._", pickle.dumps(load_model(release, name)))
+
+
+def test_pickled_orders_name_the_public_class():
+    assert b"fastorder._" not in pickle.dumps(fastorder.Orders.from_labels([1, 0, 1]))
+
+
+@pytest.mark.parametrize("name", ["0.1/preorder-forest", "0.2/auto-forest", "0.2/br-joint-forest"])
+def test_a_pickle_opens_before_anything_of_ours_is_imported(name):
+    program = "import joblib, sys; print(joblib.load(sys.argv[1]).predict([[0, 0, 0]]).shape)"
+    command = [sys.executable, "-c", program, FOLDER / f"{name}.joblib"]
+    assert subprocess.check_output(command, text=True).strip() == "(1, 4)"
 
 
 @each_file("fastorder")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._estimator import OrderClassifier, load
+from .._estimators import OrderClassifier, load
 from .._utils.names import number_names
 from .._utils.threads import cut
 from .._variants import count_rows_that_fit

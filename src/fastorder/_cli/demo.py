@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from .. import metrics
-from .._estimator import OrderClassifier
+from .._estimators import OrderClassifier
 from .._solver import solve
 from ._digits import SEGMENTS, load_segments
 

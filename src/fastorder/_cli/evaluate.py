@@ -8,8 +8,8 @@ import click
 from .._learners import LEARNERS
 from .._variants import check_option
 from ..experiments import evaluate
-from ..experiments._data import name_files
-from ..experiments._protocol import METHODS, ON_REQUEST, STORED_RULES, Settings
+from ..experiments._running.data import name_files
+from ..experiments._running.protocol import METHODS, ON_REQUEST, STORED_RULES, Settings
 from ._options import FILE, jobs_option, labels_option, params_option, parse_labels, reading_options
 
 

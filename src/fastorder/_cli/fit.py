@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .._decisions import RULES
-from .._estimator import OrderClassifier
+from .._estimators import OrderClassifier
 from .._learners import LEARNERS
 from .._utils.names import list_names
 from .._variants import VARIANTS, check_pair_limit

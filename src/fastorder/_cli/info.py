@@ -6,7 +6,7 @@ from typing import Any
 import click
 import numpy as np
 
-from .._estimator import load as load_model
+from .._estimators import load as load_model
 from .._saving import is_saved_model
 from .._utils.names import list_names
 from .._variants import Variant, count_pairs

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from ..experiments._folder import Folder
-from ..experiments._protocol import STORED_RULES
-from ..experiments._report import write_report
-from ..experiments._scores import SCORE_COLUMNS
+from ..experiments._reporting.report import write_report
+from ..experiments._running.folder import Folder
+from ..experiments._running.protocol import STORED_RULES
+from ..experiments._running.scores import SCORE_COLUMNS
 from ._options import force_option
 
 

@@ -1,8 +1,9 @@
 """Decide: from probabilities and orders to labels."""
 
 from .chunk import Chunk
+from .fitted import Fitted
 from .predictor import Predictor
 from .rules import RULES, Decision, abstention
 from .search import Search
 
-__all__ = ["RULES", "Chunk", "Decision", "Predictor", "Search", "abstention"]
+__all__ = ["RULES", "Chunk", "Decision", "Fitted", "Predictor", "Search", "abstention"]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._learners import Fitted
 from .._orders import Orders, read_labels
 from .._utils.threads import count_threads
+from .fitted import Fitted
 from .reduction import ReducedOrders, solve_reduced
 from .search import Search
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from .._learners import Fitted
 from .._orders import Orders
 from .._utils.progress import progress
 from .._utils.threads import count_threads, cut
 from .._variants import check_pair_limit, count_rows_that_fit
 from .chunk import Chunk
+from .fitted import Fitted
 from .rules import Decision
 from .search import Search
 

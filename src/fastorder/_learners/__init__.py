@@ -1,8 +1,7 @@
 """Learn: the models that estimate the probabilities of pair states and of labels."""
 
 from .base import Learner, Model
-from .fitted import Fitted
-from .neighbours import Neighbours
-from .registry import LEARNERS, make_learner
+from .joint_forest.neighbours import Neighbours
+from .registry import LEARNERS, make_learner, read_model
 
-__all__ = ["LEARNERS", "Fitted", "Learner", "Model", "Neighbours", "make_learner"]
+__all__ = ["LEARNERS", "Learner", "Model", "Neighbours", "make_learner", "read_model"]

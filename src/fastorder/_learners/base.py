@@ -1,36 +1,25 @@
 """The interface of all learners, and of the models that they fit.
 
 X arrives as `check_features` gives it: an array or a CSR matrix of the learner's `dtype`. Y
-arrives as `check_labels` gives it, a uint8 CSC array, and the weights are positive or None.
+arrives as `_labels.py` describes it, and the weights are positive or None.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.model_selection import KFold
 
+from .._saving import Groups, Stored
 from .._utils.threads import count_threads
-from .neighbours import Neighbours
 
-Arrays = dict[str, NDArray[Any]]
+if TYPE_CHECKING:
+    from .joint_forest.neighbours import Neighbours
 
-
-@dataclass(frozen=True)
-class Stored:
-    """A model as a file holds it. The arrays of a group are named `group/name`."""
-
-    kinds: dict[str, str]  # of each group; the first one says which class reads them all
-    arrays: Arrays
-    n_features: int
-    n_labels: int
-    n_states: int
-
-    def group(self, group: str, *names: str) -> list[NDArray[Any]]:
-        return [self.arrays[f"{group}/{name}"] for name in names]
+_FOLDS = 5
 
 
 class Model(ABC):
@@ -58,13 +47,17 @@ class Model(ABC):
         marginals = self.sparse_marginals(X, n_threads)
         return marginals, np.maximum(1 - marginals.sum(axis=1), 0)
 
-    def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
+    def neighbours(self, X: Any, n_threads: int) -> Iterator["Neighbours"]:
         """If `has_neighbours`: what the probabilities are frequencies among, for rows in turn."""
         raise NotImplementedError
 
+    def feature_importances(self) -> NDArray[np.float64] | None:
+        """Each feature's share of the trees' decrease in impurity, if the model knows that."""
+        return None
+
     @abstractmethod
-    def to_arrays(self) -> tuple[dict[str, str], Arrays]:
-        """The `kinds` and `arrays` of a `Stored`, or a ValueError if arrays cannot hold it."""
+    def to_arrays(self) -> Groups:
+        """What `from_arrays` reads. A user's estimators stand in arrays of objects."""
 
     @classmethod
     @abstractmethod
@@ -73,9 +66,14 @@ class Model(ABC):
 
 
 class Learner(ABC):
-    """A way to fit models. `prototype` has its parameters and seed, as a scikit-learn estimator."""
+    """A way to fit models. `prototype` has its parameters and seed, as a scikit-learn estimator.
+
+    Y may have unknown cells only in `fit_labels` and `fit_held_out`.
+    """
 
     dtype: ClassVar[Any]
+    # The class that reads each kind of group that this learner's models store.
+    readers: ClassVar[dict[str, type[Model]]]
     # Whether one fit serves both orders and the baselines, for want of a model per label.
     is_one_model: ClassVar[bool] = False
     # Rises when the same seed starts to give other models, so that experiments do not mix them.
@@ -84,6 +82,11 @@ class Learner(ABC):
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         count_threads(n_jobs)
         self.prototype, self.n_jobs, self.verbose = prototype, n_jobs, verbose
+
+    @property
+    def tree_params(self) -> dict[str, Any] | None:
+        """The parameters of its trees, if its models are forests on bootstrap samples."""
+        return None
 
     def check_size(self, n_labels: int) -> None:  # noqa: B027 - by default, any K will do
         """Refuse too many labels for `fit`, or warn the caller's caller of a long wait."""
@@ -96,16 +99,30 @@ class Learner(ABC):
     def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
         """A model that is asked for marginals only."""
 
-    @abstractmethod
-    def fit_contests(self, X: Any, Y: Any) -> Model:
+    def fit_preferences(self, X: Any, Y: Any) -> Model:
         """A model for CLR: marginals, and states 0 and 1 at their odds where two labels differ."""
+        return self.fit(X, Y, None, "preorder")
 
-    def fit_out_of_bag(
-        self, X: Any, Y: Any, weights: Any, guide: Any = None
-    ) -> tuple[Model, NDArray[np.float64]] | None:
-        """As `fit_labels`, with the training rows' out-of-bag marginals; None if there are none.
+    def fit_ranks(self, X: Any, ranks: NDArray[Any], weights: Any) -> Model:
+        """A model of the pairs of rankings, `(n, K)`, in which NaN is not ranked.
 
-        A row that is in every bag gets NaN. If there is a `guide`, a second table like Y, the
-        splits are chosen for it, while the leaves keep the labels of Y.
+        It has a preorder's states. The mass of state 2 is that of knowing nothing of the pair.
         """
-        return None
+        raise ValueError("this learner does not learn rankings")
+
+    def fit_held_out(
+        self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None
+    ) -> tuple[Model, NDArray[Any]]:
+        """As `fit_labels`, with each training row's marginals by models that have not seen it.
+
+        A row that all have seen gets NaN. If there is a `guide`, a second table like Y, a joint
+        forest chooses its splits for that, while the leaves keep the labels of Y.
+        """
+        marginals = np.full(Y.shape, np.nan)
+        if (n_folds := min(_FOLDS, Y.shape[0])) > 1:
+            for seen, held in KFold(n_folds, shuffle=True, random_state=random).split(marginals):
+                model = self.fit_labels(
+                    X[seen], Y[seen], None if weights is None else weights[seen]
+                )
+                marginals[held] = model.marginals(X[held], count_threads(self.n_jobs))
+        return self.fit_labels(X, Y, weights), marginals

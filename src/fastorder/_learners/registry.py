@@ -8,28 +8,26 @@ from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.utils import check_random_state
 
+from .._saving import Stored
+from .._utils.arrays import require
 from .._variants import check_option
-from .arrays import require
-from .base import Learner, Model, Stored
-from .boosters import make_lightgbm
-from .forest import ForestLearner
-from .joint import JointForest, JointLearner
-from .joint_growth import JointSettings
-from .separate import BoostedLearner, PackedForestLearner, SeparateLearner, SeparateModels
+from .base import Learner, Model
+from .joint_forest.growth import JointSettings
+from .joint_forest.learner import JointLearner
+from .pairwise.boosting import BoostedLearner, make_lightgbm
+from .pairwise.learner import SeparateLearner
+from .random_forest.learner import ForestLearner
+from .random_forest.plain import PlainForestLearner
 
 # Each name's learner, and what makes its prototype.
 LEARNERS: dict[str, tuple[type[Learner], Callable[[], Any]]] = {
     "forest": (ForestLearner, RandomForestClassifier),
-    "extra-trees": (PackedForestLearner, ExtraTreesClassifier),
+    "extra-trees": (PlainForestLearner, ExtraTreesClassifier),
     "lightgbm": (BoostedLearner, make_lightgbm),
     "joint-forest": (JointLearner, JointSettings),
 }
 
-_MODELS: dict[str, type[Model]] = {
-    "forests": SeparateModels,
-    "boosted": SeparateModels,
-    "joint": JointForest,
-}
+_READERS = {kind: model for own, _ in LEARNERS.values() for kind, model in own.readers.items()}
 
 
 def make_learner(
@@ -69,7 +67,7 @@ def make_learner(
 
 def read_model(stored: Stored) -> Model:
     require(stored.kinds, "models are missing")
-    return _MODELS[next(iter(stored.kinds.values()))].from_arrays(stored)
+    return _READERS[next(iter(stored.kinds.values()))].from_arrays(stored)
 
 
 def _is_lightgbm(part: Any) -> bool:

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._learners.arrays import require
-from .._learners.base import Arrays
-from .._learners.trees import split_dtype
+from .._ext.trees.split import SPLIT32, SPLIT64
+from .._utils.arrays import require
 from .._utils.files import atomic_write
+from .stored import Arrays
 
-VERSION = 2
+VERSION = 3
 
 _MAGIC = b"\x89fastorder\r\n"
 # The magic, the version, and the bytes of the file and of its header.
@@ -25,8 +25,8 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 _ALIGNMENT = 8
 _DTYPES: dict[str, np.dtype] = {
     **{name: np.dtype(name) for name in ("int8", "int32", "int64", "float64")},
-    "split32": split_dtype(np.float32),
-    "split64": split_dtype(np.float64),
+    "split32": SPLIT32,
+    "split64": SPLIT64,
 }
 
 Path = str | os.PathLike[str]

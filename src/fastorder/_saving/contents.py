@@ -6,76 +6,75 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._learners import LEARNERS, Fitted
-from .._learners.arrays import require
-from .._learners.base import Stored
-from .._variants import MAX_PAIR_LABELS, N_STATES, ORDER_RULES, check_label_limit, check_option
+from .._utils.arrays import require
+from .._variants import MAX_PAIR_LABELS, ORDER_RULES, check_label_limit
 from . import container
 from .container import Path
+from .stored import Groups
 
 OPTIONAL_ATTRIBUTES = ("feature_names_in_", "label_names_in_", "metadata_")
-# Version 0.1 lacks these parameters, so its files and pickles stand for their default, None.
-LATER_PARAMS = ("total_time_limit", "noise")
+# The classifier's parameters that version 1 lacks. A file or pickle without one means this value.
+LATER_PARAMS: dict[str, Any] = {"total_time_limit": None, "noise": None}
+
+_FIRST_CLASS = "OrderClassifier"
+_FIRST_KINDS = {"forests", "boosted", "joint"}
 
 _Estimator = TypeVar("_Estimator")
 
 
 class Contents(NamedTuple):
-    """An estimator's parameters, its public attributes, and what it has learnt."""
+    """An estimator's class, parameters and public attributes, and what it has learnt."""
 
+    name: str
     params: dict[str, Any]
     attributes: dict[str, Any]
-    fitted: Fitted
+    groups: Groups
 
 
 def save_model(contents: Contents, path: Path) -> None:
-    params, attributes, fitted = dict(contents.params), contents.attributes, contents.fitted
-    if not isinstance(params["estimator"], str):
-        raise ValueError(
-            f"save supports the named learners ({', '.join(map(repr, LEARNERS))}), whose "
-            "parameters go in estimator_params; for any other estimator use joblib.dump"
-        )
-    check_option("estimator", params["estimator"], LEARNERS)
-
-    kinds, arrays = fitted.model.to_arrays()
-    arrays = {"constants": fitted.constants, **arrays}
-    if (reward := params.pop("reward")) is not None:
-        arrays["reward"] = np.asarray(reward, np.float64)
+    name, params, attributes, (kinds, arrays) = contents
+    params = {k: v for k, v in params.items() if k not in LATER_PARAMS or v != LATER_PARAMS[k]}
+    if (reward := params.pop("reward", None)) is not None:
+        arrays = arrays | {"reward": np.asarray(reward, np.float64)}
     if isinstance(params["random_state"], np.random.RandomState):
         params["random_state"] = None
-    for name in ("time_limit", "total_time_limit"):
-        if params[name] == math.inf:
-            params[name] = None
-    params = {k: v for k, v in params.items() if v is not None or k not in LATER_PARAMS}
-    fits_version_one = (
-        params.keys().isdisjoint(LATER_PARAMS)
-        and params["rule"] in ORDER_RULES
-        and fitted.n_labels <= MAX_PAIR_LABELS
-    )
+    if params["time_limit"] == math.inf:
+        params["time_limit"] = None
+    if params.get("total_time_limit") == math.inf:
+        del params["total_time_limit"]
 
     header = {
+        **({} if name == _FIRST_CLASS else {"class": name}),
         "params": {name: _plain(value, name) for name, value in params.items()},
         "n_features": attributes["n_features_in_"],
         "models": kinds,
         **{name: _plain(attributes.get(name), name) for name in OPTIONAL_ATTRIBUTES},
     }
-    _read_attributes(header, fitted.n_labels)
-    container.write(path, header, arrays, version=1 if fits_version_one else container.VERSION)
+    _read_attributes(header, len(arrays["constants"]))
+    container.write(path, header, arrays, _find_version(header, len(arrays["constants"])))
+
+
+def _find_version(header: dict[str, Any], n_labels: int) -> int:
+    """The first version that can hold the model, so that as many releases as possible read it."""
+    params, kinds = header["params"], set(header["models"].values())
+    if "class" in header or not kinds <= {*_FIRST_KINDS, "corrected"}:
+        return 3
+    is_first = params.keys().isdisjoint(LATER_PARAMS) and params["rule"] in ORDER_RULES
+    return 1 if is_first and n_labels <= MAX_PAIR_LABELS else 2
 
 
 def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimator:
     """Read a file, and blame it for any error of `build` too."""
     try:
         header, arrays = container.read(path)
-        params = dict(**header["params"], reward=arrays.get("reward"))
-        order, constants = params["order"], arrays["constants"]
-        check_option("estimator", params["estimator"], LEARNERS)
-        check_option("order", order, N_STATES)
+        params = dict(**header["params"])
+        if "reward" in arrays:
+            params["reward"] = arrays["reward"]
         require(type(header["n_features"]) is int, "n_features must be an integer")
-        check_label_limit(n_labels := len(constants))
-        stored = Stored(header["models"], arrays, header["n_features"], n_labels, N_STATES[order])
-        fitted = Fitted.from_arrays(order, stored, params.get("noise"))
-        return build(Contents(params, _read_attributes(header, n_labels), fitted))
+        require(isinstance(header["models"], dict), "models are missing")
+        check_label_limit(n_labels := len(arrays["constants"]))
+        name, attributes = header.get("class", _FIRST_CLASS), _read_attributes(header, n_labels)
+        return build(Contents(name, params, attributes, (header["models"], arrays)))
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from error
     except (KeyError, TypeError, OverflowError, RecursionError) as error:

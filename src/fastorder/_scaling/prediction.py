@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .._estimator import OrderClassifier
+from .._estimators.classifier import OrderClassifier
 from .._solver import TimeLimitWarning, solve
 from .._variants import MAX_PAIR_LABELS, VARIANTS, count_pairs, count_rows_that_fit
 from ..metrics import f_score

@@ -3,7 +3,7 @@
 Dask, and pickles with out-of-band buffers, rebuild an array at any byte of a message.
 """
 
-import copy
+import dataclasses
 import math
 from typing import Any
 
@@ -14,7 +14,7 @@ from scipy import sparse
 def align(value: Any) -> Any:
     """The value itself, or a copy in which every array is aligned for its type.
 
-    It looks into tuples, lists, dicts, sparse matrices and this package's objects.
+    It looks into tuples, lists, dicts, compressed sparse matrices and dataclasses.
     """
     if isinstance(value, np.ndarray):
         is_aligned = value.flags.aligned
@@ -30,9 +30,10 @@ def align(value: Any) -> Any:
         parts = list(value.values())
         aligned = align(parts)
         return value if aligned is parts else dict(zip(value, aligned, strict=True))
-    if sparse.issparse(value) or type(value).__module__.startswith("fastorder."):
-        attributes = getattr(value, "__dict__", None)
-        if (aligned := align(attributes)) is not attributes:
-            value = copy.copy(value)
-            vars(value).update(aligned)
+    if sparse.issparse(value) and value.format in ("csr", "csc"):
+        arrays = value.data, value.indices, value.indptr
+        return value if (moved := align(arrays)) is arrays else type(value)(moved, value.shape)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return value if (moved := align(fields)) is fields else dataclasses.replace(value, **moved)
     return value

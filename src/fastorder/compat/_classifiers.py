@@ -13,9 +13,7 @@ import sklearn
 from joblib import parallel_config
 from sklearn.ensemble import RandomForestClassifier
 
-from .._learners.separate import Coding
-from .._orders import STATE_OF_LABELS
-from .._variants import N_STATES
+from .._learners.pairwise.coding import PAIR_CODINGS
 from ._forest import NativeForest
 
 _FOREST = "RF"
@@ -50,9 +48,7 @@ def fit_pairs(order: str, original: Callable[..., Any], self: Any, X: Any, Y: An
     if not (isinstance(forests[0], NativeForest) and forests[0].is_native()):
         return fit_one_by_one(original, self, X, Y)
     try:
-        NativeForest.fit_pairs(
-            forests, X, Y, pairs, Coding(STATE_OF_LABELS[order], N_STATES[order])
-        )
+        NativeForest.fit_pairs(forests, X, Y, pairs, PAIR_CODINGS[order])
     except (TypeError, ValueError) as error:
         raise ValueError(f"Error training {self.name}: {error}") from error
     return estimators

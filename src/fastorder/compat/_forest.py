@@ -12,12 +12,12 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import check_consistent_length
 
-from .._learners.forest import ForestLearner
-from .._learners.forest_settings import is_covered
-from .._learners.inputs import check_features
-from .._learners.models import ForestModels
-from .._learners.separate import Coding
-from .._learners.trees import Forests
+from .._estimators.inputs import check_features
+from .._learners.packed.forests import ForestModels
+from .._learners.packed.trees import Forests
+from .._learners.pairwise.coding import Coding
+from .._learners.random_forest.learner import ForestLearner
+from .._learners.random_forest.settings import is_covered
 from .._utils.threads import count_threads
 
 # Up to four classes are written as a pair of labels.

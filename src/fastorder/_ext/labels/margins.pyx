@@ -3,7 +3,7 @@
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
-from ..common cimport INCOMPARABLE, OVER, TIED, UNDER
+from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER
 
 # Added to each variance, so that a label that a model has hardly seen counts as independent.
 cdef double LEAST_VARIANCE = 0.01

@@ -15,8 +15,8 @@ from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
-from ..search.bits cimport has_bit, word_t
+from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
+from ..common.bits cimport has_bit, word_t
 from .frequencies cimport Frequencies, write_states
 from .mixture cimport Mixture, Wishes, is_heavy
 from .roles cimport IS_OVER, IS_TIED, IS_UNDER

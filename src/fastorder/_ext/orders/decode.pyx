@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int8_t, int64_t, uint8_t
 
-from ..common cimport OVER, TIED, UNDER
+from ..common.pairs cimport OVER, TIED, UNDER
 from .roles cimport IS_OVER, IS_TIED, IS_UNDER
 
 

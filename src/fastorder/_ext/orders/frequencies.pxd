@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
-from ..common cimport INCOMPARABLE, OVER, TIED, UNDER
-from ..tally cimport Tally
+from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER
+from ..common.tally cimport Tally
 
 
 cdef class Frequencies:

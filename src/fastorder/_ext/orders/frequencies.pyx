@@ -5,8 +5,8 @@ import numpy as np
 
 cimport cython
 
-from ..common cimport pair_index
-from ..tally cimport add, restart
+from ..common.pairs cimport pair_index
+from ..common.tally cimport add, restart
 
 
 @cython.final

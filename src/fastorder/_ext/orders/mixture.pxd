@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
-from ..search.bits cimport word_t
-from ..tally cimport Tally
+from ..common.bits cimport word_t
+from ..common.tally cimport Tally
 from .frequencies cimport Frequencies
 
 # For a core label and 64 positions: the outsiders whose best state is under it. The other two sets

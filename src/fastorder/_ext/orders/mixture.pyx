@@ -10,7 +10,7 @@ cimport cython
 from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 
-from ..common cimport INCOMPARABLE, pair_index
+from ..common.pairs cimport INCOMPARABLE, pair_index
 from .frequencies cimport write_states
 
 # Past 5/6, "over" is a label's best state against any light one, whatever their joint frequency.

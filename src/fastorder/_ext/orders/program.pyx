@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from ..common cimport OVER, TIED, UNDER, pair_index
+from ..common.pairs cimport OVER, TIED, UNDER, pair_index
 
 
 cdef struct Cursor:

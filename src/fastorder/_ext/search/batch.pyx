@@ -7,7 +7,7 @@ from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint8_t, uintptr_t
 from libcpp.atomic cimport atomic
 
-from .clock cimport now
+from ..common.clock cimport now
 from .problem cimport Problem
 from .screen cimport HAMMING, REWARD, SCORES, SUBSET, Source
 from .stages cimport Stages

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
-from .bits cimport word_t
+from ..common.bits cimport word_t
 from .problem cimport Problem
 
 # A pair whose best state has arcs, and what each state gains over having none.

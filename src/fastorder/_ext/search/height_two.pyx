@@ -9,11 +9,11 @@ best state has arcs can gain anything, so the search works on those edges alone.
 from libc.math cimport copysign, frexp, ldexp
 from libcpp.algorithm cimport stable_sort
 
-from ..common cimport pair_index
-from .bits cimport clear_arcs, pop_label, set_bit
-from .clock cimport spend
+from ..common.pairs cimport pair_index
+from ..common.bits cimport clear_arcs, pop_label, set_bit
+from ..common.clock cimport spend
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS
-from .vectors cimport extend
+from ..common.vectors cimport extend
 
 # A role of 0 or more is the label's partner in a tie.
 cdef enum:

@@ -3,8 +3,8 @@ from libc.stdint cimport int64_t, uint8_t
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
-from .bits cimport has_bit, word_t
-from .clock cimport Clock
+from ..common.bits cimport has_bit, word_t
+from ..common.clock cimport Clock
 from .grid cimport Grid
 from .screen cimport Screened, Source
 

@@ -16,12 +16,12 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
-from .bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit, transpose_arcs
-from .clock cimport spend, start_clock
-from ..common cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
+from ..common.bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit, transpose_arcs
+from ..common.clock cimport spend, start_clock
+from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
 from .grid cimport bound_below, fit_grid, lift, refine_grid
 from .screen cimport HAMMING, SUBSET, read_cost, read_scores, screen
-from .sums cimport Sum, add
+from ..common.sums cimport Sum, add
 
 cdef double absolute_tolerance = 1e-7
 cdef double relative_tolerance = 1e-9

@@ -5,7 +5,7 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, fabs, log
 from libcpp cimport bool
 
-from ..common cimport INCOMPARABLE, OVER, TIED, UNDER
+from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER
 
 cdef extern from "screen_avx2.h" namespace "fastorder" nogil:
     cdef struct Tally:

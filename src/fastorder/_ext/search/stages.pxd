@@ -1,11 +1,11 @@
-from .annealing cimport Annealing
-from .branch cimport BranchAndCut
-from .cut_search cimport CutSearch
+from .heuristics.annealing cimport Annealing
+from .sparse_lp.branch cimport BranchAndCut
+from .proximal_lp.cut_search cimport CutSearch
 from .height_two cimport HeightTwoSearch
-from .lazy_lp cimport LazyLp
-from .local_search cimport LocalSearch
+from .sparse_lp.lazy_lp cimport LazyLp
+from .heuristics.local_search cimport LocalSearch
 from .problem cimport Problem
-from .simplex cimport Simplex
+from .sparse_lp.simplex cimport Simplex
 
 
 cdef class Stages:

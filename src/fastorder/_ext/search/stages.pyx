@@ -4,7 +4,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, int64_t
 
-from .point cimport Point
+from .polytope.point cimport Point
 
 # Positions in SEARCHES.
 cdef enum:

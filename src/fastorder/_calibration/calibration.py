@@ -1,0 +1,94 @@
+"""From a learner's marginals to the distribution of a row's clean labels.
+
+A row is empty with a chance that is logistic in the sum of its marginals. Otherwise its labels are
+independent, given that one is present, with log-odds that are linear in those of the marginals.
+With small odds that is a choice of a single label, so labels that exclude each other are covered.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from .._ext.labels.odds import condition_on_any
+from .._utils.arrays import check_layout, check_range, require
+
+Table = NDArray[Any]
+
+# A forest says 0 or 1 where it has seen too few rows to know.
+_MARGIN = 0.02
+_MAX_SCORE = 50
+_MAX_WEIGHT = 1e6
+# Stands in for a rate of 0, at which one surprising label would have no likelihood.
+LEAST_RATE = 1e-6
+
+
+class Chances(NamedTuple):
+    """Each row's chance of having no label, and its marginals given that it has some."""
+
+    empty: Table
+    given_any: Table
+    log_mass: Table
+
+    @property
+    def marginals(self) -> Table:
+        return np.minimum(self.given_any * (1 - self.empty)[:, None], 1)
+
+
+def weigh(odds: Table, empty_scores: Table) -> Chances:
+    """The distribution that has these log-odds of an empty row. It overwrites `odds`."""
+    log_mass = np.empty(len(odds))
+    condition_on_any(odds, log_mass)
+    return Chances(expit(empty_scores), odds, log_mass)
+
+
+def to_odds(scores: Table) -> Table:
+    return np.exp(scores.clip(-_MAX_SCORE, _MAX_SCORE, out=scores), out=scores)
+
+
+def to_features(marginals: Table) -> tuple[Table, Table]:
+    """What the scores of the labels and of the empty row are linear in, for each model."""
+    shifted = np.ascontiguousarray(marginals) + _MARGIN
+    return np.log(shifted / (1 + 2 * _MARGIN - shifted)), marginals.sum(axis=2)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration:
+    """`slopes` has a row for each model; `empty_weights` a slope for each, then an intercept."""
+
+    rate: float
+    slopes: Table
+    intercepts: Table
+    empty_weights: Table
+
+    def __post_init__(self) -> None:
+        require(0 <= self.rate < 0.5, "the rate of noise must be at least 0 and below 0.5")
+        for name, ndim in (("slopes", 2), ("intercepts", 1), ("empty_weights", 1)):
+            check_layout(name, getattr(self, name), np.float64, ndim)
+            check_range(name, getattr(self, name), -_MAX_WEIGHT, _MAX_WEIGHT)
+        require(len(self.slopes), "there must be a model to calibrate")
+        shape = len(self.empty_weights) - 1, len(self.intercepts)
+        require(self.slopes.shape == shape, f"slopes must have shape {shape}")
+
+    def predict(self, marginals: Table) -> Chances:
+        """The clean labels' distribution, from the models' marginals, `(models, n, K)`."""
+        return weigh(*self._score(marginals))
+
+    def infer(self, marginals: Table, observed: NDArray[np.bool_]) -> Chances:
+        """The same for rows whose noisy labels are known.
+
+        Bayes' rule multiplies each label's odds by a likelihood ratio, and so keeps the family.
+        """
+        odds, empty_scores = self._score(marginals)
+        ratio = 1 / max(self.rate, LEAST_RATE) - 1
+        ratios = 1 / ratio + observed * (ratio - 1 / ratio)
+        after = weigh(np.multiply(odds, ratios, order="C"), empty_scores)
+        gains = after.log_mass - weigh(odds, empty_scores).log_mass
+        return after._replace(empty=expit(empty_scores - gains))
+
+    def _score(self, marginals: Table) -> tuple[Table, Table]:
+        features, sums = to_features(marginals)
+        scores = np.einsum("mnk,mk->nk", features, self.slopes) + self.intercepts
+        return to_odds(scores), self.empty_weights[:-1] @ sums + self.empty_weights[-1]

@@ -1,0 +1,6 @@
+"""The scikit-learn estimators, with their input checks."""
+
+from .classifier import OrderClassifier
+from .ordering import load
+
+__all__ = ["OrderClassifier", "load"]

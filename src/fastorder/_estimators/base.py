@@ -1,0 +1,75 @@
+"""What all of this package's estimators have in common: a learner with parameters of its own."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, Self, TypeVar, cast
+
+from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
+
+from .._learners import LEARNERS
+from .._utils.alignment import align
+
+_NESTED = "estimator__"
+# The estimator has parameters of these names, which it hands on to its learner.
+_HANDED_ON = ("random_state", "n_jobs", "verbose")
+
+_Init = TypeVar("_Init", bound=Callable[..., None])
+
+
+def takes_own_params(init: _Init) -> _Init:
+    """Let a constructor take `**get_params()`, whose nested names repeat `estimator_params`."""
+
+    @wraps(init)
+    def construct(self: Any, *args: Any, **params: Any) -> None:
+        if "estimator_params" in params and isinstance(params.get("estimator"), str):
+            params = {key: value for key, value in params.items() if not key.startswith(_NESTED)}
+        init(self, *args, **params)
+
+    return cast(_Init, construct)
+
+
+class LearnerEstimator(BaseEstimator):
+    """An estimator whose learner is a classifier, or a name with `estimator_params`."""
+
+    estimator: Any
+    estimator_params: dict[str, Any] | None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters. With `deep`, also the learner's, each as `estimator__name`."""
+        return super().get_params(deep) | (self._get_nested_params() if deep else {})
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. For a named learner, `estimator__name` goes to `estimator_params`."""
+        # All of `get_params` comes back with names that the caller did not mean to set.
+        if params.keys() >= (own := self.get_params()).keys():
+            for key in self._get_nested_params():
+                if params[key] is own[key] or repr(params[key]) == repr(own[key]):
+                    del params[key]
+        if isinstance(params.get("estimator", self.estimator), str):
+            keys = [key for key in params if key.startswith(_NESTED)]
+            if nested := {key.removeprefix(_NESTED): params.pop(key) for key in keys}:
+                earlier = params.get("estimator_params", self.estimator_params)
+                params["estimator_params"] = {**(earlier or {}), **nested}
+        return super().set_params(**params)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(align(state))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            own = get_tags(self.estimator).input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
+        else:
+            tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _get_nested_params(self) -> dict[str, Any]:
+        if not (isinstance(self.estimator, str) and self.estimator in LEARNERS):
+            return {}
+        defaults = LEARNERS[self.estimator][1]().get_params()
+        params = {name: value for name, value in defaults.items() if name not in _HANDED_ON}
+        if isinstance(self.estimator_params, Mapping):
+            params |= self.estimator_params
+        return {f"{_NESTED}{name}": value for name, value in params.items()}

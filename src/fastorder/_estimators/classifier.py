@@ -1,0 +1,175 @@
+"""The multi-label classifier: pair models, then the solver, then decoding."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from .._calibration import check_noise
+from .._decisions import RULES, Fitted, Search, abstention
+from .._learners import make_learner
+from .._saving import LATER_PARAMS
+from .._variants import Variant, check_option, check_pair_limit
+from .base import takes_own_params
+from .inputs import check_labels, check_weights
+from .multilabel import MultiLabelClassifier, list_classes, split_by_label
+from .ordering import OrderEstimator
+
+
+class OrderClassifier(MultiLabelClassifier, OrderEstimator):
+    """Multi-label classification by the optimal order over each instance's labels.
+
+    One model per pair of labels estimates the probabilities of the pair's states. `solve` finds
+    the best order for them, and the order gives the labels (Nguyen et al., 2026).
+
+    Parameters
+    ----------
+    estimator : {"forest", "extra-trees", "lightgbm", "joint-forest"} or a classifier
+        A classifier needs `predict_proba`, and is cloned for each pair. The joint forest is one
+        model for all pairs, and the choice for many labels.
+    estimator_params : dict, optional
+        Parameters for the learner. `set_params(estimator__name=value)` adds to them, so a grid
+        search reaches a named learner's parameters as it does a classifier's.
+    order : {"preorder", "partial"}
+    target, height, reward, time_limit
+        As in `solve`. Changing them needs no refit.
+    total_time_limit : float or None
+        Seconds for a whole prediction, as in `solve`. The models' own time counts against it,
+        but only the search is cut short.
+    rule : {"consistent", "paper", "f1"}
+        The first two read the order, as in `Orders.to_labels`. Under "consistent", a label that is
+        constant in training is predicted as that constant. "f1" needs no order: it gives the label
+        vector of highest expected F1. Changing the rule needs no refit.
+    noise : None, float or "auto"
+        The share of training labels that were flipped, in [0, 0.5). All probabilities, and so the
+        orders, are then those of the clean labels. 0 only calibrates them, and "auto" estimates
+        the share. None leaves the learner's probabilities as they are.
+    n_jobs : int or None
+        joblib workers for fitting and threads for predicting; -1 is every core.
+    random_state : int, RandomState or None
+        Every model gets this same seed. With None, a classifier keeps its own.
+    verbose : int
+        If nonzero, show progress and the time left.
+
+    Attributes
+    ----------
+    classes_ : list of K arrays [0, 1]
+    noise_ : float or None
+        The share of flipped labels that the model corrects for: `noise`, or its estimate.
+    n_features_in_ : int
+    feature_names_in_, label_names_in_ : arrays of str
+        Present if X, or Y, had column names that are all strings.
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [2]] * 5, [[1, 0, 0], [1, 1, 0], [0, 0, 0]] * 5
+    >>> model = OrderClassifier(n_jobs=1, random_state=0).fit(X, Y)
+    >>> model.predict([[1], [2]]).tolist()
+    [[1, 1, 0], [0, 0, 0]]
+    >>> model.predict_partial([[1], [2]]).tolist()
+    [[1, 1, 0], [-1, -1, -1]]
+    """
+
+    __module__ = "fastorder"
+    _saved_name = "OrderClassifier"
+
+    @takes_own_params
+    def __init__(
+        self,
+        estimator: Any = "forest",
+        *,
+        estimator_params: dict[str, Any] | None = None,
+        order: str = "preorder",
+        target: str = "hamming",
+        height: int | None = None,
+        reward: Any = None,
+        rule: str = "consistent",
+        noise: float | str | None = None,
+        time_limit: float | None = 30.0,
+        total_time_limit: float | None = None,
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.estimator_params = estimator_params
+        self.order = order
+        self.target = target
+        self.height = height
+        self.reward = reward
+        self.rule = rule
+        self.noise = noise
+        self.time_limit = time_limit
+        self.total_time_limit = total_time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrderClassifier":
+        """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
+        learner = make_learner(
+            self.estimator, self.estimator_params, self.random_state, self.n_jobs, self.verbose
+        )
+        Y = check_labels(y, warn=True)
+        self._check_options(Y.shape[1])
+        X, attributes = self._check_features_to_fit(X, y, learner.dtype)
+        X, Y, weights = check_weights(X, Y, sample_weight)
+        learner.check_size(Y.shape[1])
+        if self.noise is not None and RULES[self.rule].reads_order:
+            check_pair_limit(Y.shape[1], 'with noise, only rule="f1" takes more')
+
+        fitted = Fitted.fit(learner, X, Y, weights, self.order, noise=self.noise)
+        self._adopt(fitted, attributes)
+        return self
+
+    @property
+    def noise_(self) -> float | None:
+        """The share of flipped training labels that the model corrects for."""
+        check_is_fitted(self, "classes_")
+        return self._fitted.rate
+
+    def predict(self, X: Any, *, sparse_output: bool = False) -> Any:
+        """Label vectors of 0 and 1, `(n, K)`: an array, or with `sparse_output` a CSR array."""
+        check_option("rule", self.rule, RULES)
+        return self._predictor(X).decide(RULES[self.rule], sparse_output)
+
+    def predict_partial(
+        self, X: Any, cost: float | None = None, *, sparse_output: bool = False
+    ) -> Any:
+        """Label vectors, `(n, K)`, with -1 for an abstention.
+
+        With a `cost` in (0, 0.5], abstain where the chance of being wrong exceeds it. Without,
+        abstain where the order leaves a label undecided. `sparse_output` gives a CSR array.
+        """
+        return self._predictor(X).decide(abstention(cost), sparse_output)
+
+    def predict_marginals(self, X: Any, *, sparse_output: bool = False) -> Any:
+        """The probability of each label, `(n, K)`: an array, or with `sparse_output` a CSR array.
+
+        With a model per pair, a preorder's marginal is the mean of those that the label's K - 1
+        pairs give, and a partial order's comes from one more model per label.
+        """
+        return self._predictor(X).marginals(sparse_output)
+
+    def predict_proba(self, X: Any) -> list[NDArray[np.float64]]:
+        """The marginals in scikit-learn's multi-output form: K arrays `(n, 2)`."""
+        return split_by_label(self.predict_marginals(X), self.classes_)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(LATER_PARAMS | state)
+
+    def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
+        super()._adopt(fitted, attributes | {"classes_": list_classes(fitted.n_labels)})
+
+    def _search(self) -> Search:
+        variant = Variant(self.order, self.target, self.height)
+        return Search(variant, self.reward, self.time_limit, self.n_jobs, self.total_time_limit)
+
+    def _fit_options(self) -> dict[str, Any]:
+        return {"order": self.order, "noise": self.noise}
+
+    def _check_options(self, n_labels: int) -> None:
+        check_option("rule", self.rule, RULES)
+        check_noise(self.noise)
+        super()._check_options(n_labels)

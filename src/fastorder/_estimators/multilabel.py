@@ -1,0 +1,75 @@
+"""scikit-learn's conventions for classifiers of label tables."""
+
+from collections.abc import Iterable
+from traceback import walk_stack
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+
+from .._variants import MAX_PAIR_LABELS
+from .base import LearnerEstimator
+from .inputs import check_labels
+
+
+class MultiLabelClassifier(ClassifierMixin, LearnerEstimator):
+    """A classifier of `(n, K)` labels."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Subset accuracy: the share of rows with every label right."""
+        truth = check_labels(y)
+        if len(getattr(self, "classes_", ())) > MAX_PAIR_LABELS:
+            tables = truth, self.predict(X, sparse_output=True)
+        else:
+            tables = truth.toarray(), self.predict(X)
+        return accuracy_score(*tables, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        tags.target_tags.single_output = tags.classifier_tags.multi_class = False
+        return tags
+
+
+def list_classes(n_labels: int) -> list[NDArray[np.intp]]:
+    """`classes_`: 0 and 1 for every label, also for one that was constant in training."""
+    classes = [np.arange(2)] * n_labels
+    for label in _find_single_class_labels(n_labels):
+        classes[label] = np.arange(1)
+    return classes
+
+
+def split_by_label(marginals: NDArray[np.float64], classes: list[Any]) -> list[NDArray[np.float64]]:
+    """`predict_proba`: for each label, the probabilities of its classes."""
+    return [
+        np.column_stack([1 - column, column][: len(own)])
+        for column, own in zip(marginals.T, classes, strict=True)
+    ]
+
+
+def _find_single_class_labels(n_labels: int) -> Iterable[int]:
+    """The labels of which a calling `cross_val_predict` accepts only a single class.
+
+    It recodes a label that is constant in all of Y to 0, and then fails on a second column. Every
+    other caller is promised two columns. scikit-learn tells an estimator nothing of its caller, so
+    there is no public means to tell them apart: only the call stack.
+    """
+    frames = {
+        frame.f_code.co_name: frame
+        for frame, _ in walk_stack(None)
+        if frame.f_globals.get("__name__", "").startswith("sklearn.model_selection.")
+    }
+    # A worker process has only the private function on its stack.
+    if (frame := frames.get("_fit_and_predict") or frames.get("cross_val_predict")) is None:
+        return ()
+    if not frame.f_locals.keys() >= {"y", "method"}:
+        raise RuntimeError(
+            "cross_val_predict of this version of scikit-learn is not supported: fit each fold "
+            "yourself, or use cross_validate"
+        )
+    Y, is_recoded = frame.f_locals["y"], frame.f_locals["method"] == "predict_proba"
+    if is_recoded and isinstance(Y, np.ndarray) and Y.shape[1:] == (n_labels,):
+        return np.flatnonzero(~Y.any(axis=0))
+    return ()

@@ -1,0 +1,145 @@
+"""What the estimators that predict orders have in common: their model, its search and its file."""
+
+import os
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from .._decisions import Fitted, Predictor, Search
+from .._learners import LEARNERS
+from .._legacy import upgrade_state
+from .._orders import Orders
+from .._saving import OPTIONAL_ATTRIBUTES, Contents, load_model, save_model
+from .._utils.alignment import align
+from .._variants import check_option, count_pairs
+from .base import LearnerEstimator
+from .inputs import check_features
+
+
+class OrderEstimator(LearnerEstimator):
+    """Pair probabilities from a learner, and their optimal orders from the solver."""
+
+    verbose: int
+    _saved_name: ClassVar[str]  # of the class in a file, also for a user's subclass
+    _fitted: Fitted
+
+    def predict_orders(self, X: Any) -> Orders:
+        """The optimal order of each row."""
+        return self._predictor(X).orders()
+
+    def predict_pair_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probabilities of each pair's states, `(n, pairs, 4 or 3)`, as `solve` takes them."""
+        return self._predictor(X).pair_proba()
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """For forests, each feature's share of the decrease in impurity: the mean over models."""
+        check_is_fitted(self)
+        if (importances := self._fitted.model.feature_importances()) is None:
+            raise AttributeError(
+                "only forests have feature_importances_, and those of releases before 0.3 need a "
+                "refit for it"
+            )
+        return importances
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model for `fastorder.load`, replacing `path` only once the file is complete.
+
+        This works for the named learners. The file also keeps `metadata_`, if you set that
+        attribute to a dict that JSON can hold.
+        """
+        self._check_fitted()
+        self._check_options(self._fitted.n_labels)
+        if not isinstance(self.estimator, str):
+            raise ValueError(
+                f"save supports the named learners ({', '.join(map(repr, LEARNERS))}), whose "
+                "parameters go in estimator_params; for any other estimator use joblib.dump"
+            )
+        check_option("estimator", self.estimator, LEARNERS)
+        groups = self._fitted.to_arrays()
+        if "estimators" in groups[0].values():
+            raise ValueError("arrays cannot hold these models: use joblib.dump")
+        params = self.get_params(deep=False)
+        save_model(Contents(self._saved_name, params, dict(vars(self)), groups), path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model goes as arrays, so that a pickle names none of our private classes."""
+        state = dict(super().__getstate__())
+        if (fitted := state.get("_fitted")) is not None:
+            state["_fitted"] = fitted.to_arrays(), self.n_features_in_, fitted.order, fitted.noise
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = align(upgrade_state(state))
+        if "_fitted" in state:
+            state["_fitted"] = Fitted.from_arrays(*state["_fitted"])
+        super().__setstate__(state)
+
+    def _search(self) -> Search:
+        raise NotImplementedError
+
+    def _fit_options(self) -> dict[str, Any]:
+        """The `order` and `noise` that a fit would use now."""
+        return {"order": "preorder", "noise": None}
+
+    def _check_options(self, n_labels: int) -> None:
+        self._search().check(count_pairs(n_labels))
+
+    def _check_features_to_fit(self, X: Any, y: Any, dtype: Any) -> tuple[Any, dict[str, Any]]:
+        """X, and the attributes for `_adopt`: a fit that fails leaves the earlier one whole."""
+        fresh = BaseEstimator()
+        X = check_features(fresh, X, dtype, reset=True)
+        names = list(getattr(y, "columns", []))
+        if names and all(isinstance(name, str) for name in names):
+            fresh.label_names_in_ = np.array(names, object)
+        return X, vars(fresh)
+
+    def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
+        """Replace all that an earlier fit left."""
+        for name in OPTIONAL_ATTRIBUTES:
+            if name in vars(self):
+                delattr(self, name)
+        for name, value in attributes.items():
+            setattr(self, name, value)
+        self._fitted = fitted
+
+    def _check_fitted(self) -> None:
+        check_is_fitted(self)
+        for name, now in self._fit_options().items():
+            if now != (then := getattr(self._fitted, name)):
+                raise ValueError(
+                    f"{name} is {now!r}, but the model was fitted with {then!r}: "
+                    f"changing {name} needs a refit"
+                )
+
+    def _predictor(self, X: Any) -> Predictor:
+        self._check_fitted()
+        X = check_features(self, X, self._fitted.model.dtype, reset=False)
+        return Predictor(self._fitted, X, self._search(), self.verbose)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read an estimator that `save` wrote.
+
+    Nothing in the file is run as code, and every index in it is checked. A file that is
+    truncated, altered or of a newer format raises a ValueError.
+    """
+    return load_model(path, _build)
+
+
+def _build(contents: Contents) -> OrderEstimator:
+    classes = {own._saved_name: own for own in OrderEstimator.__subclasses__()}
+    check_option("class", contents.name, classes)
+    model = classes[contents.name](**contents.params)
+    check_option("estimator", model.estimator, LEARNERS)
+    n_features = contents.attributes["n_features_in_"]
+    fitted = Fitted.from_arrays(contents.groups, n_features, **model._fit_options())
+    model._check_options(fitted.n_labels)
+    model._adopt(fitted, contents.attributes)
+    return model

@@ -1,0 +1,1 @@
+"""What all kernels share: pair indexing, bits, hashing, random numbers and clocks."""

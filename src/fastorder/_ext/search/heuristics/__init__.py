@@ -1,0 +1,1 @@
+"""Good orders, quickly and without a proof."""

@@ -1,0 +1,1 @@
+"""The rows of the linear relaxation, and the searches for violated ones."""

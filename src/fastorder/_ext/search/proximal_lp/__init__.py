@@ -1,0 +1,1 @@
+"""Branch-and-cut on a first-order LP method, for heavy conflicts."""

@@ -1,0 +1,1 @@
+"""Branch-and-cut on a sparse dual simplex method, for light conflicts."""

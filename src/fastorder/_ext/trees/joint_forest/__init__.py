@@ -1,0 +1,1 @@
+"""Growing the joint forest's regression trees, and reading their leaves."""

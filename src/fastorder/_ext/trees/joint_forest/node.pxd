@@ -1,0 +1,34 @@
+"""What the kernels that grow a joint tree share. `_learners/joint_forest/columns.py` makes the entries."""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+# A value's key in the high half, and its row or column in the low half. Keys rise with the values.
+ctypedef uint64_t entry_t
+
+cdef extern from *:
+    const uint32_t ZERO_KEY "0x80000000u"
+    const uint32_t NAN_KEY "0xFFFFFFFFu"
+
+cdef enum:
+    AHEAD = 16  # how many rows before its turn a row's data is fetched
+
+# The rows `rows[start:start + size]` of the tree's sample.
+cdef struct Node:
+    int64_t start
+    int64_t size
+    int64_t depth
+    double weight
+
+# One feature's sorted entries in a node. The node's other rows have the value 0.
+cdef struct Column:
+    const entry_t* entries
+    int64_t count
+    int32_t feature
+
+
+cdef inline uint32_t key_of(entry_t entry) noexcept nogil:
+    return entry >> 32
+
+
+cdef inline uint32_t index_of(entry_t entry) noexcept nogil:
+    return <uint32_t> entry

@@ -1,0 +1,1 @@
+"""Growing scikit-learn's classification trees."""

@@ -1,0 +1,1 @@
+"""One forest for all labels, whose leaves weigh the training rows."""

@@ -1,0 +1,188 @@
+"""The joint forest: one forest whose leaves weigh the training rows, for all pairs at once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..._ext.trees.joint_forest.members import count_most_members, weigh_members
+from ..._saving import Groups, Stored, make_group
+from ..._utils.arrays import check_layout, check_range, check_starts, require
+from ..._utils.threads import cut, run_pieces
+from ..._variants import count_pairs
+from ..base import Model
+from ..packed.trees import Forest, Forests
+from .growth import LEAST_SHARE, Tree
+from .neighbours import Neighbours
+
+# A piece of work is up to this many rows, and writes about this many pairs.
+_PIECE_ROWS = 128
+_PIECE_PAIRS = 2**20
+# About this many leaves, and then this many of their members, are listed at once.
+_BATCH_LEAVES = 2**22
+_BATCH_MEMBERS = 2**23
+_ARRAYS = ("member_starts", "members", "shares", "label_starts", "labels")
+
+
+class _Piece(NamedTuple):
+    rows: slice
+    leaves: NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JointForest(Model):
+    """A fitted joint forest, whose size does not depend on the number of pairs.
+
+    Leaf l holds the training rows `members[member_starts[l]:member_starts[l + 1]]`, whose `shares`
+    sum to 1. Training row r has the labels `labels[label_starts[r]:label_starts[r + 1]]`.
+    """
+
+    dtype = np.float32
+    has_neighbours = True
+
+    forests: Forests
+    member_starts: NDArray[np.int64]
+    members: NDArray[np.int32]
+    shares: NDArray[np.float64]
+    label_starts: NDArray[np.int64]
+    labels: NDArray[np.int32]
+    n_labels: int
+    n_states: int
+
+    def __post_init__(self) -> None:
+        for name in ("member_starts", "label_starts"):
+            check_layout(name, getattr(self, name), np.int64, 1)
+        for name in ("members", "labels"):
+            check_layout(name, getattr(self, name), np.int32, 1)
+        check_layout("shares", self.shares, np.float64, 1)
+        check_starts("member_starts", self.member_starts, len(self.members))
+        check_starts("label_starts", self.label_starts, len(self.labels))
+        check_range("members", self.members, 0, len(self.label_starts) - 2)
+        check_range("labels", self.labels, 0, self.n_labels - 1)
+        check_range("shares", self.shares, LEAST_SHARE, 1)
+        require(len(self.forests) == 1, "there must be a single forest")
+        sizes = np.diff(self.member_starts)
+        require(len(sizes) == len(self.forests.values) and sizes.all(), "a leaf has no members")
+        require(
+            len(self.shares) == len(self.members)
+            and np.allclose(np.add.reduceat(self.shares, self.member_starts[:-1]), 1),
+            "each leaf's shares must sum to 1",
+        )
+        falls = np.flatnonzero(np.diff(self.labels) <= 0) + 1
+        require(np.isin(falls, self.label_starts).all(), "each row's labels must rise")
+
+    @classmethod
+    def from_trees(cls, trees: Iterable[Tree], Y: Any, n_features: int, n_states: int) -> Self:
+        """The forest of trees whose leaves hold the rows of Y."""
+        Y = sparse.csr_array(Y)
+        packed, sizes, members, shares = zip(*trees, strict=True)
+        return cls(
+            Forests.join([Forest.merge(packed)], n_features),
+            np.cumsum(np.concatenate([[0], *sizes]), dtype=np.int64),
+            np.concatenate(members),
+            np.concatenate(shares),
+            Y.indptr.astype(np.int64),
+            Y.indices.astype(np.int32),
+            Y.shape[1],
+            n_states,
+        )
+
+    def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        proba = np.empty((X.shape[0], count_pairs(self.n_labels), self.n_states))
+        step = min(_PIECE_ROWS, _PIECE_PAIRS // max(proba.shape[1], 1))
+        self._visit(X, n_threads, lambda rows, near: near.write_pair_proba(proba[rows]), step)
+        return proba
+
+    def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        marginals = np.zeros((X.shape[0], self.n_labels))
+        self._visit(X, n_threads, lambda rows, near: near.write_marginals(marginals[rows]))
+        return marginals
+
+    def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
+        return self.marginals_and_empty(X, n_threads)[0]
+
+    def marginals_and_empty(
+        self, X: Any, n_threads: int
+    ) -> tuple[sparse.csr_array, NDArray[np.float64]]:
+        blocks, empty = {0: sparse.csr_array((0, self.n_labels))}, np.empty(X.shape[0])
+
+        def work(rows: slice, near: Neighbours) -> None:
+            blocks[rows.start], empty[rows] = near.sparse_marginals(), near.chance_of_no_label()
+
+        self._visit(X, n_threads, work)
+        return sparse.vstack([blocks[start] for start in sorted(blocks)], "csr"), empty
+
+    def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
+        parts: dict[int, Neighbours] = {}
+
+        def weigh(piece: _Piece) -> None:
+            parts[piece.rows.start] = self._weigh(piece.leaves)
+
+        for pieces in self._batches(X, n_threads, _PIECE_ROWS):
+            run_pieces(weigh, pieces, n_threads)
+            yield Neighbours.join([parts.pop(piece.rows.start) for piece in pieces])
+
+    def out_of_bag_marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        """The training rows' marginals by the trees that lack them, or NaN where none does."""
+        marginals = np.zeros((X.shape[0], self.n_labels))
+
+        def work(rows: slice, near: Neighbours) -> None:
+            near.write_marginals(marginals[rows])
+            marginals[rows][np.diff(near.starts) == 0] = np.nan
+
+        self._visit(X, n_threads, work, out_of_bag=True)
+        return marginals
+
+    def to_arrays(self) -> Groups:
+        arrays = self.forests.to_arrays() | {name: getattr(self, name) for name in _ARRAYS}
+        return make_group(_name_group(self.n_labels), "joint", arrays)
+
+    @classmethod
+    def from_arrays(cls, stored: Stored) -> Self:
+        group = _name_group(stored.n_labels)
+        require(stored.kinds == {group: "joint"}, "models are missing")
+        own = dict(zip(_ARRAYS, stored.group(group, *_ARRAYS), strict=True))
+        forests = Forests.from_arrays(stored, group)
+        return cls(forests, **own, n_labels=stored.n_labels, n_states=stored.n_states)
+
+    def _visit(
+        self,
+        X: Any,
+        n_threads: int,
+        work: Callable[[slice, Neighbours], object],
+        step: int = _PIECE_ROWS,
+        out_of_bag: bool = False,
+    ) -> None:
+        """Call `work`, on threads, with the neighbours of `step` rows at a time."""
+
+        def visit(piece: _Piece) -> None:
+            work(piece.rows, self._weigh(piece.leaves, piece.rows.start if out_of_bag else -1))
+
+        for pieces in self._batches(X, n_threads, step):
+            run_pieces(visit, pieces, n_threads)
+
+    def _batches(self, X: Any, n_threads: int, step: int) -> Iterator[list[_Piece]]:
+        for batch in cut(X.shape[0], _BATCH_LEAVES // len(self.forests.roots)):
+            is_all = batch.stop - batch.start == X.shape[0]
+            leaves = self.forests.find_leaves(X if is_all else X[batch], n_threads)
+            n_rows = max(
+                _BATCH_MEMBERS // count_most_members(leaves, self.member_starts), n_threads
+            )
+            pieces = [
+                _Piece(slice(batch.start + rows.start, batch.start + rows.stop), leaves[rows])
+                for rows in cut(len(leaves), min(step, n_rows // n_threads))
+            ]
+            for group in cut(len(pieces), n_rows // len(pieces[0].leaves)):
+                yield pieces[group]
+
+    def _weigh(self, leaves: NDArray[np.int32], first_member: int = -1) -> Neighbours:
+        arrays = self.member_starts, self.members, self.shares
+        weighed = weigh_members(leaves, *arrays, len(self.label_starts) - 1, first_member)
+        return Neighbours(*weighed, self.label_starts, self.labels, self.n_labels)
+
+
+def _name_group(n_labels: int) -> str:
+    return "pairs" if n_labels > 1 else "labels"

@@ -1,0 +1,84 @@
+"""Cutting X into blocks of rows, and preparing each for the quicker way through the trees.
+
+Rows go down one by one, or together as bit sets, which pays if many of them meet the same splits.
+Both ways reach the same leaves.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..._ext.trees.predict.walk import BLOCK_ROWS, HAS_AVX2, Walker
+from ..._ext.trees.predict.walk_rows import DenseRows, SparseRows
+from ..._ext.trees.predict.walk_sets import RowSets
+
+# A block of several rows has at most this many cells that are not 0. Each takes up to 200 bytes.
+_BLOCK_CELLS = 2**19
+
+# Nanoseconds, of which only the ratios matter: a row's step, by the kind of X; a set's step; and
+# what sets cost besides for each tree and for each cell.
+_DENSE_STEP, _SPARSE_STEP = 4.5, 8
+_SET_STEP, _SET_TREE, _SET_CELL = 30, 300, 50
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The number of trees, and on average a tree's splits and a row's steps through it."""
+
+    n_trees: int
+    n_splits: float
+    depth: float
+
+    def favours_sets(self, n_rows: int, n_cells: int, is_sparse: bool) -> bool:
+        steps = n_rows * self.depth
+        # Sets take fewer steps than rows do, and fewer than there are splits.
+        set_steps = steps * self.n_splits / max(steps + self.n_splits, 1)
+        per_tree = _SET_STEP * set_steps + _SET_TREE + _SET_CELL * n_cells / self.n_trees
+        return per_tree < steps * (_SPARSE_STEP if is_sparse else _DENSE_STEP)
+
+
+def cut_blocks(X: Any, max_rows: int) -> Iterator[tuple[slice, int]]:
+    """Slices of an array's or CSR matrix's rows, each with its number of cells that are not 0."""
+
+    def halve(start: int, stop: int) -> Iterator[tuple[slice, int]]:
+        if sparse.issparse(X):
+            n_cells = int(X.indptr[stop] - X.indptr[start])
+        else:
+            n_cells = int(np.count_nonzero(X[start:stop] != 0))
+        if n_cells <= _BLOCK_CELLS or stop - start == 1:
+            yield slice(start, stop), n_cells
+        else:
+            yield from halve(start, (start + stop) // 2)
+            yield from halve((start + stop) // 2, stop)
+
+    n = X.shape[0]
+    n_blocks = -(-n // min(max(max_rows, 1), BLOCK_ROWS))
+    for block in range(n_blocks):
+        yield from halve(n * block // n_blocks, n * (block + 1) // n_blocks)
+
+
+def make_walker(X: Any, rows: slice, precision: np.dtype, as_sets: bool) -> Walker:
+    """Prepare rows of an array, or of a CSR matrix that has no cell twice."""
+    if sparse.issparse(X):
+        starts = X.indptr[rows.start : rows.stop + 1]
+        owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        features = X.indices[starts[0] : starts[-1]]
+        values = X.data[starts[0] : starts[-1]].astype(precision, copy=False)
+    else:
+        block = np.ascontiguousarray(X[rows], precision)
+        if not as_sets:
+            return DenseRows(block, HAS_AVX2)
+        places = np.flatnonzero(block != 0)
+        owners, features = np.divmod(places, X.shape[1])
+        values = block.take(places)
+    return (RowSets if as_sets else SparseRows)(
+        (rows.stop - rows.start, X.shape[1]),
+        owners.astype(np.int32),
+        features.astype(np.int32),
+        values.astype(np.float64),
+        precision == np.float64,
+        HAS_AVX2,
+    )

@@ -1,0 +1,1 @@
+"""Any classifier, cloned for each pair or label."""

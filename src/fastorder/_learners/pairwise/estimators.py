@@ -1,0 +1,62 @@
+"""A user's own classifier for each pair or label, kept as it is."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context, get_config
+
+from ..._saving import Arrays, Stored
+from ..._utils.arrays import require
+from ..._utils.threads import run_pieces
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EstimatorModels:
+    """Any other classifier: each fitted estimator, with the states of its columns."""
+
+    dtype: ClassVar[Any] = (np.float64, np.float32)
+
+    members: list[tuple[Any, Any]]
+    n_states: int
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    @staticmethod
+    def keep(fitted: Any, states: NDArray[Any], n_states: int) -> tuple[Any, Any]:
+        return fitted, states
+
+    @staticmethod
+    def certain(state: int, n_states: int) -> tuple[Any, Any]:
+        return None, state
+
+    @classmethod
+    def join(cls, parts: Iterable[Any], n_features: int, n_states: int) -> "EstimatorModels":
+        return cls(list(parts), n_states)
+
+    def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        proba = np.zeros((X.shape[0], len(self), self.n_states))
+        config = get_config()
+
+        def work(member: int) -> None:
+            fitted, states = self.members[member]
+            with config_context(**config):  # scikit-learn keeps its settings per thread
+                proba[:, member, states] = 1 if fitted is None else fitted.predict_proba(X)
+
+        run_pieces(work, range(len(self)), n_threads)
+        return proba
+
+    def to_arrays(self) -> Arrays:
+        return {"members": np.fromiter(self.members, object)}
+
+    @classmethod
+    def from_arrays(cls, stored: Stored, group: str, n_states: int) -> Self:
+        (members,) = stored.group(group, "members")
+        require(members.dtype == object, "only a pickle can hold estimators")
+        return cls(list(members), n_states)
+
+    def feature_importances(self) -> NDArray[np.float64] | None:
+        return None

@@ -1,0 +1,116 @@
+"""Fitting a separate model for each pair or label."""
+
+import warnings
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils.parallel import delayed
+
+from ..._utils.workers import run_fits
+from ..._variants import check_pair_limit, count_pairs
+from ..base import Learner, Model
+from .coding import LABEL_CODING, LEFT_OUT, PAIR_CODINGS, PREFERENCE_CODING, RANK_CODING, Coding
+from .estimators import EstimatorModels
+from .model import KINDS, Models, SeparateModels
+
+_MANY_MODELS = 5000
+_FEW_ROWS = 10
+
+
+class SeparateLearner(Learner):
+    """Any classifier, cloned for each pair or label. All get the same seed, as in the paper."""
+
+    kind: ClassVar[type[Models]] = EstimatorModels
+    dtype = EstimatorModels.dtype
+    readers = dict.fromkeys(KINDS, SeparateModels)
+
+    def check_size(self, n_labels: int) -> None:
+        check_pair_limit(n_labels)
+        if count_pairs(n_labels) >= _MANY_MODELS:
+            warnings.warn(
+                f"{n_labels} labels need {count_pairs(n_labels):,} models, one per pair, which "
+                'may take hours and many gigabytes; estimator="joint-forest" fits a single model',
+                stacklevel=3,
+            )
+
+    def fit(self, X: Any, Y: Any, weights: Any, order: str, marginals: bool = True) -> Model:
+        coding = PAIR_CODINGS[order]
+        # A partial order merges (0, 0) with (1, 1), so its pairs give no marginals.
+        return self._fit(X, Y, weights, coding, with_labels=marginals and order == "partial")
+
+    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
+        return self._fit(X, Y, weights, None, with_labels=True)
+
+    def fit_preferences(self, X: Any, Y: Any) -> Model:
+        return self._fit(X, Y, None, PREFERENCE_CODING, with_labels=True)
+
+    def fit_ranks(self, X: Any, ranks: NDArray[Any], weights: Any) -> Model:
+        return self._fit(X, ranks, weights, RANK_CODING, with_labels=False)
+
+    def fit_models(
+        self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
+    ) -> Models:
+        """One model for each pair or label in `columns`."""
+        # X, Y and the weights are arguments of their own, so that Dask sends each only once.
+        calls = (
+            delayed(fit_model)(self.kind, self.prototype, X, Y, weights, own, coding)
+            for own in columns
+        )
+        unit = "label" if len(columns[0]) == 1 else "pair"
+        parts = run_fits(calls, len(columns), unit, self.n_jobs, self.verbose)
+        return self.kind.join(parts, X.shape[1], coding.n_states)
+
+    def _fit(self, X: Any, Y: Any, weights: Any, coding: Coding | None, with_labels: bool) -> Model:
+        every = range(Y.shape[1])
+        pairs = labels = None
+        if coding is not None and len(every) > 1:
+            pairs = self.fit_models(X, Y, weights, list(combinations(every, 2)), coding)
+        if with_labels or pairs is None:
+            labels = self.fit_models(X, Y, weights, list(combinations(every, 1)), LABEL_CODING)
+        return SeparateModels(len(every), pairs, labels)
+
+
+def fit_model(
+    kind: type[Models],
+    prototype: Any,
+    X: Any,
+    Y: Any,
+    weights: NDArray[np.float64] | None,
+    columns: tuple[int, ...],
+    coding: Coding,
+) -> Any:
+    """What `kind` keeps of the model of one pair or label."""
+    y = coding.encode(Y, columns)
+    if len(kept := np.flatnonzero(y != LEFT_OUT)) < len(y):
+        X, y, weights = X[kept], y[kept], None if weights is None else weights[kept]
+    # Some classifiers insist on classes that count from 0 without a gap.
+    states, classes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if len(states) < 2:
+        return kind.certain(states[0] if len(states) else coding.default, coding.n_states)
+    model = clone(prototype)
+    for name, by_state in model.get_params().items():
+        if name.split("__")[-1] == "class_weight" and isinstance(by_state, dict):
+            model.set_params(**{name: {c: by_state.get(s, 1) for c, s in enumerate(states)}})
+    try:
+        model.fit(X, classes, **({} if weights is None else {"sample_weight": weights}))
+    except Exception as error:
+        where = (
+            f"while fitting the model of columns {list(columns)} of Y, whose states "
+            f"{states.tolist()} have {counts.tolist()} rows"
+        )
+        if type(error) is ValueError and counts.min() < _FEW_ROWS:
+            raise ValueError(
+                f"{error} ({where}. If a state is too rare for the learner's own validation, give "
+                "it cv=KFold(3, shuffle=True) or no early stopping, or use a learner without "
+                'inner folds, such as LogisticRegression or "forest")'
+            ) from error
+        # LightGBM reports a bad parameter or table by an exception of its own.
+        if type(error).__name__ == "LightGBMError":
+            raise ValueError(f"LightGBM refused to fit: {str(error).strip()} ({where})") from error
+        error.add_note(where)
+        raise
+    return kind.keep(model, states, coding.n_states)

@@ -1,0 +1,75 @@
+"""Forests that scikit-learn grows itself, and that are kept as packed trees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils.parallel import delayed
+
+from ..._utils.workers import run_fits
+from ..base import Model
+from ..packed.forests import ForestModels, vote_out_of_bag
+from ..packed.trees import Forest
+from ..pairwise.coding import LABEL_CODING, LEFT_OUT, Coding
+from ..pairwise.estimators import EstimatorModels
+from ..pairwise.learner import SeparateLearner, fit_model
+from ..pairwise.model import Models, SeparateModels
+from ..tree_settings import with_bootstrap
+
+
+class PlainForestLearner(SeparateLearner):
+    """Extra trees, and the random forests that our own growers do not cover."""
+
+    kind = ForestModels
+    dtype = ForestModels.dtype
+
+    @property
+    def tree_params(self) -> dict[str, Any]:
+        return self.prototype.get_params()
+
+    def fit_models(
+        self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
+    ) -> Models:
+        return super().fit_models(by_column(X), Y, weights, columns, coding)
+
+    def fit_held_out(
+        self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None
+    ) -> tuple[Model, NDArray[Any]]:
+        forests, votes = zip(*with_bootstrap(self).fit_bagged(X, Y, weights), strict=True)
+        labels = ForestModels.join(forests, X.shape[1], LABEL_CODING.n_states)
+        return SeparateModels(Y.shape[1], None, labels), np.column_stack(votes)
+
+    def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[Forest, NDArray[Any]]]:
+        """Each label's forest, with the training rows' out-of-bag marginals."""
+        columns, n_labels = by_column(X), Y.shape[1]
+        calls = (
+            delayed(_fit_bagged)(self.prototype, X, columns, Y, weights, label)
+            for label in range(n_labels)
+        )
+        return list(run_fits(calls, n_labels, "label", self.n_jobs, self.verbose))
+
+
+def by_column(X: Any) -> Any:
+    """X as scikit-learn's trees read it fastest, converted once for all of them."""
+    if not sparse.issparse(X):
+        return np.asfortranarray(X)
+    # They take NaN only in dense X.
+    return X.toarray(order="F") if np.isnan(X.data).any() else X.tocsc()
+
+
+def _fit_bagged(
+    prototype: Any, X: Any, columns: Any, Y: Any, weights: Any, label: int
+) -> tuple[Forest, NDArray[np.float64]]:
+    fitted, states = fit_model(
+        EstimatorModels, prototype, columns, Y, weights, (label,), LABEL_CODING
+    )
+    if fitted is None:
+        return ForestModels.certain(states, 2), np.full(X.shape[0], float(states))
+    known = np.flatnonzero(LABEL_CODING.encode(Y, (label,)) != LEFT_OUT)
+    unseen = np.ones((X.shape[0], len(fitted)), bool)
+    for tree, drawn in enumerate(fitted.estimators_samples_):
+        unseen[known[drawn], tree] = False
+    forest = ForestModels.keep(fitted, states, 2)
+    return forest, vote_out_of_bag(forest, X, unseen)

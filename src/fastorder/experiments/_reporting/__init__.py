@@ -1,0 +1,1 @@
+"""Reporting an experiment: its tables, plots and the methods' ranks."""

@@ -1,0 +1,1 @@
+"""Running an experiment: its protocol, its workers and its folder."""

@@ -1,0 +1,164 @@
+"""What an experiment consists of: its settings, its tasks, its folds and its label noise."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
+from numbers import Integral, Real
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import KFold
+
+from ..._variants import VARIANTS, check_option
+from .noise import Level, check_levels, flip_rates
+
+# Methods of one family share their fitted models, so they are run and stored together.
+_FAMILIES = {
+    **{name: variant.order for name, variant in VARIANTS.items()},
+    "BR": "labels",
+    "CC": "chain",
+    "CLR": "labels",
+    "CLR-original": "labels",
+    "ECC": "chains",
+}
+ON_REQUEST = {"BR-tuned": "tuned", "corrected": "corrected"}
+METHODS = (*_FAMILIES, *ON_REQUEST)
+_CHAINS = ("CC", "ECC")
+# Part of the folder's format: each variant's labels are stored under each of these rules.
+STORED_RULES = ("consistent", "paper")
+PAPER = {"folds": 5, "seed": 6, "rule": "paper"}
+MAX_RUNS = 10_000
+
+
+class Task(NamedTuple):
+    """One family of models on one fold: the unit that is run, stored and resumed."""
+
+    dataset: str
+    noise: Level
+    repeat: int
+    fold: int
+    family: str
+
+
+def default_methods(one_model: bool) -> tuple[str, ...]:
+    return tuple(method for method in _FAMILIES if not (one_model and method in _CHAINS))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything besides the data that the results depend on, as the folder records it.
+
+    The learner, its parameters and the user's estimators stand here as text, so that a folder can
+    be read without their code. `one_model` and `learner_revision` are the learner's own.
+    """
+
+    methods: tuple[str, ...] = tuple(_FAMILIES)
+    noise: tuple[Level, ...] = (0.0, 0.1, 0.2, 0.3)
+    folds: int = 5
+    repeats: int = 5
+    learner: str = "forest"
+    rule: str = "consistent"
+    seed: int = 0
+    paper: bool = False
+    time_limit: float | None = 30.0
+    fixed_test: bool = False
+    learner_params: str = ""
+    one_model: bool = False
+    learner_revision: int = 1
+    estimators: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        assign = partial(object.__setattr__, self)
+        self._check_methods()
+        # The order in which they were listed makes no other experiment.
+        assign("methods", tuple(method for method in METHODS if method in self.methods))
+        assign("estimators", dict(sorted(self.estimators.items())))
+        assign("noise", check_levels(self.noise))
+        if not self.all_methods or not self.noise:
+            raise ValueError("an experiment needs at least one method and one noise level")
+        if self.fixed_test and self.folds != 1:
+            raise ValueError("a fixed test set takes the place of the folds: give only one of them")
+        for name, low, high in (
+            ("folds", 1 if self.fixed_test else 2, MAX_RUNS),
+            ("repeats", 1, MAX_RUNS),
+            ("seed", 0, 2**32 - 1),
+        ):
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or not low <= int(value) <= high:
+                raise ValueError(f"{name} must be an integer from {low} to {high}; got {value!r}")
+            assign(name, int(value))
+        if self.folds * self.repeats * len(self.noise) > MAX_RUNS:
+            raise ValueError(f"folds x repeats x noise levels is past the limit of {MAX_RUNS}")
+        if (limit := self.time_limit) is not None:
+            if not isinstance(limit, Real) or not limit > 0:
+                raise ValueError(f"the time limit must be positive; got {limit!r}")
+            assign("time_limit", None if limit == np.inf else float(limit))
+        check_option("rule", self.rule, STORED_RULES)
+        for name, value in PAPER.items():
+            replaced = name == "folds" and self.fixed_test
+            if self.paper and not replaced and getattr(self, name) != value:
+                raise ValueError(f"the paper's {name} is {value}, not {getattr(self, name)}")
+
+    def _check_methods(self) -> None:
+        for method in self.methods:
+            if not isinstance(method, str):
+                raise ValueError(f"methods are names, and your own go in `estimators`: {method!r}")
+            check_option("a method", method, METHODS)
+            if method in _CHAINS and self.one_model:
+                raise ValueError(
+                    f"{method} needs one model per label, so it cannot use {self.learner}"
+                )
+        for name in self.estimators:
+            if not isinstance(name, str) or not name.strip():
+                raise ValueError(f"an estimator's name must be text; got {name!r}")
+            if name in METHODS:
+                raise ValueError(f"{name} is a built-in method: give your estimator another name")
+
+    @property
+    def all_methods(self) -> tuple[str, ...]:
+        """The built-in methods, and then the names of the user's estimators."""
+        return (*self.methods, *self.estimators)
+
+    @property
+    def needs_pairs(self) -> bool:
+        return any(method in VARIANTS or method.startswith("CLR") for method in self.methods)
+
+    def family(self, method: str) -> str:
+        if method in self.estimators:
+            # A number, since the user's name for it need not be a valid file name.
+            return f"estimator{list(self.estimators).index(method)}"
+        if method in ON_REQUEST:
+            return ON_REQUEST[method]
+        return "joint" if self.one_model else _FAMILIES[method]
+
+    def task(self, dataset: str, noise: Level, repeat: int, fold: int, method: str) -> Task:
+        """The task that holds a method's predictions.
+
+        Repeats that share their rows differ only in their noise, so without it they are one task.
+        """
+        repeat = 0 if (self.paper or self.fixed_test) and noise == 0 else repeat
+        return Task(dataset, noise, repeat, fold, self.family(method))
+
+    def runs(self) -> list[tuple[int, int]]:
+        """Each repeat with each fold."""
+        return list(product(range(self.repeats), range(self.folds)))
+
+    def tasks(self, datasets: list[str]) -> list[Task]:
+        everything = product(datasets, self.noise, self.runs(), self.all_methods)
+        tasks = (self.task(name, noise, *run, method) for name, noise, run, method in everything)
+        return list(dict.fromkeys(tasks))
+
+    def split(self, n_rows: int, task: Task) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The training rows and the test rows of a cross-validation."""
+        # Unlike Generator, RandomState gives the same stream in every version of NumPy.
+        seed = self.seed if self.paper else np.random.RandomState([self.seed, task.repeat])
+        return list(KFold(self.folds, shuffle=True, random_state=seed).split(range(n_rows)))[
+            task.fold
+        ]
+
+    def add_noise(self, Y: NDArray[np.int8], task: Task) -> NDArray[np.int8]:
+        """`Y` with each label flipped independently. A higher rate flips a superset."""
+        # The last word keeps this stream apart from the one that shuffles the folds.
+        random = np.random.RandomState([self.seed, task.repeat, task.fold, 1])
+        return Y ^ (random.random_sample(Y.shape) < np.take(flip_rates(task.noise), Y))

@@ -1,0 +1,166 @@
+"""`evaluate`: from its arguments to an experiment, and running the tasks that it still lacks."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from ..._utils.threads import count_threads
+from .bar import show_progress
+from .data import Data, gather
+from .folder import Folder, lock
+from .methods import run_task
+from .models import Models
+from .protocol import PAPER, Settings, default_methods
+from .scores import SCORE_COLUMNS, score, tabulate, warn_unproven, write_scores
+from .workers import Run, run_here, run_on_cluster
+
+
+def evaluate(
+    data: Any,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    test: Any = None,
+    labels: Any = None,
+    drop: Any = (),
+    tag_separator: Any = None,
+    xml: Any = None,
+    methods: Iterable[str] | None = None,
+    estimators: Mapping[str, Any] | None = None,
+    learner: Any = "forest",
+    learner_params: Mapping[str, Any] | None = None,
+    noise: Any = Settings.noise,
+    folds: int | None = None,
+    repeats: int = Settings.repeats,
+    rule: str | None = None,
+    seed: int | None = None,
+    paper: bool = False,
+    time_limit: float | None = Settings.time_limit,
+    n_jobs: int | None = -1,
+    scheduler: Any = None,
+    verbose: bool | None = None,
+) -> pd.DataFrame:
+    """Cross-validate methods under label noise, all on the same folds and the same flips.
+
+    Training labels are flipped at random, and test labels stay clean.
+
+    Parameters
+    ----------
+    data : path, Dataset, (X, Y), list of paths, or dict
+        One data set or several, each with at least two labels. A dict names its data sets, and a
+        file is otherwise named without its suffix. X holds numbers: an array, a sparse matrix or
+        a data frame.
+    out : path, optional
+        A new or empty folder, in which each task is stored as it ends. The same call resumes it,
+        and ``fastorder report`` reads it. By default nothing is kept.
+    test : as `data`, optional
+        A fixed test set for each data set, in place of the folds. A file is read with the
+        columns, nominal codes and tags of its training file.
+    labels, drop, tag_separator, xml : optional
+        How to read the files, as in `fastorder.datasets.load`. Each is one value for all files,
+        or a dict by data set.
+    methods : list of str, optional
+        By default the eight variants ("PR-H", "PR-H-2", "PR-S", "PR-S-2", and the same for "PA"),
+        "BR", "CLR", "CLR-original" and, if the learner has one model per label, "CC" and "ECC".
+        On request also "BR-tuned", whose threshold is chosen for F1 on the training rows, and
+        "corrected", which is ``OrderClassifier(noise="auto", rule="f1")``. May be empty if there
+        are `estimators`.
+    estimators : dict of str to estimator, optional
+        Further methods by name: scikit-learn estimators that fit and predict `(n, K)` labels.
+        Each is cloned for every fold, and a `random_state` of None becomes `seed`.
+    learner : str or classifier
+        The learner of `methods`: the `estimator` of `fastorder.OrderClassifier`.
+    learner_params : dict, optional
+        Its `estimator_params`.
+    noise : list
+        The noise levels. Each is the probability of flipping a label, or a pair: that of turning
+        a 0 into 1, and that of turning a 1 into 0.
+    folds : int, default 5
+    repeats : int
+        Each repeat draws new folds and new noise. Folds x repeats x levels is at most 10,000.
+    rule : {"consistent", "paper"}, default "consistent"
+        How the variants' orders become the labels that are scored.
+    seed : int, default 0
+        Of the folds, the noise and the models.
+    paper : bool
+        Use the authors' seed 6, their rule, and their five folds in every repeat.
+    time_limit : float or None
+        Seconds for the search of one order.
+    n_jobs : int or None
+        Local processes; -1 is one per core.
+    scheduler : address, Dask cluster or distributed.Client, optional
+        Run on this cluster, whose scheduler and workers need fastorder.
+    verbose : bool, optional
+        Whether to show progress; by default, only on a terminal.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per `dataset`, `method`, `noise`, `repeat` and `fold`, and one column per metric,
+        with NaN where a method does not have it. If any noise level is a pair, that column is
+        text such as "0.0:0.3".
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> X, Y = [[0], [1], [2]] * 10, [[1, 0, 0], [1, 1, 0], [0, 0, 1]] * 10
+    >>> own = {"1-NN": KNeighborsClassifier(1)}
+    >>> scores = evaluate((X, Y), methods=["PR-H"], estimators=own, noise=[0], repeats=1, n_jobs=1)
+    >>> scores.groupby("method")["f1"].mean().to_dict()
+    {'1-NN': 1.0, 'PR-H': 1.0}
+    """
+    n_jobs = count_threads(n_jobs)
+    models = Models(learner, learner_params, {} if estimators is None else estimators)
+    recorded = models.as_settings()
+    if methods is None:
+        methods = default_methods(recorded["one_model"])
+    defaults: dict[str, Any] = (PAPER if paper else {}) | ({} if test is None else {"folds": 1})
+    given: dict[str, Any] = {"folds": folds, "rule": rule, "seed": seed}
+    settings = Settings(
+        (methods,) if isinstance(methods, str) else tuple(methods),
+        noise,
+        repeats=repeats,
+        paper=bool(paper),
+        time_limit=time_limit,
+        fixed_test=test is not None,
+        **defaults | {name: value for name, value in given.items() if value is not None},
+        **recorded,
+    )
+    reading = {"labels": labels, "drop": drop, "tag_separator": tag_separator, "xml": xml}
+    datasets = gather(data, test, reading, settings)
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
+        stack.enter_context(lock(path))
+        folder = Folder.start(path, settings, datasets)
+        run = partial(run_task, settings, models)
+        visible = sys.stderr.isatty() if verbose is None else bool(verbose)
+        _run_missing(folder, run, datasets, n_jobs, scheduler, visible)
+        scores = score(folder, settings.rule, visible=visible)
+        write_scores(folder, scores)
+    warn_unproven(scores)
+    header, rows = tabulate(folder, scores)
+    return pd.DataFrame(rows, columns=header).astype(dict.fromkeys(SCORE_COLUMNS, float))
+
+
+def _run_missing(
+    folder: Folder, run: Run, data: Mapping[str, Data], n_jobs: int, scheduler: Any, visible: bool
+) -> None:
+    if not (tasks := folder.missing()):
+        return
+    n_stored = len(folder.settings.tasks(list(data))) - len(tasks)
+    with show_progress(tasks, n_stored, visible) as bar:
+        if scheduler is None:
+            results = run_here(run, data, bar, n_jobs)
+        else:
+            results = run_on_cluster(run, data, bar, scheduler)
+        with closing(results):
+            for index, predictions, versions in results:
+                folder.record_versions(versions)
+                folder.write(tasks[index], predictions)
+                bar.finish(index)

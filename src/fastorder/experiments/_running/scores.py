@@ -1,0 +1,145 @@
+"""From stored predictions to scores, under the names that the paper's authors use."""
+
+import warnings
+from collections.abc import Callable, Collection
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm.auto import tqdm
+
+from ... import metrics
+from ..._solver import TimeLimitWarning
+from ..._utils.files import atomic_write, write_csv
+from ..._variants import VARIANTS
+from .folder import Folder
+from .noise import Level, spell_level
+from .protocol import Task
+
+LABEL_METRICS: dict[str, Callable[..., float]] = {
+    "afrd": metrics.afrd,
+    "example_precision": metrics.precision,
+    "example_recall": metrics.recall,
+    "f1": metrics.f_score,
+    "hamming_accuracy": metrics.hamming_accuracy,
+    "jaccard": metrics.jaccard,
+    "macro_f1": partial(metrics.f_score, average="macro"),
+    "macro_precision": partial(metrics.precision, average="macro"),
+    "macro_recall": partial(metrics.recall, average="macro"),
+    "mfrd": metrics.mfrd,
+    "micro_f1": partial(metrics.f_score, average="micro"),
+    "micro_precision": partial(metrics.precision, average="micro"),
+    "micro_recall": partial(metrics.recall, average="micro"),
+    "subset0_1": metrics.subset_accuracy,
+}
+ABSTENTION_METRICS: dict[str, Callable[..., float]] = {
+    "aabs": metrics.abstained_cells,
+    "abs": metrics.abstained_rows,
+    "arec": metrics.safe_cells,
+    "rec": metrics.safe_rows,
+    **{f"{name}_pa": metric for name, metric in LABEL_METRICS.items()},
+}
+# What the authors publish, in their order.
+METRICS = (
+    *LABEL_METRICS,
+    *("aabs", "abs", "arec", "f1_pa", "hamming_accuracy_pa", "rec", "subset0_1_pa"),
+)
+SCORE_COLUMNS = (*METRICS, "unproven")
+LOWER_IS_BETTER = ("afrd", "mfrd", "aabs", "abs", "unproven")
+
+
+class Cell(NamedTuple):
+    """What one mean is taken over the folds of."""
+
+    dataset: str
+    method: str
+    noise: Level
+
+
+# For each cell and metric, one value per repeat and fold.
+Scores = dict[Cell, dict[str, NDArray[np.float64]]]
+
+
+def score(
+    folder: Folder, rule: str, names: Collection[str] = METRICS, visible: bool = False
+) -> Scores:
+    """The scores of every cell whose folds are all stored. Variants also get "unproven"."""
+    settings = folder.settings
+    cells = list(map(Cell._make, product(folder.datasets, settings.all_methods, settings.noise)))
+    scores: Scores = {}
+    for cell in tqdm(cells, desc="Scoring", leave=False, delay=1) if visible else cells:
+        tasks = [
+            settings.task(cell.dataset, cell.noise, repeat, fold, cell.method)
+            for repeat, fold in settings.runs()
+        ]
+        if all(folder.file(task).exists() for task in tasks):
+            folds = {t: _score_fold(folder, t, cell.method, rule, names) for t in set(tasks)}
+            scores[cell] = {
+                name: np.array([folds[task][name] for task in tasks]) for name in folds[tasks[0]]
+            }
+    return scores
+
+
+def warn_unproven(scores: Scores) -> None:
+    if unproven := sum(cell["unproven"].sum() for cell in scores.values() if "unproven" in cell):
+        warnings.warn(
+            f"{unproven} orders were not proven optimal within the time limit; "
+            "the column 'unproven' of scores.csv says where",
+            TimeLimitWarning,
+            stacklevel=3,
+        )
+
+
+def tabulate(folder: Folder, scores: Scores) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """The header, and one row per fold, with None for a metric that a method does not have."""
+    rows = [
+        (*key, *run, *(values[name][i] if name in values else None for name in SCORE_COLUMNS))
+        for key, values in _by_written_key(scores)
+        for i, run in enumerate(folder.settings.runs())
+    ]
+    return [*Cell._fields, "repeat", "fold", *SCORE_COLUMNS], rows
+
+
+def write_scores(folder: Folder, scores: Scores) -> None:
+    """Write scores.csv, with a row per fold, and summary.csv, with a row per mean."""
+    header, rows = tabulate(folder, scores)
+    with atomic_write(folder.path / "scores.csv", "w") as stream:
+        write_csv(stream, [header, *rows])
+    rows = [
+        (*key, name, f"{values[name].mean():.4f}", f"{values[name].std():.4f}")
+        for key, values in _by_written_key(scores)
+        for name in METRICS
+        if name in values
+    ]
+    with atomic_write(folder.path / "summary.csv", "w") as stream:
+        write_csv(stream, [(*Cell._fields, "metric", "mean", "std"), *rows])
+
+
+def _by_written_key(scores: Scores) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
+    """A column has one type: if any noise level is a pair of rates, they are all text."""
+    as_text = any(isinstance(cell.noise, tuple) for cell in scores)
+    return [
+        ((dataset, method, spell_level(noise) if as_text else noise), values)
+        for (dataset, method, noise), values in scores.items()
+    ]
+
+
+def _score_fold(
+    folder: Folder, task: Task, method: str, rule: str, names: Collection[str]
+) -> dict[str, float]:
+    scores: dict[str, float] = {}
+    if method in VARIANTS:
+        truth, labels, partial_labels, proven = folder.read(
+            task, "truth", *(f"{method}.{part}" for part in (rule, "abstain", "proven"))
+        )
+        scores["unproven"] = int(np.count_nonzero(~proven))
+        groups = [(LABEL_METRICS, labels), (ABSTENTION_METRICS, partial_labels)]
+    else:
+        key = task.family if method in folder.settings.estimators else method
+        truth, labels = folder.read(task, "truth", key)
+        groups = [(LABEL_METRICS, labels)]
+    for group, predicted in groups:
+        scores |= {name: group[name](truth, predicted) for name in group if name in names}
+    return scores
