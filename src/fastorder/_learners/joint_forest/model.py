@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._ext.trees.joint_forest.members import count_most_members, weigh_members
+from ..._labels import find_frequencies, has_unknown, split_unknown
 from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import check_layout, check_range, check_starts, require
 from ..._utils.threads import cut, run_pieces
@@ -25,6 +26,10 @@ _PIECE_PAIRS = 2**20
 _BATCH_LEAVES = 2**22
 _BATCH_MEMBERS = 2**23
 _ARRAYS = ("member_starts", "members", "shares", "label_starts", "labels")
+_KIND, _KIND_WITH_UNKNOWN = "joint", "joint-unknown"
+# An unknown cell counts as its label's overall frequency, with this share of a known cell's weight.
+# So that frequency takes over where the known cells weigh less than two trees in a hundred do.
+_UNKNOWN_WEIGHT = 0.02
 
 
 class _Piece(NamedTuple):
@@ -38,6 +43,9 @@ class JointForest(Model):
 
     Leaf l holds the training rows `members[member_starts[l]:member_starts[l + 1]]`, whose `shares`
     sum to 1. Training row r has the labels `labels[label_starts[r]:label_starts[r + 1]]`.
+
+    If some training cells were unknown, a row lists label k as K + k where its cell is one of them,
+    and `frequencies` has each label's share of 1 among its known cells. There are then no pairs.
     """
 
     dtype = np.float32
@@ -51,6 +59,7 @@ class JointForest(Model):
     labels: NDArray[np.int32]
     n_labels: int
     n_states: int
+    frequencies: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
         for name in ("member_starts", "label_starts"):
@@ -61,7 +70,7 @@ class JointForest(Model):
         check_starts("member_starts", self.member_starts, len(self.members))
         check_starts("label_starts", self.label_starts, len(self.labels))
         check_range("members", self.members, 0, len(self.label_starts) - 2)
-        check_range("labels", self.labels, 0, self.n_labels - 1)
+        check_range("labels", self.labels, 0, self._n_columns - 1)
         check_range("shares", self.shares, LEAST_SHARE, 1)
         require(len(self.forests) == 1, "there must be a single forest")
         sizes = np.diff(self.member_starts)
@@ -73,11 +82,20 @@ class JointForest(Model):
         )
         falls = np.flatnonzero(np.diff(self.labels) <= 0) + 1
         require(np.isin(falls, self.label_starts).all(), "each row's labels must rise")
+        if self.frequencies is not None:
+            check_layout("frequencies", self.frequencies, np.float64, 1)
+            check_range("frequencies", self.frequencies, 0, 1)
+            require(len(self.frequencies) == self.n_labels, "each label must have a frequency")
 
     @classmethod
-    def from_trees(cls, trees: Iterable[Tree], Y: Any, n_features: int, n_states: int) -> Self:
-        """The forest of trees whose leaves hold the rows of Y."""
-        Y = sparse.csr_array(Y)
+    def from_trees(
+        cls, trees: Iterable[Tree], Y: Any, n_features: int, n_states: int, weights: Any = None
+    ) -> Self:
+        """The forest of trees whose leaves hold the rows of Y, which may have unknown cells."""
+        Y, n_labels, frequencies = sparse.csr_array(Y), Y.shape[1], None
+        if has_unknown(Y):
+            frequencies = find_frequencies(Y, weights)
+            Y = sparse.hstack(split_unknown(Y), "csr").sorted_indices()
         packed, sizes, members, shares = zip(*trees, strict=True)
         return cls(
             Forests.join([Forest.merge(packed)], n_features),
@@ -86,11 +104,13 @@ class JointForest(Model):
             np.concatenate(shares),
             Y.indptr.astype(np.int64),
             Y.indices.astype(np.int32),
-            Y.shape[1],
+            n_labels,
             n_states,
+            frequencies,
         )
 
     def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        require(self.frequencies is None, "a forest with unknown cells gives marginals only")
         proba = np.empty((X.shape[0], count_pairs(self.n_labels), self.n_states))
         step = min(_PIECE_ROWS, _PIECE_PAIRS // max(proba.shape[1], 1))
         self._visit(X, n_threads, lambda rows, near: near.write_pair_proba(proba[rows]), step)
@@ -98,7 +118,7 @@ class JointForest(Model):
 
     def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         marginals = np.zeros((X.shape[0], self.n_labels))
-        self._visit(X, n_threads, lambda rows, near: near.write_marginals(marginals[rows]))
+        self._visit(X, n_threads, lambda rows, near: self._write_marginals(near, marginals[rows]))
         return marginals
 
     def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
@@ -107,6 +127,9 @@ class JointForest(Model):
     def marginals_and_empty(
         self, X: Any, n_threads: int
     ) -> tuple[sparse.csr_array, NDArray[np.float64]]:
+        if self.frequencies is not None:
+            marginals = self.marginals(X, n_threads)
+            return sparse.csr_array(marginals), np.maximum(1 - marginals.sum(axis=1), 0)
         blocks, empty = {0: sparse.csr_array((0, self.n_labels))}, np.empty(X.shape[0])
 
         def work(rows: slice, near: Neighbours) -> None:
@@ -116,6 +139,7 @@ class JointForest(Model):
         return sparse.vstack([blocks[start] for start in sorted(blocks)], "csr"), empty
 
     def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
+        require(self.frequencies is None, "a forest with unknown cells gives marginals only")
         parts: dict[int, Neighbours] = {}
 
         def weigh(piece: _Piece) -> None:
@@ -130,7 +154,7 @@ class JointForest(Model):
         marginals = np.zeros((X.shape[0], self.n_labels))
 
         def work(rows: slice, near: Neighbours) -> None:
-            near.write_marginals(marginals[rows])
+            self._write_marginals(near, marginals[rows])
             marginals[rows][np.diff(near.starts) == 0] = np.nan
 
         self._visit(X, n_threads, work, out_of_bag=True)
@@ -138,15 +162,33 @@ class JointForest(Model):
 
     def to_arrays(self) -> Groups:
         arrays = self.forests.to_arrays() | {name: getattr(self, name) for name in _ARRAYS}
-        return make_group(_name_group(self.n_labels), "joint", arrays)
+        if self.frequencies is None:
+            return make_group(_name_group(self.n_labels), _KIND, arrays)
+        return make_group("labels", _KIND_WITH_UNKNOWN, arrays | {"frequencies": self.frequencies})
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
-        group = _name_group(stored.n_labels)
-        require(stored.kinds == {group: "joint"}, "models are missing")
-        own = dict(zip(_ARRAYS, stored.group(group, *_ARRAYS), strict=True))
+        if stored.kinds == {"labels": _KIND_WITH_UNKNOWN}:
+            group, names = "labels", [*_ARRAYS, "frequencies"]
+        else:
+            group, names = _name_group(stored.n_labels), [*_ARRAYS]
+            require(stored.kinds == {group: _KIND}, "models are missing")
+        own = dict(zip(names, stored.group(group, *names), strict=True))
         forests = Forests.from_arrays(stored, group)
         return cls(forests, **own, n_labels=stored.n_labels, n_states=stored.n_states)
+
+    @property
+    def _n_columns(self) -> int:
+        return self.n_labels if self.frequencies is None else 2 * self.n_labels
+
+    def _write_marginals(self, near: Neighbours, zeros: NDArray[np.float64]) -> None:
+        if self.frequencies is None:
+            near.write_marginals(zeros)
+            return
+        near.write_marginals(sums := np.zeros((len(near), self._n_columns)))
+        ones, unknown = np.hsplit(sums, 2)
+        guessed = _UNKNOWN_WEIGHT * unknown
+        np.minimum((ones + guessed * self.frequencies) / (1 - unknown + guessed), 1, out=zeros)
 
     def _visit(
         self,
@@ -181,7 +223,10 @@ class JointForest(Model):
     def _weigh(self, leaves: NDArray[np.int32], first_member: int = -1) -> Neighbours:
         arrays = self.member_starts, self.members, self.shares
         weighed = weigh_members(leaves, *arrays, len(self.label_starts) - 1, first_member)
-        return Neighbours(*weighed, self.label_starts, self.labels, self.n_labels)
+        return Neighbours(*weighed, self.label_starts, self.labels, self._n_columns)
+
+
+READERS: dict[str, type[Model]] = dict.fromkeys((_KIND, _KIND_WITH_UNKNOWN), JointForest)
 
 
 def _name_group(n_labels: int) -> str:
