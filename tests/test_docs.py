@@ -1,6 +1,7 @@
 """Runs the examples in the README, the docs and the docstrings, and follows the docs' links."""
 
 import doctest
+import json
 import os
 import pkgutil
 import re
@@ -8,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from functools import cache
 from importlib import import_module
 from itertools import chain, count, pairwise
 from pathlib import Path
@@ -19,7 +21,7 @@ from markdown_it import MarkdownIt
 import fastorder
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 REAL_FILES = {"tutorial.md": ("emotions.arff", "emotions.xml")}
 MODULES = [module.name for module in pkgutil.walk_packages(fastorder.__path__, "fastorder.")]
 # These classes give the package as their module, so the finder skips them where they are defined.
@@ -42,9 +44,15 @@ DOCTESTS = [
     if test.examples
 ]
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+def name_page(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
 
 
+each_page = pytest.mark.parametrize("page", PAGES, ids=name_page)
+
+
+@cache
 def parse(page):
     return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
 
@@ -67,32 +75,40 @@ def extract_script(page):
             for match in re.finditer(r"^\$ ((?:.*\\\n)*.*)", text, re.MULTILINE):
                 command = match[1].replace("\\\n", "")
                 line = offset + text.count("\n", 0, match.start())
-                lines[line] = f"__import__('subprocess').check_call({command!r}, shell=True)"
+                lines[line] = f"__shell__({command!r})"
     return "\n".join(lines.get(line, "") for line in range(max(lines, default=-1) + 1))
 
 
-def run_page(page, folder, environment):
-    """A process of its own keeps what one page installs or configures away from the others."""
-    runner = f"exec(compile(__import__('sys').stdin.buffer.read(), {str(page)!r}, 'exec'))"
-    return subprocess.run(
-        [sys.executable, "-c", runner],
-        input=extract_script(page),
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        encoding="utf-8",
-    )
-
-
 @pytest.fixture(scope="module")
-def environment():
-    """That of a user who has activated this interpreter's environment, and has no shared data."""
+def run_page(tmp_path_factory):
+    """Runs a page in a folder, as a user who has activated this environment and has no shared data.
+
+    A process of its own keeps what one page installs or configures away from the others.
+    """
     folders = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
-    return {name: value for name, value in os.environ.items() if name != "FASTORDER_SHARED"} | {
+    environment = {name: value for name, value in os.environ.items() if name != "FASTORDER_SHARED"}
+    environment |= {
         "PATH": os.pathsep.join([*folders, os.environ.get("PATH", os.defpath)]),
         "MPLBACKEND": "agg",
         "PYTHONUTF8": "1",
     }
+
+    def run(page, folder):
+        output = tmp_path_factory.mktemp("output")
+        request = [str(page), extract_script(page), str(folder), str(output)]
+        print(json.dumps(request), file=runner.stdin, flush=True)
+        status = int(runner.stdout.readline())
+        streams = ((output / stream).read_text(encoding="utf-8") for stream in "12")
+        return subprocess.CompletedProcess(page, status, *streams)
+
+    with subprocess.Popen(
+        [sys.executable, ROOT / "tests" / "support" / "page_runner.py"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=environment,
+        text=True,
+    ) as runner:
+        yield run
 
 
 def find_anchors(page):
@@ -119,11 +135,11 @@ def find_broken_links(page):
             yield address
 
 
-@pytest.mark.parametrize("page", [*filter(extract_script, PAGES)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, environment, request):
+@pytest.mark.parametrize("page", [*filter(extract_script, PAGES)], ids=name_page)
+def test_examples_run(page, tmp_path, run_page, request):
     for name in REAL_FILES.get(page.name, ()):
         shutil.copy(request.getfixturevalue("shared") / "data" / name, tmp_path)
-    run = run_page(page, tmp_path, environment)
+    run = run_page(page, tmp_path)
     assert run.returncode == 0, run.stdout + run.stderr
 
 
@@ -150,7 +166,7 @@ def test_docstring_examples_are_found():
     assert {"Orders.from_labels", "OrderClassifier"} <= {test.name for test in DOCTESTS}
 
 
-def test_a_failing_example_is_caught_at_its_line(tmp_path, environment):
+def test_a_failing_example_is_caught_at_its_line(tmp_path, run_page):
     page = tmp_path / "page.md"
     page.write_text(
         "```python\nword = 'shared'\n```\n"
@@ -159,9 +175,30 @@ def test_a_failing_example_is_caught_at_its_line(tmp_path, environment):
         "- In a list:\n  ```python\n  print(word, open('help.txt').read(5))\n  ```\n"
         "```console\n$ exit 3\n```\n"
     )
-    run = run_page(page, tmp_path, environment)
+    run = run_page(page, tmp_path)
     assert (run.returncode, run.stdout) == (1, "shared Usage\n")
     assert 'page.md", line 17' in run.stderr
+
+
+def test_a_failing_command_is_caught(tmp_path, run_page):
+    page = tmp_path / "page.md"
+    page.write_text("```console\n$ fastorder --version\n$ fastorder solve 'no such.npy'\n```\n")
+    run = run_page(page, tmp_path)
+    assert run.returncode == 1
+    assert fastorder.__version__ in run.stdout
+    assert "no such.npy" in run.stderr.partition("Traceback")[0]
+    assert 'page.md", line 3' in run.stderr
+
+
+def test_a_page_changes_neither_its_commands_nor_the_next_page(tmp_path, run_page):
+    first, second = tmp_path / "first.md", tmp_path / "second.md"
+    first.write_text(
+        "```python\nimport fastorder, pandas\nfastorder.__version__ = pandas.mark = 'x'\n```\n"
+        "```console\n$ fastorder --version\n```\n"
+    )
+    second.write_text("```python\nimport pandas\nprint(hasattr(pandas, 'mark'))\n```\n")
+    assert fastorder.__version__ in run_page(first, tmp_path).stdout
+    assert run_page(second, tmp_path).stdout == "False\n"
 
 
 def test_a_broken_link_is_caught(tmp_path):
