@@ -196,3 +196,33 @@ def test_the_ends_of_beta():
     assert metrics.f_score(TRUE, FULL, beta=np.inf) == metrics.recall(TRUE, FULL)
     with pytest.raises(ValueError, match="beta"):
         metrics.f_score(TRUE, FULL, beta=-1)
+
+
+UNKNOWN = np.array([[0, 1, 0], [0, 0, 1], [1, 1, 1], [1, 0, 0]], bool)
+WITH_UNKNOWN = [
+    lambda Y: np.where(UNKNOWN, np.nan, Y),
+    lambda Y: sparse.csr_array(np.where(UNKNOWN, np.nan, Y)),
+    lambda Y: np.ma.array(np.where(UNKNOWN, 7, Y), mask=UNKNOWN),
+    lambda Y: pd.DataFrame(Y).astype("boolean").mask(UNKNOWN),
+    lambda Y: pd.DataFrame(Y).astype("Int8").mask(UNKNOWN),
+]
+
+
+@pytest.mark.parametrize("hide", WITH_UNKNOWN)
+def test_an_unknown_cell_is_neither_0_nor_1(hide):
+    true = hide(TRUE)
+    for metric in AUTHORS_NAMES.values():
+        for predicted in (FULL, PARTIAL):
+            assert metric(true, predicted) == metric(TRUE, np.where(UNKNOWN, -1, predicted))
+    assert metrics.abstained_cells(true, PARTIAL) == 4 / 6
+    assert metrics.abstained_rows(true, FULL) == 0
+    assert metrics.safe_cells(true, np.ones((4, 3))) == 3 / 6
+    assert metrics.safe_rows(true, np.ones((4, 3))) == 1 / 3
+    assert metrics.mean_ir(true) == 1
+    # One pair is known in each of three rows, in the states 0, 2 and 3.
+    orders = Orders.from_labels([[1, 0, 0], [1, 0, 0], [0, 0, 0], [1, 1, 1]])
+    assert metrics.order_hamming_accuracy(true, orders) == 2 / 3
+    assert metrics.order_subset_accuracy(true, orders) == 2 / 3
+    assert metrics.order_f_score(true, orders) == 2 / 3
+    with pytest.raises(ValueError, match="y_pred must hold only 0, 1, -1; got nan"):
+        metrics.f_score(TRUE, true)

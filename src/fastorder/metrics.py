@@ -1,9 +1,9 @@
 """Scores of label vectors, of label vectors with abstentions, of orders, and of a data set.
 
 A score of label vectors takes `(y_true, y_pred)`, each `(n, K)`, dense or sparse; sparse ones are
-never made dense. `y_true` holds 0 and 1. In `y_pred`, -1 is an abstention: only the decided cells
-are then scored, rows or labels with nothing decided are left out, and the score is 0 if nothing at
-all is decided.
+never made dense. `y_true` holds 0 and 1, and an unknown cell (NaN, `pandas.NA` or masked) is left
+out of every score. In `y_pred`, -1 is an abstention: only the decided cells are then scored. Rows
+or labels with nothing to score are left out, and the score is 0 if there is nothing at all.
 
 >>> f_score([[1, 1, 0], [0, 0, 0]], [[1, 0, -1], [0, 0, 0]])
 0.8333333333333333
@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from ._missing import missing_as_nan
 from ._orders import Orders
 from ._variants import N_STATES, check_option
 
@@ -44,6 +45,8 @@ __all__ = [
 _Mask = NDArray[np.bool_]
 # The axis to sum over for a count in each label, or in each row.
 _LABELS, _ROWS = 0, 1
+# The state of a pair of labels that are both 0.
+_NEITHER = 2
 
 
 def hamming_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:
@@ -99,23 +102,25 @@ def mfrd(y_true: ArrayLike, y_pred: ArrayLike) -> float:
 def abstained_cells(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of cells abstained on: the paper's AABS."""
     rows = _count(y_true, y_pred, _ROWS)
-    return float(rows.abstained.sum() / rows.n_cells)
+    return float(_ratio(rows.abstained.sum(), rows.known.sum()))
 
 
 def abstained_rows(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of rows with any abstention: the paper's ABS."""
-    return _mean(_count(y_true, y_pred, _ROWS).abstained > 0)
+    rows = _count(y_true, y_pred, _ROWS)
+    return _mean(rows.abstained[rows.known > 0] > 0)
 
 
 def safe_cells(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of cells that are right or abstained on: the paper's AREC."""
     rows = _count(y_true, y_pred, _ROWS)
-    return float((rows.n_cells - rows.errors.sum()) / rows.n_cells)
+    return float(_ratio((rows.known - rows.errors).sum(), rows.known.sum()))
 
 
 def safe_rows(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of rows with no wrong decided cell: the paper's REC."""
-    return _mean(_count(y_true, y_pred, _ROWS).errors == 0)
+    rows = _count(y_true, y_pred, _ROWS)
+    return _mean(rows.errors[rows.known > 0] == 0)
 
 
 def order_hamming_accuracy(y_true: Orders | ArrayLike, y_pred: Orders) -> float:
@@ -124,14 +129,14 @@ def order_hamming_accuracy(y_true: Orders | ArrayLike, y_pred: Orders) -> float:
     >>> order_hamming_accuracy([[1, 0, 0]], Orders.from_labels([[1, 0, 1]]))
     0.3333333333333333
     """
-    true, predicted = _states(y_true, y_pred)
-    return _mean(true == predicted)
+    true, predicted, known = _states(y_true, y_pred)
+    return _mean((true == predicted)[known])
 
 
 def order_subset_accuracy(y_true: Orders | ArrayLike, y_pred: Orders) -> float:
     """The share of instances with every pair in the same state."""
-    true, predicted = _states(y_true, y_pred)
-    return _mean((true == predicted).all(axis=1))
+    true, predicted, known = _states(y_true, y_pred)
+    return _mean((true == predicted).all(axis=1, where=known))
 
 
 def order_f_score(
@@ -158,7 +163,8 @@ def order_jaccard(
 def mean_ir(Y: ArrayLike) -> float:
     """MeanIR: the mean over labels of (count of the commonest label / count of the label).
 
-    It is infinite if some label never occurs.
+    It is infinite if some label never occurs. With unknown cells, a label's count is its share of
+    its known cells.
     """
     return float(_imbalance_ratios(Y).mean())
 
@@ -174,9 +180,9 @@ def cv_ir(Y: ArrayLike) -> float:
     return float(ratios.std(ddof=1) / ratios.mean()) if len(ratios) > 1 else 0.0
 
 
-def _check(name: str, Y: Any, allowed: tuple[int, ...]) -> Any:
+def _check(name: str, Y: Any, allowed: tuple[int, ...], may_be_unknown: bool = False) -> Any:
     """`Y` as an array, sparse if it was, once its shape and values are known to be right."""
-    array: Any = sparse.csr_array(Y, copy=True) if sparse.issparse(Y) else np.asarray(Y)
+    array: Any = sparse.csr_array(Y, copy=True) if sparse.issparse(Y) else missing_as_nan(Y)
     if array.ndim != 2 or 0 in array.shape:
         raise ValueError(f"{name} must have shape (n, K) with n, K >= 1; got {array.shape}")
     values = array
@@ -185,6 +191,8 @@ def _check(name: str, Y: Any, allowed: tuple[int, ...]) -> Any:
         array.sum_duplicates()
         values = array.data
     wrong = values[~np.isin(values, allowed)]
+    if may_be_unknown:
+        wrong = wrong[wrong == wrong]
     if wrong.size:
         raise ValueError(
             f"{name} must hold only {', '.join(map(str, allowed))}; got {wrong.item(0)!r}"
@@ -192,15 +200,24 @@ def _check(name: str, Y: Any, allowed: tuple[int, ...]) -> Any:
     return array
 
 
+def _split_truth(name: str, Y: Any) -> tuple[Any, Any]:
+    """The cells that are 1, and those that are unknown."""
+    table = _check(name, Y, (0, 1), may_be_unknown=True)
+    return table == 1, table != table
+
+
 class _Counts(NamedTuple):
-    """The cells of each row, or of each label. The first three count decided cells only."""
+    """The known cells of each row, or of each label. The first three count decided cells only."""
 
     hits: NDArray[np.int64]
     extras: NDArray[np.int64]
     misses: NDArray[np.int64]
     abstained: NDArray[np.int64]
-    decided: NDArray[np.int64]
-    n_cells: int
+    known: NDArray[np.int64]
+
+    @property
+    def decided(self) -> NDArray[np.int64]:
+        return self.known - self.abstained
 
     @property
     def errors(self) -> NDArray[np.int64]:
@@ -208,16 +225,22 @@ class _Counts(NamedTuple):
 
 
 def _count(y_true: ArrayLike, y_pred: ArrayLike, axis: int) -> _Counts:
-    tables = _check("y_true", y_true, (0, 1)), _check("y_pred", y_pred, (0, 1, -1))
-    if (shape := tables[0].shape) != tables[1].shape:
-        raise ValueError(f"y_true has shape {shape} but y_pred has shape {tables[1].shape}")
-    true, predicted, left_open = tables[0] == 1, tables[1] == 1, tables[1] == -1
-    n_true, n_predicted, abstained, hits, open_true = (
-        cells.sum(axis=axis, dtype=np.int64)
-        for cells in (true, predicted, left_open, true * predicted, true * left_open)
+    (true, unknown), table = _split_truth("y_true", y_true), _check("y_pred", y_pred, (0, 1, -1))
+    if true.shape != table.shape:
+        raise ValueError(f"y_true has shape {true.shape} but y_pred has shape {table.shape}")
+
+    def count(cells: Any) -> NDArray[np.int64]:
+        return cells.sum(axis=axis, dtype=np.int64)
+
+    predicted, left_open = table == 1, table == -1
+    hits = count(true * predicted)
+    return _Counts(
+        hits,
+        extras=count(predicted) - count(unknown * predicted) - hits,
+        misses=count(true) - count(true * left_open) - hits,
+        abstained=count(left_open) - count(unknown * left_open),
+        known=true.shape[axis] - count(unknown),
     )
-    extras, misses = n_predicted - hits, n_true - open_true - hits
-    return _Counts(hits, extras, misses, abstained, shape[axis] - abstained, shape[0] * shape[1])
 
 
 def _mean(values: Any) -> float:
@@ -250,20 +273,28 @@ def _false_rate_differences(y_true: ArrayLike, y_pred: ArrayLike) -> NDArray[np.
     return np.abs(false_positive - _ratio(labels.misses, relevant))[labels.decided > 0]
 
 
-def _states(y_true: Orders | ArrayLike, y_pred: Orders) -> tuple[NDArray[Any], NDArray[Any]]:
+def _states(y_true: Orders | ArrayLike, y_pred: Orders) -> tuple[NDArray[Any], NDArray[Any], _Mask]:
+    """The states of both, and the pairs whose true state is known, in the rows that have any."""
     if not isinstance(y_pred, Orders):
         raise TypeError(f"y_pred must be Orders; got {type(y_pred).__name__}")
-    true = y_true if isinstance(y_true, Orders) else Orders.from_labels(y_true, y_pred.order)
+    if isinstance(y_true, Orders):
+        true, known = y_true, np.ones(y_true.states.shape, bool)
+    else:
+        table = missing_as_nan(y_true)[None] if np.ndim(y_true) == 1 else y_true
+        ones, unknown = _split_truth("y_true", table)
+        true = Orders.from_labels(ones, y_pred.order)
+        known = Orders.from_labels(unknown).states == _NEITHER
     if true.order != y_pred.order or true.states.shape != y_pred.states.shape:
         raise ValueError(f"y_true is {true!r} but y_pred is {y_pred!r}")
-    if not true.states.size:
-        raise ValueError("scores of orders need at least one instance and two labels")
-    return true.states, y_pred.states
+    if not known.any():
+        raise ValueError("scores of orders need an instance with two labels that are known")
+    rows = known.any(axis=1)
+    return true.states[rows], y_pred.states[rows], known[rows]
 
 
 def _indicators(y_true: Orders | ArrayLike, y_pred: Orders, relevant: Any) -> list[_Mask]:
     """The one-hot states of both, with the indicators that are not relevant cleared."""
-    both = _states(y_true, y_pred)
+    *both, known = _states(y_true, y_pred)
     states = np.arange(N_STATES[y_pred.order])
     shape = (y_pred.states.shape[1], len(states))
     mask = np.asarray(list(relevant))
@@ -274,9 +305,12 @@ def _indicators(y_true: Orders | ArrayLike, y_pred: Orders, relevant: Any) -> li
             f"relevant must list states from 0 to {states[-1]}, "
             f"or be a boolean mask of shape {shape}"
         )
-    return [((one[..., None] == states) & mask).reshape(len(one), -1) for one in both]
+    counted = mask & known[..., None]
+    return [((one[..., None] == states) & counted).reshape(len(one), -1) for one in both]
 
 
 def _imbalance_ratios(Y: ArrayLike) -> NDArray[np.float64]:
-    counts = _check("Y", Y, (0, 1)).sum(axis=0, dtype=np.float64)
+    ones, unknown = _split_truth("Y", Y)
+    n = ones.shape[0]
+    counts = ones.sum(axis=0) * _ratio(n, n - unknown.sum(axis=0))
     return np.divide(counts.max(), counts, out=np.full(len(counts), np.inf), where=counts > 0)
