@@ -9,12 +9,16 @@ import pytest
 from learning import make_problem, small
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.tree import DecisionTreeRegressor
 
 from fastorder._ext.trees.joint_forest.grow import Grower
 from fastorder._learners.joint_forest import columns as joint_columns
 from fastorder._learners.joint_forest import growth as joint_growth
 from fastorder._learners.joint_forest.columns import make_columns
-from fastorder._learners.joint_forest.growth import JointSettings, grow_trees
+from fastorder._learners.joint_forest.growth import JointSettings, find_importances, grow_trees
+from fastorder._learners.joint_forest.guides import LabelGuide
+
+GO_ON = np.zeros(1, np.uint8)
 
 
 def make_features(random, n):
@@ -36,7 +40,7 @@ def make_features(random, n):
 
 def grow(X, targets, weights=None, max_features=None, min_leaf=1, max_depth=10**9, seed=0):
     settings = targets.shape[1], max_features or X.shape[1], min_leaf, max_depth
-    grower = Grower(make_columns(X, 1), *settings, lambda: None)
+    grower = Grower(make_columns(X, 1), *settings, GO_ON)
     return grower.grow(
         np.float32(targets), np.ones(len(targets)) if weights is None else weights, seed
     )
@@ -88,7 +92,9 @@ def test_every_split_is_the_best_and_every_leaf_is_final(seed):
     weights[0] = weights.max() or 1
     min_leaf, max_depth = random.choice([1, 1, 2, 5]), random.choice([3, 100, 100])
     some = seed % 2 and random.integers(1, X.shape[1] + 1)
-    splits, sizes, members = grow(X, targets, np.float64(weights), some, min_leaf, max_depth, seed)
+    splits, sizes, members, _ = grow(
+        X, targets, np.float64(weights), some, min_leaf, max_depth, seed
+    )
 
     leaves = np.split(members, np.cumsum(sizes)[:-1])
     weights = weights / weights.max()
@@ -126,7 +132,7 @@ def test_candidates_are_drawn_evenly_from_all_features(n_absent):
     for k in range(10):
         X[: 7 + k, k] = 1  # the last four are dense
     n_drawn = X.shape[1] * 3 // 10
-    grower = Grower(make_columns(X, 1), 1, n_drawn, 1, 1, lambda: None)
+    grower = Grower(make_columns(X, 1), 1, n_drawn, 1, 1, GO_ON)
     targets = np.float32(target[:, None])
     roots = [
         grower.grow(targets, np.ones(40), seed * 7919**3)[0]["test"][0] // 2 for seed in range(4000)
@@ -153,7 +159,7 @@ def test_a_very_deep_tree_on_very_wide_rows():
     X = sparse.csr_array(
         (np.ones(n, np.float32), np.arange(n) * 100, np.arange(n + 1)), (n, n_features)
     )
-    splits, sizes, _ = grow(X, np.arange(n)[:, None], max_features=10)
+    splits, sizes, *_ = grow(X, np.arange(n)[:, None], max_features=10)
     assert_array_equal(sizes, np.ones(n))
     assert (splits["left"] >= 0).sum() == n - 2
 
@@ -234,27 +240,45 @@ def test_rows_without_any_label_give_a_single_leaf(n_labels):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_abandons_the_trees_that_are_growing(n_jobs, monkeypatch):
-    """The first poll presses Ctrl-C, and no tree may be finished after that."""
-    poll, pressed, running, finished = joint_growth._Plan.poll, threading.Lock(), [], []
+    """The first tree presses Ctrl-C, and no tree may be finished after that."""
+    pressed, abandoned = threading.Lock(), threading.Event()
 
-    def press(plan):
-        if pressed.acquire(blocking=False):
-            _thread.interrupt_main()
-        time.sleep(0.2)
-        poll(plan)
+    class Interrupted:
+        def __init__(self, *settings):
+            self.stop, self.grower = settings[-1], Grower(*settings)
 
-    def grow_batch(*arguments, grow_batch=joint_growth._grow_batch):
-        running.append(ended := threading.Event())
-        try:
-            finished.append(grow_batch(*arguments))
-        finally:
-            ended.set()
+        def grow(self, *arguments):
+            if pressed.acquire(blocking=False):
+                _thread.interrupt_main()
+            for _ in range(6000):
+                if self.stop[0]:
+                    break
+                time.sleep(0.01)
+            try:
+                return self.grower.grow(*arguments)
+            except InterruptedError:
+                abandoned.set()
+                raise
 
-    monkeypatch.setattr(joint_growth._Plan, "poll", press)
-    monkeypatch.setattr(joint_growth, "_grow_batch", grow_batch)
-    random = np.random.default_rng(0)
-    X, Y = random.random((30_000, 30), np.float32), random.random((30_000, 8)) < 0.3
+    monkeypatch.setattr(joint_growth, "Grower", Interrupted)
+    monkeypatch.setattr(joint_growth, "_TASK_ROWS", 1)
     with pytest.raises(KeyboardInterrupt):
-        list(grow_trees(JointSettings(max_features=None), X, sparse.csr_array(Y), None, n_jobs, 0))
-    assert all(ended.wait(60) for ended in running)
-    assert not finished
+        small("joint-forest", n_jobs=n_jobs).fit(*make_problem()[:2])
+    assert abandoned.wait(60)
+
+
+def test_an_unknown_cell_guides_the_splits_as_its_labels_frequency():
+    Y = sparse.csc_array(np.uint8([[1, 0, 2], [2, 2, 2], [0, 1, 2], [0, 1, 2]]))
+    targets = LabelGuide.of(Y, np.array([2.0, 9, 1, 1])).draw_targets(None, 3)
+    assert_array_equal(targets, [[1, 0, 0], [0.5, 0.5, 0], [0, 1, 0], [0, 1, 0]])
+
+
+def test_importances_are_scikit_learns():
+    random = np.random.default_rng(0)
+    X = np.float32(random.normal(size=(300, 4)))
+    Y = X[:, :3] * [3, 1, 0.3] + random.normal(size=(300, 3)) > 0
+    params = {"max_features": None, "max_depth": 3}
+    settings = JointSettings(2, bootstrap=False, **params)
+    trees = grow_trees(settings, X, LabelGuide.of(Y, None), None, 1, 0)
+    expected = DecisionTreeRegressor(**params).fit(X, Y).feature_importances_
+    assert_allclose(find_importances(trees, 4), expected, atol=1e-5)

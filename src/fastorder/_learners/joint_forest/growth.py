@@ -1,25 +1,24 @@
 """Growing the joint forest's trees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.parallel import delayed
 
 from ..._ext.trees.joint_forest.grow import Grower
-from ..._utils.alignment import align
 from ..._utils.progress import progress
-from ..._utils.threads import count_threads, cut
-from ..._utils.workers import run_fits
+from ..._utils.threads import cut
+from ..._utils.workers import Workers
 from ..packed.trees import Forest
 from ..tree_settings import VALID, Limits, draw_seeds
 from .columns import Columns, make_columns
+from .guides import Guide
 
-# A task grows trees on about this many rows in all, which outweighs joblib's cost for it.
+# A task grows trees on about this many rows in all, which outweighs the cost of handing it out.
 _TASK_ROWS = 10_000
 # Even the lightest member of a leaf has a positive share.
 LEAST_SHARE = np.finfo(np.float64).tiny
@@ -53,57 +52,66 @@ class JointSettings(BaseEstimator):
 
 
 class Tree(NamedTuple):
-    """A packed tree. Its leaves have `sizes` training rows each: the `members`, with `shares`."""
+    """A packed tree. Its leaves have `sizes` training rows each: the `members`, with `shares`.
+
+    `importances` is each split's share of the tree's decrease in impurity.
+    """
 
     packed: Forest
     sizes: NDArray[np.int32]
     members: NDArray[np.int32]
     shares: NDArray[np.float64]
+    importances: NDArray[np.float32]
 
 
-@dataclass
-class _Plan:
-    """The checked settings, as numbers. Threads share one, and so see `is_abandoned`."""
+def find_importances(trees: Iterable[Tree], n_features: int) -> NDArray[np.float64]:
+    """Each feature's mean share of a tree's decrease in impurity. All are 0 if there is none."""
+    sums = np.zeros(n_features)
+    for tree in trees:
+        np.add.at(sums, tree.packed.splits["test"] // 2, tree.importances.astype(np.float64))
+    return sums / (sums.sum() or 1)
+
+
+class _Plan(NamedTuple):
+    """The checked settings, as numbers."""
 
     n_components: int
     max_features: int
     min_leaf: int
     max_depth: int
     bootstrap: bool
-    is_abandoned: bool = False
 
-    def poll(self) -> None:
-        """Being Python code, this also lets the main thread see Ctrl-C."""
-        if self.is_abandoned:
-            raise InterruptedError("the fit was abandoned")
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Training:
+    """What all trees share. It is one object, so that Dask sends it only once."""
+
+    plan: _Plan
+    columns: Columns
+    guide: Guide
+    weights: NDArray[np.float64] | None
 
 
 def grow_trees(
     settings: JointSettings,
     X: Any,
-    Y: sparse.csr_array,
+    guide: Guide,
     weights: NDArray[np.float64] | None,
     n_jobs: int | None,
     verbose: int,
 ) -> Iterator[Tree]:
     """Yield the trees in order. Each depends on its seed alone."""
-    plan = _make_plan(settings, *X.shape)
+    plan, workers = _make_plan(settings, *X.shape), Workers(n_jobs)
     seeds = draw_seeds(settings)
-    columns = make_columns(X, count_threads(n_jobs))
-    # A projection needs a row only for each label that occurs.
-    if Y.shape[1] > plan.n_components:
-        Y = Y[:, np.unique(Y.indices)]
-    Y = Y.astype(np.float32)
-    tasks = cut(len(seeds), _TASK_ROWS // X.shape[0])
-    # The arrays are arguments of their own, so that Dask sends each only once.
-    calls = (delayed(_grow_batch)(plan, seeds[task], Y, weights, *columns) for task in tasks)
-    try:
-        with progress("Fitting", len(seeds), "tree", verbose) as advance:
-            for trees in run_fits(calls, len(tasks), "task", n_jobs, 0, prefer="threads"):
-                advance(len(trees))
-                yield from trees
-    finally:
-        plan.is_abandoned = True
+    training = _Training(plan, make_columns(X, workers.n_threads), guide, weights)
+    tasks = (seeds[task] for task in cut(len(seeds), _TASK_ROWS // X.shape[0]))
+    with (
+        progress("Fitting", len(seeds), "tree", verbose) as advance,
+        closing(workers.run(_grow_batch, training, tasks)) as batches,
+    ):
+        for trees in batches:
+            advance(len(trees))
+            yield from trees
 
 
 def _make_plan(settings: JointSettings, n: int, n_features: int) -> _Plan:
@@ -120,22 +128,16 @@ def _make_plan(settings: JointSettings, n: int, n_features: int) -> _Plan:
     )
 
 
-def _grow_batch(plan: _Plan, seeds: Any, Y: Any, weights: Any, *columns: Any) -> list[Tree]:
-    weights, columns = align((weights, columns))
-    n, n_labels = Y.shape
-    n_targets = min(n_labels, plan.n_components)
-    grower = Grower(
-        Columns(*columns), n_targets, plan.max_features, plan.min_leaf, plan.max_depth, plan.poll
-    )
-    labels = Y.toarray() if n_labels == n_targets else None
-    trees = []
+def _grow_batch(training: _Training, seeds: Any, stop: NDArray[np.uint8]) -> list[Tree]:
+    plan, columns, guide = training.plan, training.columns, training.guide
+    limits = plan.max_features, plan.min_leaf, plan.max_depth
+    grower, trees = None, []
     for seed in seeds:
         random = np.random.default_rng(seed)
-        sample = _draw_sample(random, n, weights, plan.bootstrap)
+        sample = _draw_sample(random, columns.places.shape[1], training.weights, plan.bootstrap)
         tree_seed = int(random.integers(2**63))
-        targets = labels
-        if targets is None:
-            targets = Y @ random.standard_normal((n_labels, n_targets), np.float32)
+        targets = guide.draw_targets(random, plan.n_components)
+        grower = grower or Grower(columns, targets.shape[1], *limits, stop)
         trees.append(_pack(*grower.grow(targets, sample, tree_seed), sample))
     return trees
 
@@ -151,10 +153,17 @@ def _draw_sample(
 
 
 def _pack(
-    splits: NDArray[np.void], sizes: NDArray[np.int32], members: NDArray[np.int32], sample: Any
+    splits: NDArray[np.void],
+    sizes: NDArray[np.int32],
+    members: NDArray[np.int32],
+    decreases: NDArray[np.float64],
+    sample: Any,
 ) -> Tree:
     weights = sample[members]
     totals = np.add.reduceat(weights, np.cumsum(sizes) - sizes)
     shares = np.maximum(weights / np.repeat(totals, sizes), LEAST_SHARE)
     root = np.array([0 if len(splits) else ~0], np.int32)
-    return Tree(Forest(splits, root, np.empty((len(sizes), 0))), sizes, members, shares)
+    importances = (decreases / (decreases.sum() or 1)).astype(np.float32)
+    return Tree(
+        Forest(splits, root, np.empty((len(sizes), 0))), sizes, members, shares, importances
+    )

@@ -4,21 +4,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ..._utils.threads import count_threads
 from ..._variants import N_STATES
 from ..base import Learner, Model
 from ..tree_settings import with_bootstrap
 from .growth import grow_trees
-from .model import JointForest
+from .guides import LabelGuide
+from .model import READERS, JointForest
 
 
 class JointLearner(Learner):
     """One joint forest, whichever probabilities are asked for."""
 
     dtype = JointForest.dtype
-    readers: ClassVar[dict[str, type[Model]]] = {"joint": JointForest}
+    readers: ClassVar[dict[str, type[Model]]] = READERS
     is_one_model = True
     revision = 2
 
@@ -39,6 +39,6 @@ class JointLearner(Learner):
         return forest, forest.out_of_bag_marginals(X, count_threads(self.n_jobs))
 
     def _grow(self, X: Any, Y: Any, weights: Any, n_states: int, guide: Any = None) -> JointForest:
-        guide = sparse.csr_array(Y if guide is None else guide)
+        guide = LabelGuide.of(Y if guide is None else guide, weights)
         trees = grow_trees(self.prototype, X, guide, weights, self.n_jobs, self.verbose)
-        return JointForest.from_trees(trees, Y, X.shape[1], n_states)
+        return JointForest.from_trees(trees, Y, X.shape[1], n_states, weights)

@@ -96,7 +96,7 @@ class JointForest(Model):
         if has_unknown(Y):
             frequencies = find_frequencies(Y, weights)
             Y = sparse.hstack(split_unknown(Y), "csr").sorted_indices()
-        packed, sizes, members, shares = zip(*trees, strict=True)
+        packed, sizes, members, shares, _ = zip(*trees, strict=True)
         return cls(
             Forests.join([Forest.merge(packed)], n_features),
             np.cumsum(np.concatenate([[0], *sizes]), dtype=np.int64),

@@ -25,7 +25,6 @@ cdef class Candidates:
     cdef const int32_t* rows
     cdef const int32_t* slots
     cdef uint64_t state
-    cdef int64_t work
 
     cdef vector[int32_t] dense_order
     cdef vector[uint64_t] bits, summary

@@ -88,7 +88,6 @@ cdef class Candidates:
                 counts[column] += 1
         for i in range(n_touched):
             counts[touched[i]] = 0
-        self.work += self.n_entries - self.tables.back().first_entry
         return 0
 
     cdef void pop_table(self) noexcept nogil:
@@ -108,7 +107,6 @@ cdef class Candidates:
         self.n_wanted = 0
         if node.size > 2:
             self.n_wanted = count_shared(&self.state, self.max_features, n_listed, self.n_features)
-            self.work += min(self.max_features, n_listed)
 
     cdef bint next(self, const Node* node, Column* column) noexcept nogil:
         """Give the node's next candidate that is not constant, or false if there is none."""
@@ -160,7 +158,6 @@ cdef class Candidates:
         cdef uint64_t* summary = self.summary.data()
         cdef int64_t size = node.size, n_groups = self.summary.size(), i, place, group, word
         cdef uint64_t words, members
-        self.work += size
         if size <= 2 + n_groups // 16:
             for i in range(size):
                 out[i] = entries[places[rows[i]]]
@@ -195,7 +192,6 @@ cdef class Candidates:
         cdef int64_t i, count = 0
         cdef bint falls = False
         cdef entry_t entry
-        self.work += run.count
         for i in range(run.count):
             entry = entries[count] = entries[i]
             count += <uint32_t> slots[index_of(entry)] - start < size

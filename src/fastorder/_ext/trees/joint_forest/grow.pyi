@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,8 @@ class Grower:
         max_features: int,
         min_leaf: int,
         max_depth: int,
-        poll: Callable[[], object],
+        stop: NDArray[np.uint8],
     ) -> None: ...
     def grow(
         self, targets: NDArray[np.float32], weights: NDArray[np.float64], seed: int
-    ) -> tuple[NDArray[np.void], NDArray[np.int32], NDArray[np.int32]]: ...
+    ) -> tuple[NDArray[np.void], NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]: ...

@@ -9,7 +9,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
@@ -21,7 +21,6 @@ from ..split cimport Split32, make_test, round_down
 from ..split import SPLIT32
 
 cdef enum:
-    WORK_BETWEEN_POLLS = 1_000_000  # entries read: some milliseconds
     MOST_TABLES = 33  # each table's node has at most half of the rows of the one before
 
 # Lighter rows count as this share of the heaviest in splits, so that no square underflows.
@@ -47,24 +46,25 @@ cdef object to_array(const void* data, int64_t count, dtype):
 
 @cython.final
 cdef class Grower:
-    """One thread's memory for trees on these `columns`. `poll` may raise to abandon a tree."""
+    """One thread's memory for trees on these `columns`. Setting `stop[0]` makes `grow` raise."""
 
     cdef Candidates candidates
-    cdef object poll
+    cdef const uint8_t[::1] stop
     cdef int64_t n_rows, n_targets, max_depth
     cdef Sample sample
     cdef vector[float] targets, weights, mean, sums, norms
     cdef vector[double] totals  # the weighted sum of the targets, for the node of each table
     cdef vector[int32_t] rows, slots
     cdef vector[Split32] splits
+    cdef vector[double] decreases
     cdef vector[int32_t] members, leaf_sizes
 
     def __cinit__(
         self, columns, int64_t n_targets, int64_t max_features, int64_t min_leaf,
-        int64_t max_depth, poll,
+        int64_t max_depth, const uint8_t[::1] stop,
     ):
         cdef int64_t width = (n_targets + N_LANES - 1) // N_LANES * N_LANES
-        self.candidates, self.poll = Candidates(columns, max_features), poll
+        self.candidates, self.stop = Candidates(columns, max_features), stop
         self.n_rows, self.n_targets, self.max_depth = columns.places.shape[1], n_targets, max_depth
         self.targets.resize(self.n_rows * width + N_LANES)
         self.weights.resize(self.n_rows)
@@ -82,9 +82,9 @@ cdef class Grower:
         )
 
     def grow(self, const float[:, ::1] targets, const double[::1] weights, uint64_t seed):
-        """A tree on the rows of positive weight: its splits, its leaves' sizes, and their rows.
+        """A tree on the rows of positive weight. Its root is the first split, or the only leaf.
 
-        The root is the first split, or the only leaf.
+        Returns its splits, its leaves' sizes, their rows, and each split's fall in squared error.
         """
         if (targets.shape[0], targets.shape[1], weights.shape[0]) != (
             self.n_rows, self.n_targets, self.n_rows
@@ -94,6 +94,7 @@ cdef class Grower:
         cdef double heaviest = 0
         cdef int64_t row, column
         self.splits.clear()
+        self.decreases.clear()
         self.members.clear()
         self.leaf_sizes.clear()
         self.candidates.start_tree(self.rows.data(), self.slots.data(), seed)
@@ -112,6 +113,7 @@ cdef class Grower:
             to_array(self.splits.data(), self.splits.size(), SPLIT32),
             to_array(self.leaf_sizes.data(), self.leaf_sizes.size(), np.int32),
             to_array(self.members.data(), self.members.size(), np.int32),
+            to_array(self.decreases.data(), self.decreases.size(), np.float64),
         )
 
     cdef int64_t grow_subtree(self, Node node, double* totals) except? -1 nogil:
@@ -162,7 +164,6 @@ cdef class Grower:
             return True
         for i in range(1, node.size):
             if memcmp(self.target(rows[0]), self.target(rows[i]), self.n_targets * sizeof(float)):
-                self.candidates.work += i
                 return False
         return True
 
@@ -180,10 +181,9 @@ cdef class Grower:
             if improve(&self.sample, node, &column, cut):
                 chosen[0] = column
                 self.candidates.keep(chosen)
-            if self.candidates.work * (self.sample.width // N_LANES) > WORK_BETWEEN_POLLS:
-                self.candidates.work = 0
+            if self.stop[0]:
                 with gil:
-                    self.poll()
+                    raise InterruptedError("the fit was abandoned")
         return cut.gain >= 0
 
     cdef int divide(
@@ -199,6 +199,7 @@ cdef class Grower:
 
         cdef Node moved = Node(node.start, n_moved, node.depth + 1, node.weight)
         cdef Node kept = Node(end, node.size - n_moved, node.depth + 1, node.weight)
+        self.decreases.push_back(cut.gain * node.weight)
         cdef bint moves_fewer = moved.size <= kept.size
         cdef bint smaller_is_left = moves_fewer == cut.moves_left
         smaller[0] = moved if moves_fewer else kept

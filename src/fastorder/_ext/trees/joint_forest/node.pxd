@@ -1,4 +1,4 @@
-"""What the kernels that grow a joint tree share. `_learners/joint_forest/columns.py` makes the entries."""
+"""What the kernels that grow a joint tree share. The learner's `columns.py` makes the entries."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 

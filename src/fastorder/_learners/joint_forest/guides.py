@@ -1,0 +1,43 @@
+"""What the joint forest's trees choose their splits for: a few numbers for each training row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..._labels import UNKNOWN, find_frequencies
+
+
+class Guide(Protocol):
+    def draw_targets(self, random: np.random.Generator, n_components: int) -> NDArray[np.float32]:
+        """One tree's targets: at most `n_components` columns, and as many for every tree."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelGuide:
+    """The labels themselves if they are few, or else a Gaussian projection of them."""
+
+    table: sparse.csr_array
+
+    @classmethod
+    def of(cls, Y: Any, weights: Any) -> Self:
+        """From a table of labels, or of their chances."""
+        table = sparse.csr_array(Y).astype(np.float32)
+        if (cells := table.data == UNKNOWN).any():
+            # Splits see only deviations from a mean, so the label's frequency favours no side.
+            table.data[cells] = find_frequencies(Y, weights)[table.indices[cells]]
+        return cls(table)
+
+    def draw_targets(self, random: np.random.Generator, n_components: int) -> NDArray[np.float32]:
+        table = self.table if self.table.shape[1] <= n_components else self._occurring
+        if table.shape[1] <= n_components:
+            return table.toarray()
+        return table @ random.standard_normal((table.shape[1], n_components), np.float32)
+
+    @cached_property
+    def _occurring(self) -> sparse.csr_array:
+        """A projection needs a row only for each label that occurs."""
+        return self.table[:, np.unique(self.table.indices)]
