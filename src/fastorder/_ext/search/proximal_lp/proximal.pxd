@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libcpp.vector cimport vector
 
 from ...common.clock cimport Clock
+from ...common.hashing cimport KeySet
 from ..polytope.rows cimport Term
 
 cdef struct Column:
@@ -48,7 +49,7 @@ cdef class ProximalLp:
     cdef double estimate  # of the LP's optimum, after a run
     cdef double reach  # how far a unit of reduced cost moves a column
     cdef uint64_t random
-    cdef vector[uint64_t] keys  # a hash set of the rows
+    cdef KeySet keys  # of the rows
 
     cdef vector[double] aims  # the values that the columns would take without their bounds
     cdef vector[double] centres

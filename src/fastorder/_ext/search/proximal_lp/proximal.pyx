@@ -14,7 +14,7 @@ from libc.string cimport memset
 from ...common.random cimport draw
 from ...common.clock cimport spend
 from ...common.extremes cimport clip, larger
-from ..hashing cimport clear_keys, find
+from ...common.hashing cimport add_key, clear_keys
 from ..polytope.point cimport UNFIXED
 from ...common.vectors cimport extend
 
@@ -67,17 +67,16 @@ cdef class ProximalLp:
                 row.key += mix(
                     (<uint64_t> terms[0][at].index << 20) + <int64_t> terms[0][at].coefficient
                 )
-        row.key = mix(row.key + <int64_t> limit) | 1
+        row.key = mix(row.key + <int64_t> limit)
         self.clock.work += 30 + 5 * terms.size()
-        if find(&self.keys, row.key)[0] or self.now.terms.size() > MOST_TERMS:
+        if self.now.terms.size() > MOST_TERMS or not add_key(&self.keys, row.key):
             return False
-        find(&self.keys, row.key)[0] = row.key
         for at in range(terms.size()):
             if terms[0][at].coefficient:
                 self.now.terms.push_back(terms[0][at])
                 row.length += 1
         self.now.rows.push_back(row)
-        if 2 * self.now.rows.size() > self.keys.size():
+        if 2 * self.now.rows.size() > self.keys.keys.size():
             self.list_keys()
         return True
 
@@ -124,7 +123,7 @@ cdef class ProximalLp:
         cdef size_t row
         clear_keys(&self.keys, 2 * self.now.rows.size())
         for row in range(self.now.rows.size()):
-            find(&self.keys, self.now.rows[row].key)[0] = self.now.rows[row].key
+            add_key(&self.keys, self.now.rows[row].key)
         self.clock.work += 12 * self.now.rows.size() + self.now.terms.size()
         return 0
 

@@ -5,6 +5,7 @@ from libcpp.vector cimport vector
 from ..polytope.clauses cimport Clause
 from ..polytope.point cimport Point
 from ..problem cimport Problem
+from ...common.hashing cimport KeySet
 from ...common.sums cimport Sum
 
 cdef struct Priced:
@@ -20,7 +21,7 @@ cdef class Ascent:
     cdef size_t last_released
     cdef vector[double] costs  # of each active pair's four states, with the prices charged
     cdef vector[uint8_t] cheapest  # each active pair's cheapest state
-    cdef vector[uint64_t] violated  # a hash set of the held clauses that those states violate
+    cdef KeySet violated  # the held clauses that those states violate
     cdef int n_rounds, rounds_left
     cdef uint64_t random
 

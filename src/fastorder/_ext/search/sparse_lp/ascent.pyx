@@ -13,7 +13,7 @@ from ...common.random cimport draw
 from ..polytope.clauses cimport Patterns, violated_patterns
 from ...common.clock cimport spend
 from ...common.extremes cimport larger, least_gap
-from ..hashing cimport clear_keys, find
+from ...common.hashing cimport add_key, clear_keys, has_key
 from ..problem cimport arcs_between
 from ...common.sums cimport add
 
@@ -68,7 +68,7 @@ cdef inline uint64_t key_of(const Clause* clause) noexcept nogil:
         key = (key + 16 * <uint64_t> clause.slots[which] + clause.masks[which]) * (
             0x9E3779B97F4A7C15ULL
         )
-    return key | 1
+    return key
 
 
 @cython.final
@@ -203,7 +203,6 @@ cdef class Ascent:
         cdef size_t index, kept = 0, other, n_violated = 0
         cdef bint any_slack = False
         cdef Priced priced
-        cdef uint64_t key
         cdef int inside
         for index in range(self.held.size()):
             priced = self.held[index]
@@ -219,8 +218,7 @@ cdef class Ascent:
         clear_keys(&self.violated, n_violated)
         for index in range(kept):
             if count_inside(&self.held[index].clause, self.cheapest.data()) == 3:
-                key = key_of(&self.held[index].clause)
-                find(&self.violated, key)[0] = key
+                add_key(&self.violated, key_of(&self.held[index].clause))
         spend(&self.problem.clock, 10 * kept)
         return any_slack
 
@@ -277,7 +275,7 @@ cdef class Ascent:
         else:
             self.point.make_transitive(i, k, j, &priced.clause)
         priced.price = 0
-        if not find(&self.violated, key_of(&priced.clause))[0]:
+        if not has_key(&self.violated, key_of(&priced.clause)):
             self.held.push_back(priced)
         self.problem.clock.work += 40
         return 0

@@ -8,13 +8,15 @@ the GIL up while it solves.
 import numpy as np
 
 from libc.stdint cimport int32_t, uint64_t
-from libcpp.unordered_set cimport unordered_set
 
 from ...common.clock cimport now, poll
+from ...common.hashing cimport KeySet, add_key, clear_keys
 from ..polytope.point cimport UNFIXED, Point
 from ..problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS
 from .relaxation cimport CUT_OFF, FAILED, PAUSED, SOLVED
-from ..polytope.rows cimport BACKWARD_ARC, BRANCH_ROW, FORWARD_ARC, PER_PAIR, TIE, Row, Term, move_row
+from ..polytope.rows cimport (
+    BACKWARD_ARC, BRANCH_ROW, FORWARD_ARC, PER_PAIR, TIE, Row, Term, move_row,
+)
 
 cdef enum:
     ROWS_PER_ROUND = 5000
@@ -27,7 +29,7 @@ cdef uint64_t fingerprint(const Row* row) noexcept nogil:
     cdef uint64_t mixed = 0
     cdef size_t index
     for index in range(row.terms.size()):
-        mixed = mixed * 0x9E3779B97F4A7C15ULL + <uint64_t> row.terms[index].index + 1
+        mixed = (mixed + <uint64_t> row.terms[index].index + 1) * 0x9E3779B97F4A7C15ULL
     return mixed
 
 
@@ -72,12 +74,13 @@ cdef class LazyLp(Relaxation):
                 return CUT_OFF
 
     cdef int separate(self) except -1 nogil:
-        cdef unordered_set[uint64_t] seen
+        cdef KeySet seen
         cdef size_t index, kept = self.n_rows
         self.separator.collect_rows(&self.rows, ROWS_PER_ROUND)
+        clear_keys(&seen, self.rows.size() - self.n_rows)
         for index in range(self.n_rows, self.rows.size()):
             if self.rows[index].kind != BRANCH_ROW and (
-                seen.insert(fingerprint(&self.rows[index])).second
+                add_key(&seen, fingerprint(&self.rows[index]))
             ):
                 move_row(&self.rows[index], &self.rows[kept])
                 kept += 1
