@@ -4,11 +4,14 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
+PIECES_PER_WORKER = 4
 # Windows delivers no signal to a thread that waits without a timeout.
 _WAKE_SECONDS = 0.1
 
@@ -117,3 +120,24 @@ def run_pieces(work: Callable[[Any], object], pieces: Iterable[Any], n_threads: 
         drain()
     else:
         run_threads(drain, min(n_threads, len(waiting)), waiting.clear)
+
+
+def map_pieces(
+    work: Callable[[Any], Any], pieces: Iterable[Any], n_threads: int, stop: Callable[[], object]
+) -> Generator[Any]:
+    """Yield the results of long pieces in order, working only a few pieces ahead.
+
+    Even a single thread is not the caller's, which must stay free to see Ctrl-C. On that, on an
+    error, or when the generator is closed, `stop` must make the running pieces end early.
+    """
+    pool = ThreadPoolExecutor(n_threads, "fastorder")
+    futures = (pool.submit(work, piece) for piece in pieces)
+    try:
+        waiting = deque(islice(futures, PIECES_PER_WORKER * n_threads))
+        while waiting:
+            if wait([waiting[0]], _WAKE_SECONDS).done:
+                waiting.extend(islice(futures, 1))
+                yield waiting.popleft().result()
+    finally:
+        stop()
+        pool.shutdown(cancel_futures=True)

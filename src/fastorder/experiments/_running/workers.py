@@ -10,11 +10,12 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from joblib import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
 from ..._utils.extras import import_extra
-from ..._utils.processes import ending_with_parent, starting_workers
+from ..._utils.processes import keeping_ctrl_c
 from ..._utils.progress import listen
+from ..._utils.workers import run_calls
 from .bar import REFRESH_SECONDS, Bar, name_task
 from .data import Data
 from .folder import Predictions, installed_versions
@@ -32,29 +33,17 @@ _Post = Callable[[int, tuple[str, int, int]], object]
 
 def run_here(run: Run, data: Mapping[str, Data], bar: Bar, n_jobs: int) -> Results:
     post = None if bar.steps is None else partial(_post_here, bar.steps)
-    parallel = Parallel(
-        min(n_jobs, len(bar.tasks)),
-        return_as="generator_unordered",
-        batch_size=1,  # so that each task is stored as soon as it ends
-        **ending_with_parent(),
-    )
-    with starting_workers():
-        results = parallel(
-            delayed(_work)(run, post, data[task.dataset], task, index)
-            for index, task in enumerate(bar.tasks)
-        )
+    calls = (delayed(_work)(run, post, data[t.dataset], t, i) for i, t in enumerate(bar.tasks))
     try:
-        for result in results:  # noqa: UP028 - `yield from` would close it outside the filter
-            yield result
+        # One task to a batch, so that each is stored as soon as it ends.
+        yield from run_calls(
+            calls, min(n_jobs, len(bar.tasks)), "generator_unordered", batch_size=1
+        )
     except BrokenExecutor as error:
         raise OSError(
             "a worker process was killed, perhaps for lack of memory; the same command resumes, "
             "and fewer --jobs need less memory"
         ) from error
-    finally:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # joblib counts the tasks that an error cancelled
-            results.close()
 
 
 def run_on_cluster(run: Run, data: Mapping[str, Data], bar: Bar, scheduler: Any) -> Results:
@@ -116,7 +105,8 @@ def _work(run: Run, post: _Post | None, data: Data, task: Task, index: int) -> R
 
     post_step("Running", 0, 0)
     try:
-        with listen(post_step if post else None):
+        # Some estimators, such as MLPClassifier, take Ctrl-C as a sign to return half trained.
+        with keeping_ctrl_c(), listen(post_step if post else None):
             return index, run(data, task), installed_versions()
     except Exception as error:
         error.add_note(f"{_IN_TASK}{name_task(task)}, repeat {task.repeat}, fold {task.fold}")
