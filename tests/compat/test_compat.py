@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from joblib import Parallel, delayed, parallel_config
-from joblib.parallel import LokyBackend
+from joblib.parallel import LokyBackend, get_active_backend
 
 import fastorder
 from fastorder import compat
@@ -286,7 +286,8 @@ def test_predict_proba_gives_the_same_bits(order, n_states):
 
 def snapshot():
     owners = Search_BOPreOs, Search_BOParOs, PredictBOPOs, LokyBackend, searching_algorithms
-    return [dict(vars(owner)) for owner in (*owners, BaseClassifiers, Estimator)], dict(os.environ)
+    attributes = [dict(vars(owner)) for owner in (*owners, BaseClassifiers, Estimator)]
+    return attributes, dict(os.environ), type(get_active_backend()[0])
 
 
 class TestInstall:
@@ -322,6 +323,15 @@ class TestInstall:
         compat.uninstall()
         compat.uninstall()
         assert snapshot() == before != installed
+
+    def test_joblibs_class_and_the_users_configuration_are_kept(self):
+        before = dict(vars(LokyBackend))
+        with parallel_config("loky", n_jobs=3, initializer=os.getpid):
+            compat.install()
+            active, n_jobs = get_active_backend()
+            assert (n_jobs, active.backend_kwargs) == (3, {"initializer": os.getpid})
+        assert dict(vars(LokyBackend)) == before
+        assert get_active_backend()[0].backend_kwargs == {}
 
     def test_context_manager_restores_either_state(self):
         before = snapshot()

@@ -11,14 +11,14 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_array_equal, assert_equal
+from same_trees import HAS_SAME_TREES
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier
 
 from fastorder import compat
-from fastorder.compat import _classifiers
-from fastorder.compat._forest import NativeForest
+from fastorder.compat._forest import NativeForest, has_same_trees
 
 pytest.importorskip("preorder4mlc")
 
@@ -28,7 +28,7 @@ from preorder4mlc.constants import BaseLearnerName
 from preorder4mlc.inference_models import PredictBOPOs, PreferenceOrder
 from preorder4mlc.training_orchestrator import TrainingOrchestrator
 
-pytestmark = pytest.mark.skipif(not _classifiers.HAS_SAME_TREES, reason="needs scikit-learn 1.9")
+pytestmark = pytest.mark.skipif(not HAS_SAME_TREES, reason="needs scikit-learn 1.9")
 
 # What each method fits, and all that it then predicts.
 METHODS = {
@@ -71,6 +71,7 @@ def only_native_trees():
     def refuse(*args, **kwargs):
         pytest.fail("the forests were not native")
 
+    assert has_same_trees()  # its trial grows some, once
     with pytest.MonkeyPatch.context() as patch, parallel_config("loky"):
         patch.setattr("joblib._parallel_backends.cpu_count", lambda: 2)
         patch.setattr(DecisionTreeClassifier, "_fit", refuse)
@@ -126,11 +127,40 @@ def test_other_forms_of_x(data, convert):
         assert_equal(METHODS["fit"](fit("fit", convert(X), Y), convert(X_test)), theirs)
 
 
-def test_an_older_scikit_learn_keeps_its_own_forests(monkeypatch, data):
-    monkeypatch.setattr(_classifiers, "HAS_SAME_TREES", False)
-    with compat.backend():
+@pytest.fixture
+def other_trees(monkeypatch):
+    """Call this to have scikit-learn grow other trees, as another version of it might."""
+    original = RandomForestClassifier.fit
+
+    def fit_otherwise(self, X, y, sample_weight=None):
+        return original(self, X, np.roll(y, 1), sample_weight)
+
+    has_same_trees.cache_clear()
+    yield lambda: monkeypatch.setattr(RandomForestClassifier, "fit", fit_otherwise)
+    has_same_trees.cache_clear()
+
+
+def test_a_scikit_learn_with_other_trees_keeps_its_own_forests(other_trees, data):
+    other_trees()
+    with pytest.warns(UserWarning, match="keeps its own, slower forests"), compat.backend():
         model = fit("fit", *data[:2])
     assert type(model.pairwise_classifier["0_1"].clf) is RandomForestClassifier
+
+
+def test_other_trees_than_those_that_predicted_are_never_saved(other_trees, data):
+    with compat.backend():
+        model = fit("fit", *data[:2])
+    other_trees()
+    with pytest.raises(RuntimeError, match=r"cannot be saved .* without fastorder\.compat"):
+        pickle.dumps(model)
+
+
+def test_opening_a_pickle_fits_nothing(data):
+    with compat.backend():
+        saved = pickle.dumps(model := fit("fit", *data[:2]))
+    with only_native_trees():
+        loaded = pickle.loads(saved)
+    assert_equal(loaded.predict_proba(data[2], 4), model.predict_proba(data[2], 4))
 
 
 def test_calibrated_forests(monkeypatch, data):

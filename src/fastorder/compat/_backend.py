@@ -14,18 +14,20 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
-from joblib import parallel_config
-from joblib.parallel import LokyBackend
+from joblib import parallel_config, register_parallel_backend
+from joblib.parallel import LokyBackend, get_active_backend
 
 from .._utils.extras import import_extra
 from . import _classifiers, _model
+from ._forest import has_same_trees
 from ._search import SEARCHES, run_search
 from ._settings import environment, read_settings
 
 _SEARCH_ARGUMENTS = (
     "self pairwise_probabilistic_predictions n_labels n_instances target_metric height"
 )
-# The parameters of the methods, and the members of the enums, that the replacements rely on.
+# preorder4mlc has no hook for another solver or learner, so its methods are replaced. These are
+# the parameters of the methods, and the members of the enums, that the replacements rely on.
 _INTERFACE = {
     "Search_BOPreOs.__init__": _SEARCH_ARGUMENTS,
     "Search_BOPreOs.PRE_ORDER": "self",
@@ -58,10 +60,17 @@ def install() -> None:
     for (owner, name), replacement in _plan_replacements().items():
         _originals[owner, name] = vars(owner)[name]
         setattr(owner, name, replacement)
+    register_parallel_backend("loky", _InstallingBackend)
+    if type(active := get_active_backend()[0]) is LokyBackend:
+        # An open `parallel_config` made this one earlier. Its end also undoes the new setting.
+        threads = active.inner_max_num_threads
+        parallel_config("loky", inner_max_num_threads=threads, **active.backend_kwargs)
 
 
 def uninstall() -> None:
     """Undo `install`, if it was called."""
+    if _originals:
+        register_parallel_backend("loky", LokyBackend)
     while _originals:
         (owner, name), original = _originals.popitem()
         setattr(owner, name, original)
@@ -81,6 +90,15 @@ def backend() -> Iterator[None]:
 def get_original(owner: type, name: str) -> Any:
     """The method that preorder4mlc defines, whether or not the backend is installed."""
     return _originals.get((owner, name), vars(owner)[name])
+
+
+class _InstallingBackend(LokyBackend):
+    """joblib's worker processes, with the backend and the caller's settings around each task."""
+
+    def submit(self, func: Callable[[], Any], callback: Any = None) -> Any:
+        if _originals:  # a `parallel_config` keeps this object after `uninstall`
+            func = partial(_run_with_backend, func, read_settings())
+        return super().submit(func, callback)
 
 
 class _PortableMethod:
@@ -121,11 +139,6 @@ def _plan_replacements() -> dict[tuple[type, str], Any]:
         (models.BaseClassifiers, "pairwise_calibrated_classifier"): _classifiers.fit_one_by_one,
         (models.PredictBOPOs, "_parallel_pairwise_predict_proba"): _classifiers.predict_pairs,
     }
-    submit = LokyBackend.submit
-
-    def submit_with_backend(self: Any, func: Callable[[], Any], callback: Any = None) -> Any:
-        return submit(self, partial(_run_with_backend, func, read_settings()), callback)
-
     return {
         **{
             (getattr(searches, class_name), name): _PortableMethod(partial(run_search, order))
@@ -138,9 +151,8 @@ def _plan_replacements() -> dict[tuple[type, str], Any]:
         **{
             (owner, name): _wrap(vars(owner)[name], wrapper)
             for (owner, name), wrapper in wrappers.items()
-            if _classifiers.HAS_SAME_TREES
+            if has_same_trees()
         },
-        (LokyBackend, "submit"): submit_with_backend,
     }
 
 

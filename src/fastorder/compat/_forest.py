@@ -1,11 +1,14 @@
 """A `RandomForestClassifier` that our kernels grow and walk, and that is saved as a plain one."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import sklearn
 from joblib import parallel_config
 from numpy.typing import NDArray
 from scipy import sparse
@@ -22,10 +25,11 @@ from .._utils.threads import count_threads
 
 # Up to four classes are written as a pair of labels.
 _CLASS_CODING = Coding(np.arange(4), 4)
+_CHECKED_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Grove:
+class _PairForests:
     """A packed forest for each pair of Y's columns, and all that it takes to grow them again."""
 
     forests: Forests
@@ -42,9 +46,9 @@ class _Grove:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Place:
-    """Which forest of a grove a model is, and the state of each of its classes."""
+    """Which of the pairs' forests a model is, and the state of each of its classes."""
 
-    grove: _Grove
+    group: _PairForests
     index: int
     states: NDArray[Any]
 
@@ -52,8 +56,10 @@ class _Place:
 class NativeForest(RandomForestClassifier):
     """The same forest, grown and walked natively.
 
-    Packed trees lack the statistics of scikit-learn's. So when the forest is first pickled, or its
-    `estimators_` are read, scikit-learn grows the same trees again from a copy of the data.
+    A pickle holds a plain forest, so that it opens without fastorder. Packed trees lack the
+    statistics of scikit-learn's, and scikit-learn has no public way to make a tree but to fit it.
+    So when the forest is first pickled, or its `estimators_` are read, scikit-learn grows the same
+    trees from a copy of the data. Nothing is fitted when a pickle is opened.
     """
 
     _place: _Place | None = None
@@ -78,7 +84,7 @@ class NativeForest(RandomForestClassifier):
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         if self._place is None:
             return super().predict_proba(X)
-        own = self._place.grove.forests.select(self._place.index)
+        own = self._place.group.forests.select(self._place.index)
         return self._average(own, X)[:, 0].take(self._place.states, axis=1)
 
     @staticmethod
@@ -97,10 +103,10 @@ class NativeForest(RandomForestClassifier):
         learner = ForestLearner(RandomForestClassifier(**params), n_jobs=-1)
         grown = learner.fit_models(X, sparse.csc_array(Y), None, pairs, coding)
         assert isinstance(grown, ForestModels)
-        grove = _Grove(grown.forests, params, _copy_compactly(X), Y, pairs, coding)
+        group = _PairForests(grown.forests, params, _copy_compactly(X), Y, pairs, coding)
         for index, model in enumerate(models):
-            states = np.unique(grove.find_states(index)).astype(int)
-            model._place = _Place(grove, index, states)
+            states = np.unique(group.find_states(index)).astype(int)
+            model._place = _Place(group, index, states)
             model.classes_, model.n_classes_, model.n_outputs_ = states.copy(), len(states), 1
             for name in vars(first).keys() & {"n_features_in_", "feature_names_in_"}:
                 setattr(model, name, getattr(first, name))
@@ -110,15 +116,15 @@ class NativeForest(RandomForestClassifier):
     def predict_pairs(models: Sequence[Any], X: Any) -> list[NDArray[np.float64]] | None:
         """Each model's `predict_proba`, or None unless they were all fitted together."""
         places = [m._place for m in models if isinstance(m, NativeForest) and m._place is not None]
-        if len(places) < len(models) or len({place.grove for place in places}) != 1:
+        if len(places) < len(models) or len({place.group for place in places}) != 1:
             return None
-        proba = models[0]._average(places[0].grove.forests, X)
+        proba = models[0]._average(places[0].group.forests, X)
         return [proba[:, place.index].take(place.states, axis=1) for place in places]
 
     def __len__(self) -> int:
         if self._place is None:
             return super().__len__()
-        return self._place.grove.params["n_estimators"]
+        return self._place.group.params["n_estimators"]
 
     def __getattr__(self, name: str) -> Any:
         if name in ("estimators_", "estimator_"):
@@ -138,13 +144,55 @@ class NativeForest(RandomForestClassifier):
     def _grow_plain_trees(self) -> None:
         if self._place is None or "estimators_" in vars(self):
             return
-        grove = self._place.grove
-        X = grove.X.toarray() if sparse.issparse(grove.X) else grove.X
-        y = self.classes_[self._place.states.searchsorted(grove.find_states(self._place.index))]
+        group = self._place.group
+        X = group.X.toarray() if sparse.issparse(group.X) else group.X
+        y = self.classes_[self._place.states.searchsorted(group.find_states(self._place.index))]
         with parallel_config("threading", n_jobs=-1):
-            plain = RandomForestClassifier(**grove.params).fit(X, y)
-        for name in vars(plain).keys() - grove.params.keys():
+            plain = RandomForestClassifier(**group.params).fit(X, y)
+        own = group.forests.select(self._place.index)
+        if not _predict_alike(own, self._place.states, plain, X[:_CHECKED_ROWS]):
+            raise RuntimeError(
+                f"scikit-learn {sklearn.__version__} grows other trees on this data than "
+                "fastorder did, so the forest cannot be saved or inspected: fit it without "
+                "fastorder.compat"
+            )
+        for name in vars(plain).keys() - group.params.keys():
             setattr(self, name, getattr(plain, name))
+
+
+@cache
+def has_same_trees() -> bool:
+    """Whether this scikit-learn grows our very trees, as far as two tiny forests can tell.
+
+    Versions have differed in how they split NaN and near-equal values. Features of 0 and 1 have a
+    grower of their own.
+    """
+    random = np.random.RandomState(0)
+    y = random.randint(3, size=60)
+    bits = random.randint(2, size=(120, 6)).astype(np.float32)
+    numbers = random.normal(size=bits.shape).astype(np.float32)
+    numbers[:, 0] = bits[:, 0]
+    numbers[:, 1] *= 1e-7
+    numbers[:, 2:4][bits[:, 2:4] == 1] = np.nan
+    for X in bits, numbers:
+        with parallel_config("sequential"):
+            ours, theirs = (
+                kind(3, random_state=0).fit(X[:60], y).predict_proba(X)
+                for kind in (NativeForest, RandomForestClassifier)
+            )
+        if not np.array_equal(ours, theirs):
+            warnings.warn(
+                f"scikit-learn {sklearn.__version__} grows other trees than fastorder, so "
+                "preorder4mlc keeps its own, slower forests; its searches are still replaced",
+                stacklevel=2,
+            )
+            return False
+    return True
+
+
+def _predict_alike(forest: Forests, states: NDArray[Any], plain: Any, X: Any) -> bool:
+    ours = ForestModels(forest, forest.values.shape[1]).predict(X, 1)[:, 0, states]
+    return np.allclose(ours, plain.predict_proba(X), rtol=0, atol=1e-9)
 
 
 def _are_classes(y: Any) -> bool:

@@ -3,9 +3,9 @@
 import time
 import warnings
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
+from joblib import parallel_config
 from numpy.typing import NDArray
 
 from .._utils.extras import import_extra
@@ -49,8 +49,11 @@ def run_original(
     target = module.TargetMetric(variant.target.capitalize())
     search = search_class(square, len(square), square.shape[2], target, variant.height)
 
+    # preorder4mlc has no public way to build its program apart from solving it.
     encoder_name = f"_encode_parameters_{method_name}"
-    encoder = getattr(search, encoder_name)
+    encoder: Any = getattr(search, encoder_name, None)
+    if encoder is None and not with_encoder:
+        raise ImportError(f"this preorder4mlc has no {encoder_name}: install preorder4mlc==1.0.2")
     start = 0.0
     outcome = []
 
@@ -63,8 +66,9 @@ def run_original(
     def work() -> None:
         nonlocal start
         _confine_highs_to_this_thread()
-        start = time.perf_counter()
-        result = method(search)
+        with parallel_config("sequential"):
+            start = time.perf_counter()
+            result = method(search)
         outcome.append((time.perf_counter() - start, result))
 
     def stop() -> None:
@@ -73,10 +77,7 @@ def run_original(
 
     if not with_encoder:
         setattr(search, encoder_name, encode_and_restart_clock)
-    with (
-        environment({SOLVER: solver, **dict.fromkeys(_LIMITS)}),
-        patch.object(module, "_SEARCH_N_JOBS", 1),
-    ):
+    with environment({SOLVER: solver, **dict.fromkeys(_LIMITS)}):
         run_threads(work, 1, stop)
     return outcome[0]
 
