@@ -1,18 +1,20 @@
 """`rule="f1"` against enumeration of all label vectors."""
 
-from itertools import product
+from itertools import accumulate, product
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse, stats
+from scipy import sparse, special, stats
 
 from fastorder._decisions.f1 import maximise_f1
 
 
 def decide(marginals, empty):
-    table = sparse.csr_array(np.atleast_2d(marginals), dtype=float)
-    return maximise_f1(table, np.atleast_1d(empty).astype(float), 2).toarray()
+    table, empty = np.atleast_2d(marginals).astype(float), np.atleast_1d(empty).astype(float)
+    labels = maximise_f1(table, empty, 2).toarray()
+    assert_array_equal(maximise_f1(sparse.csr_array(table), empty, 1).toarray(), labels)
+    return labels
 
 
 def list_vectors(n_labels):
@@ -71,3 +73,35 @@ def test_hundreds_of_labels_of_two_probabilities(high, low):
         expect(100, n) for n in range(0, 401, 20)
     ]
     assert expect(labels[400:].sum(), labels[:400].sum()) >= max(others) - 1e-9
+
+
+def expect_of_likeliest(q):
+    """The expected F1 of the first 0, 1, ... of independent labels, given that one is present."""
+
+    def count(chances):
+        return list(accumulate(([1 - p, p] for p in chances), np.convolve, initial=np.ones(1)))
+
+    expected = [0]
+    for size, (hits, misses) in enumerate(zip(count(q), count(q[::-1])[::-1], strict=True)):
+        found, missed = np.ogrid[: len(hits), : len(misses)]
+        if size:
+            expected.append(hits @ (2 * found / (size + found + missed)) @ misses)
+    return np.array(expected) / (1 - np.prod(1 - q))
+
+
+@pytest.mark.parametrize("n_labels", [9, 30, 100, 250])
+@pytest.mark.parametrize("centre", [-7, -4, -1, 3])
+def test_no_number_of_the_likeliest_labels_expects_more(n_labels, centre):
+    random = np.random.default_rng(n_labels)
+    for spread in (0.3, 1, 3):
+        q = np.sort(special.expit(random.normal(centre, spread, n_labels)))[::-1]
+        expected = expect_of_likeliest(q)
+        (labels,) = decide(q / (1 - np.prod(1 - q)), 0)
+        assert labels[: labels.sum()].all()
+        assert expected[labels.sum()] > expected.max() - 1e-12
+
+
+def test_a_hundred_thousand_labels_in_one_row():
+    # The count hardly varies, so F1 is about 0.8, and a label pays if it has half that marginal.
+    marginals = np.repeat([0.8, 0.41, 0.39, 0.05], [20_000, 100, 100, 80_000])
+    assert_array_equal(decide(marginals, 0)[0], marginals > 0.4)
