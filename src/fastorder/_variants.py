@@ -18,8 +18,8 @@ MAX_PAIR_LABELS = 2048
 # rows that threads sit idle while one solves the hardest.
 _CHUNK_BYTES = 2**28
 _WAY_OUT = (
-    'OrderClassifier("joint-forest") takes more, in predict, predict_partial and '
-    "predict_marginals, without reward or noise"
+    'predict_marginals, predict_partial with a cost or recall, and the rules "f1" and "macro-f1" '
+    'list none; nor does OrderClassifier("joint-forest") without reward, noise or unknown cells'
 )
 
 

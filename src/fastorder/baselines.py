@@ -16,11 +16,12 @@ from sklearn.utils import check_consistent_length, check_random_state, check_sca
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted
 
+from ._calibration import fit_corrected, must_calibrate, read_any_model
 from ._decisions.votes import FORMS, calibrate, count_votes, rank
 from ._estimators.base import takes_own_params
 from ._estimators.inputs import check_features, check_labels
 from ._estimators.multilabel import MultiLabelClassifier, list_classes, split_by_label
-from ._learners import Learner, Model, make_learner, read_model
+from ._learners import Learner, Model, make_learner
 from ._legacy import upgrade_state
 from ._saving import Stored
 from ._utils.progress import progress
@@ -35,6 +36,8 @@ _Table = NDArray[np.float64]
 
 class _Baseline(MultiLabelClassifier):
     """Validation and scikit-learn's conventions, around `_fit`, `_marginals` and `_labels`."""
+
+    _takes_unknown = False
 
     @takes_own_params
     def __init__(
@@ -52,7 +55,7 @@ class _Baseline(MultiLabelClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
-        Y = check_labels(y, warn=True)
+        Y = check_labels(y, warn=True, unknown=self._takes_unknown)
         check_pair_limit(Y.shape[1])
         n_jobs = getattr(self, "n_jobs", 1)
         learner = make_learner(self.estimator, self.estimator_params, self.random_state, n_jobs)
@@ -90,7 +93,7 @@ class _Baseline(MultiLabelClassifier):
         """Replace the arrays that `_store` left by their models."""
 
     def _read(self, groups: Any, n_labels: int, n_states: int, more_features: int = 0) -> Model:
-        return read_model(
+        return read_any_model(
             Stored(groups[0], groups[1], self.n_features_in_ + more_features, n_labels, n_states)
         )
 
@@ -118,9 +121,13 @@ class BinaryRelevance(_Baseline):
     """
 
     _n_states = 2
+    _takes_unknown = True
 
     def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
-        self._model = learner.fit_labels(X, Y, None)
+        if learner.has_pairs:
+            self._model = learner.fit_labels(X, Y, None)
+        else:
+            self._model = fit_corrected(learner, X, Y, None, "partial")
 
     def _marginals(self, X: Any) -> _Table:
         return self._model.marginals(X, count_threads(self.n_jobs))
@@ -167,7 +174,10 @@ class CalibratedLabelRanking(BinaryRelevance):
 
     def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
         check_option("form", self.form, FORMS)
-        self._model = learner.fit_preferences(X, Y)
+        if must_calibrate(learner, Y):
+            self._model = fit_corrected(learner, X, Y, None, "partial")
+        else:
+            self._model = learner.fit_preferences(X, Y)
 
     def _evidence(self, X: Any) -> tuple[_Table, _Table]:
         """Each label's probability, and its votes against the other labels."""
@@ -209,7 +219,10 @@ class ClassifierChain(_Baseline):
 
     def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
         if learner.is_one_model:
-            raise ValueError("a chain needs one model per label, so it cannot use the joint forest")
+            raise ValueError(
+                "a chain needs one model per label, so it cannot use the joint forest, "
+                '"linear" or given scores'
+            )
         order = self._read_order(Y.shape[1])
         known = Y[:, order].toarray()
         links = []

@@ -17,8 +17,9 @@ from sklearn.linear_model import LogisticRegression
 import fastorder
 from fastorder import OrderClassifier
 from fastorder._calibration import fit_held_out
-from fastorder._calibration.calibration import Calibration
-from fastorder._calibration.likelihood import _Posterior
+from fastorder._calibration.chances import Calibration
+from fastorder._calibration.likelihood import Posterior
+from fastorder._calibration.noise import Rates
 from fastorder._cli._digits import load_segments
 from fastorder._cli.demo import show_noise
 from fastorder._estimators.inputs import check_labels
@@ -97,7 +98,9 @@ def test_constant_labels_stay_constant(learner):
 
 
 @pytest.mark.parametrize(
-    "noise", [0.5, -0.1, 30, np.nan, True, False, "0.1", "Auto", [0.1], np.zeros(2)], ids=str
+    "noise",
+    [0.5, -0.1, 30, np.nan, True, False, "0.1", "Auto", [0.1], np.zeros(3), (0, 1), (0, None)],
+    ids=str,
 )
 def test_a_wrong_noise_is_refused(noise):
     with pytest.raises(ValueError, match='noise must be None, "auto", or'):
@@ -119,7 +122,7 @@ def test_changing_noise_needs_a_refit(fitted, changed):
 def test_a_saved_model_keeps_its_correction(name, order, n_labels, tmp_path):
     model = small(name, order=order, noise="auto", rule="f1").fit(X, Y[:, :n_labels])
     model.save(path := tmp_path / "model")
-    assert path.read_bytes()[12] == 2
+    assert path.read_bytes()[12] == (3 if name == "lightgbm" else 2)  # its scores have a link
     for twin in (fastorder.load(path), pickle.loads(pickle.dumps(model))):
         assert (twin.get_params(), twin.noise_) == (model.get_params(), model.noise_)
         for method in ("predict", "predict_partial", "predict_pair_proba", "predict_marginals"):
@@ -158,7 +161,7 @@ def test_too_many_labels_are_refused_before_fitting():
     def fit(n_labels, **params):
         small("joint-forest", noise="auto", **params).fit(X, sparse.eye_array(len(X), n_labels))
 
-    with pytest.raises(ValueError, match='with noise, only rule="f1" takes more'):
+    with pytest.raises(ValueError, match='with noise or calibration, only rule="f1"'):
         fit(2049)
     with pytest.raises(ValueError, match="past the limit for noise"):
         fit(2**14 + 1, rule="f1")
@@ -202,16 +205,21 @@ def test_extra_trees_are_scored_out_of_bag_as_scikit_learn_does():
         assert_allclose(column, forest.oob_decision_function_[:, 1])
 
 
-def test_bayes_rule_against_enumeration():
+@pytest.mark.parametrize("rates", [(0.2, 0.2), (0.05, 0.6)])
+def test_bayes_rule_against_enumeration(rates):
     random = np.random.default_rng(0)
     vectors = np.array(list(product([0, 1], repeat=4)))
-    marginals, observed = random.random((1, 30, 4)), random.random((30, 4)) < 0.4
-    calibration = Calibration(0.2, np.ones((1, 4)), random.normal(size=4), np.array([-1.0, 1]))
+    marginals, observed = random.random((1, 30, 4)), random.integers(3, size=(30, 4))
+    calibration = Calibration(
+        Rates(*rates), np.ones((1, 4)), random.normal(size=4), np.array([-1.0, 1])
+    )
     odds = (marginals[0] + 0.02) / (1.02 - marginals[0]) * np.exp(calibration.intercepts)
     empty = expit(1 - marginals[0].sum(axis=1))
     prior = (odds[:, None] ** vectors[1:]).prod(axis=2)
     prior = np.c_[empty, prior * ((1 - empty) / prior.sum(axis=1))[:, None]]
-    posterior = prior * 0.25 ** (observed[:, None] != vectors).sum(axis=2)
+    # By the true value, the chance of a given 0, of a given 1, and a constant for an unknown cell.
+    given = np.array([[1 - rates[0], rates[0], 1], [rates[1], 1 - rates[1], 1]])
+    posterior = prior * given[vectors, observed[:, None]].prod(axis=2)
     posterior /= posterior.sum(axis=1, keepdims=True)
     assert_allclose(calibration.predict(marginals).marginals, prior @ vectors)
     assert_allclose(calibration.infer(marginals, observed).marginals, posterior @ vectors)
@@ -219,13 +227,16 @@ def test_bayes_rule_against_enumeration():
 
 def test_the_likelihood_has_the_gradient_that_the_search_is_given():
     random = np.random.default_rng(0)
-    problem = _Posterior(random.random((2, *Y.shape)), Y > 0, random.random(len(Y)))
-    point = np.append(problem.means + random.normal(scale=0.2, size=len(problem.means)), 0.15)
-    differences = [
-        (problem.evaluate(point + step)[0] - problem.evaluate(point - step)[0]) / 2e-3
-        for step in 1e-3 * np.eye(len(point))
-    ]
-    assert_allclose(problem.evaluate(point)[1], differences, rtol=1e-3, atol=5e-3)
+    observed = np.where(random.random(Y.shape) < 0.2, 2, Y).astype(np.uint8)
+    problem = Posterior(random.random((2, *Y.shape), "f"), observed, random.random(len(Y)), random)
+    point = np.r_[problem.means + random.normal(scale=0.2, size=len(problem.means)), 0.15, 0.3]
+
+    def evaluate(point):
+        return problem.evaluate(point[:-2], Rates(*point[-2:]))
+
+    steps = 1e-3 * np.eye(len(point))
+    differences = [(evaluate(point + step)[0] - evaluate(point - step)[0]) / 2e-3 for step in steps]
+    assert_allclose(np.r_[evaluate(point)[1:]], differences, rtol=1e-3, atol=5e-3)
 
 
 @pytest.mark.parametrize("noise", [None, 0])

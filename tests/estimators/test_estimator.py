@@ -213,8 +213,6 @@ def test_signed_labels_give_the_same_model_and_one_warning(labels):
         ([[0, 1], [2, 0]], r"Y\[1, 0\] is 2"),
         ([[0, 1], [256, 0]], r"Y\[1, 0\] is 256"),
         ([[0, 0.5], [1, 0]], r"Y\[0, 1\] is 0.5"),
-        ([[0, 1], [1, np.nan]], r"Y\[1, 1\] is nan"),
-        (pd.DataFrame([[0, 1], [1, None]], dtype="Int64"), r"Y\[1, 1\] is nan"),
         ([[0, 1], [-1, 1]], r"Y\[1, 0\] is -1.*unknown labels"),
         (sparse.coo_array(([1, 1], ([0, 0], [1, 1])), (2, 2)), r"Y\[0, 1\] is 2"),
         ([[0, 1]], "inconsistent numbers of samples"),

@@ -1,7 +1,18 @@
-"""Calibration, and the correction for flipped training labels, around any learner."""
+"""Held-out scores, the noise model and odds ratios, around any learner."""
 
-from .fitting import check_noise, fit_corrected
-from .held_out import fit_held_out
-from .model import CorrectedModel
+from .fitting import fit_corrected, fit_held_out, must_calibrate
+from .held_out import HeldOut
+from .model import CorrectedModel, read_any_model
+from .noise import Noise, list_given, read_noise
 
-__all__ = ["CorrectedModel", "check_noise", "fit_corrected", "fit_held_out"]
+__all__ = [
+    "CorrectedModel",
+    "HeldOut",
+    "Noise",
+    "fit_corrected",
+    "fit_held_out",
+    "list_given",
+    "must_calibrate",
+    "read_any_model",
+    "read_noise",
+]

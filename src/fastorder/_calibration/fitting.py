@@ -1,72 +1,77 @@
-"""Fitting a corrected model: score the training rows, calibrate, relabel, and score again."""
+"""From held-out scores to a calibrated model."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.utils import check_random_state
 
-from .._learners.base import Learner, Model
-from .._utils.threads import cut
-from .._variants import N_STATES
-from .calibration import Calibration
-from .forests import make_second, relabel
-from .held_out import fit_held_out
-from .likelihood import fit_calibration
-from .model import MAX_LABELS, CorrectedModel
-
-# The training rows' marginals are held in dense tables.
-_MAX_CELLS = 2**27
-# They are copied in blocks that stay in the cache.
-_BLOCK_CELLS = 2**16
+from .._labels import find_frequencies, has_unknown
+from .._learners import Learner, Model
+from .._utils.threads import count_threads
+from .._variants import MAX_PAIR_LABELS, N_STATES
+from .held_out import HeldOut
+from .model import CorrectedModel, Thresholds
+from .noise import Noise
+from .odds_ratios import fit_log_ratios
+from .thresholds import find_macro_thresholds, find_recall_thresholds, share_of_recall
 
 
-def check_noise(noise: Any) -> None:
-    is_rate = isinstance(noise, Real) and not isinstance(noise, bool) and 0 <= float(noise) < 0.5
-    if not (is_rate or noise is None or (isinstance(noise, str) and noise == "auto")):
-        raise ValueError(
-            'noise must be None, "auto", or the share of flipped training labels, at least 0 and '
-            f"below 0.5; got {noise!r}"
-        )
+def must_calibrate(learner: Learner, Y: Any) -> bool:
+    """Whether pair probabilities can only come from calibrated marginals."""
+    return not learner.has_pairs or has_unknown(Y)
 
 
 def fit_corrected(
-    learner: Learner,
-    X: Any,
-    Y: Any,
-    weights: Any,
-    order: str,
-    constants: NDArray[np.int8],
-    noise: float | str,
+    learner: Learner, X: Any, Y: Any, weights: Any, order: str, noise: Noise = None
 ) -> CorrectedModel:
-    n, n_labels = Y.shape
-    if n_labels > MAX_LABELS or n * n_labels > _MAX_CELLS:
-        raise ValueError(
-            f"{n} rows of {n_labels} labels is past the limit for noise, of {MAX_LABELS} labels "
-            f'and {_MAX_CELLS} cells; rule="f1" works without it'
+    random, n_labels = check_random_state(learner.seed), Y.shape[1]
+    held = HeldOut.fit(learner, X, Y, weights, noise, random)
+    marginals, rates = held.marginals(), held.calibration.rates
+
+    pairs: Model | NDArray[np.float64]
+    if not must_calibrate(learner, Y):
+        has_pairs = learner.is_one_model or n_labels == 1
+        pairs = held.scorers[-1] if has_pairs else learner.fit(X, Y, weights, "preorder")
+    elif n_labels > MAX_PAIR_LABELS:
+        pairs = np.empty(0)
+    else:
+        table, n_threads = np.zeros((n_labels, n_labels)), count_threads(learner.n_jobs)
+        table[np.ix_(held.varied, held.varied)] = fit_log_ratios(
+            marginals, held.observed, held.weights, rates, random, n_threads
         )
-    rate = None if isinstance(noise, str) else float(noise)
-    varied = np.flatnonzero(constants < 0)
-    observed = Y[:, varied].astype(bool).toarray(order="C")
-    forest = learner if learner.tree_params else None
+        pairs = table[np.triu_indices(n_labels, 1)]
 
-    marginals = np.empty((2 if forest and len(varied) else 1, *observed.shape), np.float32)
+    macro = np.full(n_labels, 0.5)
+    macro[held.varied] = find_macro_thresholds(marginals, held.weights)
+    # Without spurious 1s, the given ones are a fair sample of the true ones.
+    truth = held.marginals(with_labels=True) if rates.spurious else held.observed == 1
+    # The calibration has seen these rows' labels, so only scores from before it give a guarantee.
+    scores = held.scores if learner.is_fixed else share_of_recall(marginals)
+    recall = find_recall_thresholds(scores, truth, held.weights)
+    return CorrectedModel(
+        tuple(held.scorers),
+        pairs,
+        held.calibration,
+        held.constants,
+        N_STATES[order],
+        held.link,
+        Thresholds(macro, recall, learner.is_fixed),
+    )
 
-    def add_scorer(scoring: Learner, guide: Any = None) -> Calibration:
-        scorer, held_out = fit_held_out(scoring, X, Y, weights, guide)
-        for rows in cut(n, _BLOCK_CELLS // n_labels):
-            marginals[len(scorers), rows] = held_out[rows].take(varied, 1)
-        scorers.append(scorer)
-        return fit_calibration(marginals[: len(scorers)], observed, weights, rate)
 
-    scorers: list[Model] = []
-    calibration = add_scorer(forest or learner)
-    if forest and len(varied):
-        # The inferred labels only choose the splits. In the leaves they would hand each row its
-        # own noise back through its neighbours, and the calibration would trust it.
-        guide = relabel(calibration, marginals[:1], observed) if calibration.rate else None
-        calibration = add_scorer(make_second(forest, n, X.shape[1], calibration.rate), guide)
-
-    has_pairs = learner.is_one_model or n_labels == 1
-    pairs = scorers[-1] if has_pairs else learner.fit(X, Y, weights, "preorder")
-    return CorrectedModel(tuple(scorers), pairs, calibration, constants, N_STATES[order])
+def fit_held_out(learner: Learner, X: Any, Y: Any, weights: Any) -> tuple[Model, NDArray[Any]]:
+    """A model of the labels, and each row's marginals by models that have not seen that row."""
+    random = check_random_state(learner.seed)
+    if not learner.has_pairs:
+        held = HeldOut.fit(learner, X, Y, weights, None, random)
+        model: Model = CorrectedModel(
+            tuple(held.scorers), np.empty(0), held.calibration, held.constants, 2, held.link
+        )
+        return model, held.spread(held.marginals(), held.constants)
+    model, scores = learner.fit_held_out(X, Y, weights, random)
+    marginals = scores if learner.tree_params else expit(scores)
+    # A row that every tree has seen, or the only one, is told nothing but the frequencies.
+    marginals[np.isnan(marginals).any(axis=1)] = find_frequencies(Y, weights)
+    return model, marginals

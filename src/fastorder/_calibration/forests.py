@@ -1,4 +1,4 @@
-"""What only forests get: bags in place of folds, and a second forest on the relabelled rows."""
+"""What only forests get: a second forest on the relabelled rows."""
 
 import math
 from numbers import Integral
@@ -12,7 +12,8 @@ from .._learners import Learner
 from .._learners.joint_forest.growth import JointSettings
 from .._learners.joint_forest.learner import JointLearner
 from .._utils.threads import cut
-from .calibration import Calibration, Table
+from .chances import Calibration, Table
+from .noise import Rates
 
 _SHARED = "n_estimators", "n_components", "max_depth", "random_state"
 # The rows in a leaf, on clean labels.
@@ -24,12 +25,12 @@ _LEAST_CHANCE = 0.005
 _BLOCK_CELLS = 2**18
 
 
-def make_second(forest: Learner, n_rows: int, n_features: int, rate: float) -> Learner:
+def make_second(forest: Learner, n_rows: int, n_features: int, rates: Rates) -> Learner:
     """A joint forest that averages more rows the noisier they are, and tries more features."""
     params = forest.tree_params or {}
     leaf, features = params["min_samples_leaf"], params["max_features"]
     if isinstance(leaf, Integral):
-        wanted = min(_LEAF_ROWS / (1 - 2 * rate) ** 1.5, n_rows / _LEAST_LEAVES)
+        wanted = min(_LEAF_ROWS / rates.width**1.5, n_rows / _LEAST_LEAVES)
         leaf = max(int(leaf), round(wanted))
     settings = JointSettings(
         min_samples_leaf=leaf,
@@ -39,7 +40,7 @@ def make_second(forest: Learner, n_rows: int, n_features: int, rate: float) -> L
     return JointLearner(settings, forest.n_jobs, forest.verbose)
 
 
-def relabel(calibration: Calibration, marginals: Table, observed: NDArray[np.bool_]) -> Any:
+def relabel(calibration: Calibration, marginals: Table, observed: NDArray[np.uint8]) -> Any:
     """The chance of each training label, by Bayes' rule from its marginal and what was observed."""
     blocks = []
     for rows in cut(len(observed), _BLOCK_CELLS // observed.shape[1]):

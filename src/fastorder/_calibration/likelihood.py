@@ -1,218 +1,300 @@
-"""Fitting a calibration, and the rate of noise, by the likelihood of the labels as observed.
+"""Fitting a calibration, and the rates of noise, by the likelihood of the labels as observed.
 
 Noisy or rare labels say little about their own calibration. So a label's slope and intercept are
 those that all labels share, plus a part of its own that a prior keeps small.
 """
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit, ndtri
+from sklearn.exceptions import ConvergenceWarning
 
-from .._ext.labels.odds import find_surprise
-from .calibration import LEAST_RATE, Calibration, Table, to_features, to_odds
+from .._ext.labels.odds import find_residuals
+from .._labels import UNKNOWN
+from .chances import Calibration, Table, to_features, to_odds
+from .noise import LEAST_RATE, Noise, Rates, bound_rates, list_given
 
-_MAX_RATE = 0.45
+# An estimate leaves at least this much of a difference between two probabilities.
+_LEAST_WIDTH = 0.1
 # A sample of rows settles the weights. It has the largest of these sizes, and so costs less than a
 # forest does: so many rows, so many cells, or so many cells for each row of the whole.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _CELLS_PER_ROW = 128, 2**17, 16
-_TOLERANCE = 1e-7
-_MAX_STEPS = 30
+# In standard errors: how near to the optimum the search aims, and what is too far to go unsaid.
+_TOLERANCE, _MAX_DISTANCE = 0.1, 1
+# The search takes 10 to 50 steps.
+_MAX_STEPS = 500
+# An estimate starts at this share of its bound. At the bound itself the likelihood is very steep.
+_START = 0.8
 # The chance that some label's frequency bounds the rate below its true value.
 _RISK = 0.25
-# The prior standard deviation of a label's own shift.
-_OWN_SHIFT = 0.5
+# The missing rate is at most the share of 0s among the best cells, plus so many standard errors.
+_TOP_ERRORS = 1
+# In units of log-likelihood: what the most noise gains over none. It only settles near-ties.
+_NOISE_BONUS = 5
 # The step of a numerical derivative by the rate.
 _NUDGE = 1e-8
 
 
 class _Weights(NamedTuple):
-    """What is fitted, besides the rate."""
+    """What is fitted, besides the rates."""
 
-    slope: Any  # of each model
+    slope: Any  # the logarithm of each model's, which keeps it positive
+    spread: Any  # by which power of its features' spread a label's slope grows, for each model
     own_slope: Any  # of each model and label
     shift: Any
     frequency: Any  # the slope on the log-odds of a label's clean frequency
+    level: Any  # the slope on a label's mean feature, for each model
     own_shift: Any  # of each label
-    empty: Any  # a slope for each model, then a shift
+    empty_slope: Any  # the slope of an empty row's log-odds on each model's standardised sum
+    empty_shift: Any
+
+
+# The weights' normal priors. A forest's marginals are too timid, so the slopes sum to about 2. The
+# frequency alone calibrates a label that no feature predicts. A label's own parts are small enough
+# not to follow chance flips. Most data has few empty rows, and those have low marginals.
+_MEANS = _Weights(2, 0, 0, 0, 1, 0, 0, -1, -3)
+_DEVIATIONS = _Weights(1, 0.5, 0.1, 2.5, 0.5, 0.5, 0.5, 0.5, 1)
 
 
 def fit_calibration(
-    marginals: Table, observed: NDArray[np.bool_], weights: Any, rate: float | None
+    marginals: Table,
+    observed: NDArray[np.uint8],
+    weights: NDArray[np.float64],
+    noise: Noise,
+    random: np.random.RandomState,
 ) -> Calibration:
-    """The likeliest calibration of held-out `marginals`, `(models, n, K)`, and if None the rate."""
+    """The likeliest calibration of held-out `marginals`, `(models, n, K)`, and the rates."""
     n_models, _, n_labels = marginals.shape
-    if n_labels == 0:
+    given = list_given(noise)
+    least = Rates(*(rate or 0.0 for rate in given))
+    if not (observed != UNKNOWN).any():
         return Calibration(
-            rate or 0.0, np.empty((n_models, 0)), np.empty(0), np.zeros(n_models + 1)
+            least, np.zeros((n_models, n_labels)), np.zeros(n_labels), np.zeros(n_models + 1)
         )
-    problem = _Posterior(marginals, observed, weights)
-    low = max(rate or 0, LEAST_RATE)
-    high = max(low, problem.bound_rate()) if rate is None else low
-    first = max(low, 0.8 * high)
-    # The search moves the rate's square root, whose error hardly depends on the rate.
-    scales = np.append(problem.guess_errors(first), 0.5 / np.sqrt(problem.n_cells + 1))
+    problem = Posterior(marginals, observed, weights, random)
+    low = np.maximum(least, LEAST_RATE)
+    high = np.where([rate is None for rate in given], problem.bound_rates(noise), low).clip(low)
+    # A single rate is one variable of the search, and a pair is two.
+    spread = np.eye(2) if isinstance(noise, tuple) else np.ones((2, 1))
+    n_rates = spread.shape[1]
+    first = np.maximum(low, _START * high)
+    # The search moves a rate's square root, whose error hardly depends on the rate.
+    n_cells = problem.n_cells.sum() if n_rates == 1 else problem.n_cells
+    scales = np.append(problem.guess_errors(Rates(*first)), 0.5 / np.sqrt(n_cells + 1))
 
-    def to_point(scaled: Table) -> Table:
+    def to_point(scaled: Table) -> tuple[Table, Rates]:
         point = scaled * scales
-        point[-1] **= 2
-        return point
+        return point[:-n_rates], Rates(*spread @ point[-n_rates:] ** 2)
 
     def objective(scaled: Table) -> tuple[float, Table]:
-        loss, gradient = problem.evaluate(to_point(scaled))
-        gradient[-1] *= 2 * scaled[-1] * scales[-1]
-        return loss, gradient * scales
+        loss, by_weight, by_rate = problem.evaluate(*to_point(scaled))
+        by_root = by_rate @ spread * 2 * (scaled * scales)[-n_rates:]
+        return loss, np.append(by_weight, by_root) * scales
 
     free = np.full(len(problem.means), np.inf)
     start, lower, upper = (
-        np.append(part, np.sqrt(value)) / scales
-        for part, value in ((problem.means, first), (-free, low), (free, high))
+        np.append(part, np.sqrt(rates[:n_rates])) / scales
+        for part, rates in ((problem.means, first), (-free, low), (free, high))
     )
-    options = {"ftol": _TOLERANCE, "maxfun": _MAX_STEPS}
+    options = {"gtol": _TOLERANCE, "ftol": 0, "maxfun": _MAX_STEPS}
     found = minimize(
         objective, start, (), "L-BFGS-B", True, bounds=Bounds(lower, upper), options=options
     )
-    point = to_point(found.x)
-    return Calibration(round(float(point[-1]), 5) if rate is None else rate, *problem.export(point))
+    # Rounding can end a line search near the optimum, so the gradient decides, not the status.
+    if (distance := abs((found.x - found.jac).clip(lower, upper) - found.x).max()) > _MAX_DISTANCE:
+        warnings.warn(
+            f"the calibration stopped about {distance:.1f} standard errors from its optimum "
+            f"({found.message}), so probabilities and noise_ may be off",
+            ConvergenceWarning,
+            stacklevel=6,
+        )
+    point, rates = to_point(found.x)
+    estimates = (
+        round(float(own), 5) if rate is None else rate
+        for own, rate in zip(rates, given, strict=True)
+    )
+    return Calibration(Rates(*estimates), *problem.export(point, rates))
 
 
-class _Posterior:
-    """Minus the log-posterior of a point: the `_Weights` end to end, and then the rate."""
+class Posterior:
+    """Minus the log-posterior of the rates and a point: the `_Weights` end to end."""
 
-    def __init__(self, marginals: Table, observed: NDArray[np.bool_], weights: Any) -> None:
+    def __init__(
+        self,
+        marginals: Table,
+        observed: NDArray[np.uint8],
+        weights: NDArray[np.float64],
+        random: np.random.RandomState,
+    ) -> None:
         n_models, n, n_labels = marginals.shape
-        weights = np.ones(n) if weights is None else weights / weights.sum() * n
-        self.frequencies = np.minimum(np.einsum("n,nk->k", weights, observed) / n, 1)
-        self.n_rows = n**2 / (weights @ weights)  # Kish's effective number
+        ones, known = (
+            np.einsum("n,nk->k", weights, own) for own in (observed == 1, observed != UNKNOWN)
+        )
+        self.n_rows = known + 1e-9  # of each label
+        self.frequencies = np.minimum(ones / self.n_rows, 1)
+        whole = weights.sum()
         if n > (size := max(_SAMPLE_ROWS, max(_SAMPLE_CELLS, _CELLS_PER_ROW * n) // n_labels)):
-            rows = np.random.default_rng(0).choice(n, size, replace=False)
+            rows = random.choice(n, size, replace=False)
             marginals, observed, weights = marginals[:, rows], observed[rows], weights[rows]
-        # Leaving a row out moves its marginals away from its own labels, by its share of all rows.
-        restored = marginals + (observed - marginals) * (weights / n)[:, None]
-        features, sums = to_features(restored.astype(np.float32))
-        self.observed = np.ascontiguousarray(observed, np.uint8)
-        self.weights = weights * (self.n_rows / n)
-        self.n_ones, self.n_cells = (
-            self.weights @ observed.sum(axis=1),
-            self.weights.sum() * n_labels,
+        self.marginals = marginals
+        features, sums = to_features(marginals)
+        self.observed, self.weights = np.ascontiguousarray(observed), weights
+        self.n_cells = np.array([weights @ (observed == value).sum(axis=1) for value in (0, 1)])
+        self.n_sampled = self.n_rows * weights.sum() / whole
+        self.centres = features.mean(axis=1, dtype=np.float64)
+        self.features = features - self.centres[:, None].astype(np.float32)
+        self.variances = self.features.var(axis=1)
+        self.log_spreads = np.log(self.variances + 1e-3) / 2
+        self.log_spreads -= (
+            self.log_spreads @ (self.frequencies + 1e-9)[:, None] / (self.frequencies + 1e-9).sum()
         )
-        self.centres = features.mean(axis=1)
-        self.features = features - self.centres[:, None]
+        self.levels = self.centres - self.centres.mean(axis=1, keepdims=True)
         self.mean_sums, self.spreads = sums.mean(axis=1), sums.std(axis=1) + 0.01
-        standard_sums = (sums - self.mean_sums[:, None]) / self.spreads[:, None]
-        self.row_features = np.vstack([standard_sums, np.ones(len(weights))])
+        self.row_features = (sums - self.mean_sums[:, None]) / self.spreads[:, None]
 
-        # Each weight's normal prior. That of `slope` is on its logarithm, which keeps it positive.
         means = _Weights(
-            slope=np.full(n_models, np.log(2 / n_models)),
-            own_slope=np.zeros(n_models * n_labels),
-            shift=np.zeros(1),
-            frequency=np.ones(1),
-            own_shift=np.zeros(n_labels),
-            empty=np.append(np.full(n_models, -1 / n_models), -3),
+            slope=np.full(n_models, np.log(_MEANS.slope / n_models)),
+            spread=np.full(n_models, _MEANS.spread),
+            own_slope=np.full(n_models * n_labels, _MEANS.own_slope),
+            shift=np.full(1, _MEANS.shift),
+            frequency=np.full(1, _MEANS.frequency),
+            level=np.full(n_models, _MEANS.level),
+            own_shift=np.full(n_labels, _MEANS.own_shift),
+            empty_slope=np.full(n_models, _MEANS.empty_slope / n_models),
+            empty_shift=np.full(1, _MEANS.empty_shift),
         )
-        deviations = _Weights(1, 0.1, 2.5, 0.5, _OWN_SHIFT, np.append(np.full(n_models, 0.5), 1))
-        self.means = np.concatenate(means)
-        self.deviations = np.concatenate([*map(np.full_like, means, deviations)])
-        self.ends = np.cumsum([len(part) for part in means])
+        self.means = np.concatenate(means, dtype=float)
+        self.deviations = np.repeat(_DEVIATIONS, [len(part) for part in means])
+        ends = np.cumsum([len(part) for part in means])
+        self.parts = [*map(slice, [0, *ends], ends)]
 
-    def bound_rate(self) -> float:
-        """Flips alone make each value of each label at least as frequent as they are."""
-        rare = np.minimum(self.frequencies, 1 - self.frequencies)
-        errors = np.sqrt((rare * (1 - rare) + 1 / self.n_rows) / self.n_rows)
-        return min((rare + ndtri(1 - _RISK / len(rare)) * errors).min(), _MAX_RATE)
+    def bound_rates(self, noise: Noise) -> Table:
+        """Noise alone makes each value of each label at least as frequent as its rate."""
+        shares = np.array([self.frequencies, 1 - self.frequencies])
+        errors = np.sqrt((shares.prod(axis=0) + 1 / self.n_rows) / self.n_rows)
+        bounds = (shares + ndtri(1 - _RISK / len(errors)) * errors).min(axis=1)
+        if not isinstance(noise, tuple):
+            return np.full(2, min(*bounds, (1 - _LEAST_WIDTH) / 2))
+        by_score = bound_rates(
+            self.marginals.mean(axis=0), self.observed, self.weights, _TOP_ERRORS
+        )
+        bounds[1] = min(bounds[1], by_score.missing)
+        given = list_given(noise)
+        bounds *= [rate is None for rate in given]
+        room = max(1 - _LEAST_WIDTH - sum(rate or 0 for rate in given), 0)
+        return bounds * min(1, room / max(bounds.sum(), LEAST_RATE))
 
-    def guess_errors(self, rate: float) -> Table:
+    def guess_errors(self, rates: Rates) -> Table:
         """Rough standard errors of a point: in these units the search takes few steps."""
-        log_odds, n = self._clean_log_odds(rate), self.weights.sum()
-        by_label = self._inform(rate, log_odds)
-        by_slope = by_label * self.features.var(axis=1)
-        by_row = np.full(len(self.row_features), 0.04 * n * (1 - 2 * rate) ** 2)
+        log_odds = self._clean_log_odds(*rates)
+        by_label = self._inform(*rates, log_odds)
+        by_slope = by_label * self.variances
+        by_row = 0.04 * self.weights.sum() * rates.width**2  # as if 4% of the rows were empty
         information = _Weights(
-            by_slope.sum(axis=1), by_slope, by_label.sum(), by_label @ log_odds**2, by_label, by_row
+            by_slope.sum(axis=1),
+            (by_slope * self.log_spreads**2).sum(axis=1),
+            by_slope,
+            by_label.sum(),
+            by_label @ log_odds**2,
+            self.levels**2 @ by_label,
+            by_label,
+            np.full(len(self.row_features), by_row),
+            by_row,
         )
         precision = np.concatenate(information, axis=None) + self.deviations**-2
         return precision**-0.5
 
-    def evaluate(self, point: Table) -> tuple[float, Table]:
-        """The loss and its gradient, which compares the labels before and after they are seen."""
-        (own, slopes, intercepts), rate = self._read(point), point[-1]
+    def evaluate(self, point: Table, rates: Rates) -> tuple[float, Table, Table]:
+        """The loss and its gradients, which compare the labels before and after they are seen."""
+        # The rates as they are, and with either one nudged.
+        spurious, missing = (np.array(rates) + _NUDGE * np.eye(3, 2, -1)).T[:, :, None]
+        all_log_odds = self._clean_log_odds(spurious, missing)
+        log_odds = all_log_odds[0]
+        own, shared, slopes, intercepts = self._read(point, log_odds)
         scores = np.einsum("mnk,mk->nk", self.features, slopes.astype(np.float32))
         scores += intercepts.astype(np.float32)
-        surprise, (gains, flips) = to_odds(scores), np.empty((2, len(scores)))
-        find_surprise(surprise, self.observed, 1 / rate - 1, gains, flips)
-        empty = own.empty @ self.row_features
+        residuals, gains, n_present = (
+            to_odds(scores),
+            np.empty(len(scores)),
+            np.empty((len(scores), 2)),
+        )
+        find_residuals(residuals, self.observed, rates.ratios, gains, n_present)
+        empty = own.empty_slope @ self.row_features + own.empty_shift
         # The chance of what was seen, as a multiple of its chance if no label is present.
         likelihood = self.weights @ (np.logaddexp(empty, gains) - np.logaddexp(0, empty))
-        likelihood += self.n_ones * np.log(rate) + (self.n_cells - self.n_ones) * np.log1p(-rate)
+        likelihood += self.n_cells @ np.log([1 - rates.spurious, rates.spurious])
 
         shares = self.weights * expit(gains - empty)
-        n_flips = self.n_ones + shares @ flips
-        surprise *= shares.astype(np.float32)[:, None]
-        by_label = np.einsum("nk->k", surprise)
-        by_slope = np.einsum("mnk,nk->mk", self.features, surprise)
-        log_odds = self._clean_log_odds(rate)
+        residuals *= shares.astype(np.float32)[:, None]
+        by_label = np.einsum("nk->k", residuals)
+        by_slope = np.einsum("mnk,nk->mk", self.features, residuals)
+        by_row = self.weights - shares - self.weights * expit(empty)
         gradient = _Weights(
-            by_slope.sum(axis=1) * _exp(own.slope),
+            (by_slope * shared).sum(axis=1),
+            (by_slope * shared * self.log_spreads).sum(axis=1),
             by_slope,
             by_label.sum(),
             by_label @ log_odds,
+            self.levels @ by_label,
             by_label,
-            self.row_features @ (self.weights * (expit(empty - gains) - expit(empty))),
+            self.row_features @ by_row,
+            by_row.sum(),
         )
-        moved = self._clean_log_odds(rate + _NUDGE)
-        by_rate = n_flips / rate - (self.n_cells - n_flips) / (1 - rate)
-        by_rate += own.frequency[0] * by_label @ (moved - log_odds) / _NUDGE
+        present = shares @ n_present
+        absent = self.n_cells - present
+        wrong, right = np.array([[absent[1], present[0]], [absent[0], present[1]]])
+        by_rate = wrong / rates - right / (1 - np.array(rates))
+        by_rate += own.frequency * ((all_log_odds[1:] - log_odds) @ by_label) / _NUDGE
 
-        distances = (point[:-1] - self.means) / self.deviations
-        penalty = self._penalise(rate, log_odds)
-        penalty_slope = (self._penalise(rate + _NUDGE, moved) - penalty) / _NUDGE
-        loss = distances @ distances / 2 + penalty - likelihood
+        distances = (point - self.means) / self.deviations
+        penalties = self._penalise(spurious, missing, all_log_odds)
+        loss = distances @ distances / 2 + penalties[0] - likelihood
         by_weight = distances / self.deviations - np.concatenate(gradient, axis=None)
-        return loss, np.append(by_weight, penalty_slope - by_rate)
+        return loss, by_weight, (penalties[1:] - penalties[0]) / _NUDGE - by_rate
 
-    def export(self, point: Table) -> tuple[Table, Table, Table]:
+    def export(self, point: Table, rates: Rates) -> tuple[Table, Table, Table]:
         """A calibration's arrays, for features that are not centred."""
-        own, slopes, intercepts = self._read(point)
-        empty_slopes = own.empty[:-1] / self.spreads
+        own, _, slopes, intercepts = self._read(point, self._clean_log_odds(*rates))
+        empty_slopes = own.empty_slope / self.spreads
         return (
             slopes,
             intercepts - (slopes * self.centres).sum(axis=0),
-            np.append(empty_slopes, own.empty[-1] - empty_slopes @ self.mean_sums),
+            np.append(empty_slopes, own.empty_shift - empty_slopes @ self.mean_sums),
         )
 
-    def _read(self, point: Table) -> tuple[_Weights, Table, Table]:
-        """The weights, and the labels' slopes and intercepts."""
-        own = _Weights(*np.split(point, self.ends)[:-1])
-        slopes = _exp(own.slope)[:, None] + own.own_slope.reshape(self.centres.shape)
-        log_odds = self._clean_log_odds(point[-1])
-        return own, slopes, own.shift + own.frequency * log_odds + own.own_shift
+    def _read(self, point: Table, log_odds: Table) -> tuple[_Weights, Table, Table, Table]:
+        """The weights, the shared part of the labels' slopes, their slopes and their intercepts."""
+        own = _Weights(*(point[part] for part in self.parts))
+        log_slopes = own.slope[:, None] + own.spread[:, None] * self.log_spreads
+        shared = np.exp(np.minimum(log_slopes, 10))
+        intercepts = own.shift + own.frequency * log_odds + own.level @ self.levels + own.own_shift
+        return own, shared, shared + own.own_slope.reshape(shared.shape), intercepts
 
-    def _clean_log_odds(self, rate: float) -> Table:
-        """Of each label's frequency less the flips, where a standard error stands in for zero."""
-        excess = np.array([self.frequencies, 1 - self.frequencies]) - rate
-        variance = (rate * (1 - rate) + 1 / self.n_rows) / self.n_rows
-        present, absent = excess + np.sqrt(excess**2 + variance)
-        return np.log(present / absent)
+    def _clean_log_odds(self, spurious: Any, missing: Any) -> Table:
+        """Of each label's frequency less the noise, where a standard error stands in for zero."""
 
-    def _inform(self, rate: float, log_odds: Table) -> Table:
+        def clean(frequencies: Table, rate: Any) -> Table:
+            variance = (rate * (1 - rate) + 1 / self.n_rows) / self.n_rows
+            return frequencies - rate + np.sqrt((frequencies - rate) ** 2 + variance)
+
+        return np.log(clean(self.frequencies, spurious) / clean(1 - self.frequencies, missing))
+
+    def _inform(self, spurious: Any, missing: Any, log_odds: Table) -> Table:
         """Fisher's information on each label's shift, if all rows were alike."""
-        clean, width = expit(log_odds), 1 - 2 * rate
-        noisy = rate + width * clean
-        return self.weights.sum() * (width * clean * (1 - clean)) ** 2 / (noisy * (1 - noisy))
+        clean, width = expit(log_odds), 1 - spurious - missing
+        noisy = spurious + width * clean
+        return self.n_sampled * (width * clean * (1 - clean)) ** 2 / (noisy * (1 - noisy))
 
-    def _penalise(self, rate: float, log_odds: Table) -> float:
-        """What a rate costs besides its likelihood. Both terms favour noise.
+    def _penalise(self, spurious: Table, missing: Table, log_odds: Table) -> Table:
+        """What rates cost besides their likelihood. Both terms favour noise.
 
         Less noise with weaker slopes explains the labels almost as well, and corrects too little.
         And with less noise, each label's own shift can follow its chance flips: Laplace's
         approximation to integrating it out charges for that.
         """
-        volumes = np.log1p(_OWN_SHIFT**2 * self._inform(rate, log_odds))
-        return 5 * (1 - 2 * rate) ** 2 + volumes.sum() / 2
-
-
-def _exp(log_slopes: Table) -> Table:
-    return np.exp(np.minimum(log_slopes, 10))
+        volumes = np.log1p(_DEVIATIONS.own_shift**2 * self._inform(spurious, missing, log_odds))
+        return _NOISE_BONUS * (1 - spurious - missing)[:, 0] ** 2 + volumes.sum(axis=1) / 2

@@ -20,6 +20,7 @@ class Decision(NamedTuple):
 
     decide: Callable[[Chunk], Any]
     reads_order: bool
+    needs_calibration: bool = False
 
 
 def _decide_consistently(chunk: Chunk) -> Any:
@@ -37,10 +38,28 @@ def _decide_for_f1(chunk: Chunk) -> sparse.csr_array:
     return maximise_f1(marginals, empty, chunk.n_threads)
 
 
+def _decide_for_macro_f1(chunk: Chunk) -> Any:
+    thresholds = chunk.fitted.with_thresholds('rule="macro-f1"').thresholds
+    assert thresholds is not None
+    return chunk.marginals > thresholds.macro_f1
+
+
+def _abstain_for_recall(recall: float, cost: float, chunk: Chunk) -> Any:
+    model = chunk.fitted.with_thresholds("recall")
+    marginals, is_kept = model.keep_for_recall(chunk.X, recall, chunk.n_threads)
+    labels = _read_at_cost(cost, marginals)
+    labels[is_kept & (labels == 0)] = -1
+    return labels
+
+
+def _read_at_cost(cost: float, marginals: Any) -> Any:
+    is_doubtful = np.minimum(marginals, 1 - marginals) > cost + _ROUNDING
+    return np.where(is_doubtful, -1, marginals > 0.5)
+
+
 def _abstain_at_cost(cost: float, chunk: Chunk) -> sparse.csr_array:
     labels = chunk.sparse_marginals.copy()
-    is_doubtful = np.minimum(labels.data, 1 - labels.data) > cost + _ROUNDING
-    labels.data = np.where(is_doubtful, -1, labels.data > 0.5)
+    labels.data = _read_at_cost(cost, labels.data)
     return labels
 
 
@@ -48,13 +67,22 @@ RULES = {
     "consistent": Decision(_decide_consistently, reads_order=True),
     "paper": Decision(lambda chunk: chunk.read_order("paper"), reads_order=True),
     "f1": Decision(_decide_for_f1, reads_order=False),
+    "macro-f1": Decision(_decide_for_macro_f1, reads_order=False, needs_calibration=True),
 }
 
 
-def abstention(cost: float | None = None) -> Decision:
-    """Labels with -1 where the chance of an error exceeds `cost`, or else as the order says."""
-    if cost is None:
-        return Decision(lambda chunk: chunk.read_order("abstain"), reads_order=True)
-    if not isinstance(cost, Real) or not 0 < float(cost) <= 0.5:
-        raise ValueError(f"cost must be above 0 and at most 0.5, or None; got {cost!r}")
-    return Decision(partial(_abstain_at_cost, float(cost)), reads_order=False)
+def abstention(cost: float | None = None, recall: float | None = None) -> Decision:
+    """Labels with -1 where an error is likelier than `cost`, or where a 0 would risk the `recall`.
+
+    Without either, the order says where.
+    """
+    for name, value, most in (("cost", cost, 0.5), ("recall", recall, 1)):
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        if value is not None and not (is_number and 0 < float(value) <= most):
+            raise ValueError(f"{name} must be above 0 and at most {most}, or None; got {value!r}")
+    if recall is not None:
+        decide = partial(_abstain_for_recall, float(recall), float(cost or 0.5))
+        return Decision(decide, reads_order=False, needs_calibration=True)
+    if cost is not None:
+        return Decision(partial(_abstain_at_cost, float(cost)), reads_order=False)
+    return Decision(lambda chunk: chunk.read_order("abstain"), reads_order=True)

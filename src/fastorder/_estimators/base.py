@@ -62,7 +62,8 @@ class LearnerEstimator(BaseEstimator):
             own = get_tags(self.estimator).input_tags
             tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
         else:
-            tags.input_tags.sparse = tags.input_tags.allow_nan = True
+            tags.input_tags.sparse = True
+            tags.input_tags.allow_nan = self.estimator not in ("linear", "precomputed")
         return tags
 
     def _get_nested_params(self) -> dict[str, Any]:

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from .._calibration import check_noise
+from .._calibration import must_calibrate, read_noise
 from .._decisions import RULES, Fitted, Search, abstention
-from .._learners import make_learner
+from .._labels import has_unknown
+from .._learners import PER, make_learner
 from .._saving import LATER_PARAMS
 from .._variants import Variant, check_option, check_pair_limit
 from .base import takes_own_params
@@ -25,26 +26,34 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
 
     Parameters
     ----------
-    estimator : {"forest", "extra-trees", "lightgbm", "joint-forest"} or a classifier
-        A classifier needs `predict_proba`, and is cloned for each pair. The joint forest is one
-        model for all pairs, and the choice for many labels.
+    estimator : str or classifier
+        The learner. "forest", "extra-trees" and "lightgbm" fit a model for each pair or label, and
+        so does a classifier, which is cloned. "joint-forest" and "linear" are one model for all
+        labels. With "precomputed", X holds another model's scores, `(n, K)`, as probabilities,
+        logits or margins. A `FrozenEstimator` gives such scores itself, and is not fitted. These
+        two need training rows that the other model has not seen.
     estimator_params : dict, optional
         Parameters for the learner. `set_params(estimator__name=value)` adds to them, so a grid
         search reaches a named learner's parameters as it does a classifier's.
+    per : {"pair", "label"}
+        "label" fits K models instead of K(K-1)/2, or one if the classifier takes a table of labels.
+        Their scores are calibrated, and joined by one odds ratio per pair. A classifier then needs
+        only `decision_function`, instead of `predict_proba`.
     order : {"preorder", "partial"}
     target, height, reward, time_limit
         As in `solve`. Changing them needs no refit.
     total_time_limit : float or None
         Seconds for a whole prediction, as in `solve`. The models' own time counts against it,
         but only the search is cut short.
-    rule : {"consistent", "paper", "f1"}
+    rule : {"consistent", "paper", "f1", "macro-f1"}
         The first two read the order, as in `Orders.to_labels`. Under "consistent", a label that is
-        constant in training is predicted as that constant. "f1" needs no order: it gives the label
-        vector of highest expected F1. Changing the rule needs no refit.
-    noise : None, float or "auto"
-        The share of training labels that were flipped, in [0, 0.5). All probabilities, and so the
-        orders, are then those of the clean labels. 0 only calibrates them, and "auto" estimates
-        the share. None leaves the learner's probabilities as they are.
+        constant in training is predicted as that constant. "f1" gives the label vector of highest
+        expected F1, and "macro-f1" gives each label the threshold that is best for its own F1.
+        Changing the rule needs no refit, except to "macro-f1" on a model that is not calibrated.
+    noise : None, float, "auto" or a pair
+        The share of training labels that were flipped, in [0, 0.5); or (spurious, missing), the
+        shares of true 0s given as 1 and of true 1s given as 0. All probabilities, and so the
+        orders, are then those of the clean labels. "auto" estimates a share, and 0 only calibrates.
     n_jobs : int or None
         joblib workers for fitting and threads for predicting; -1 is every core.
     random_state : int, RandomState or None
@@ -55,8 +64,8 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     Attributes
     ----------
     classes_ : list of K arrays [0, 1]
-    noise_ : float or None
-        The share of flipped labels that the model corrects for: `noise`, or its estimate.
+    noise_ : float, pair of floats or None
+        The noise that the model corrects for: `noise`, with estimates in place of "auto".
     n_features_in_ : int
     feature_names_in_, label_names_in_ : arrays of str
         Present if X, or Y, had column names that are all strings.
@@ -80,6 +89,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         estimator: Any = "forest",
         *,
         estimator_params: dict[str, Any] | None = None,
+        per: str = "pair",
         order: str = "preorder",
         target: str = "hamming",
         height: int | None = None,
@@ -94,6 +104,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     ) -> None:
         self.estimator = estimator
         self.estimator_params = estimator_params
+        self.per = per
         self.order = order
         self.target = target
         self.height = height
@@ -107,27 +118,50 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrderClassifier":
-        """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
+        """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse.
+
+        NaN, `pandas.NA` or a masked cell is an unknown label, which counts as neither 0 nor 1.
+        """
         learner = make_learner(
-            self.estimator, self.estimator_params, self.random_state, self.n_jobs, self.verbose
+            self.estimator,
+            self.estimator_params,
+            self.random_state,
+            self.n_jobs,
+            self.verbose,
+            self.per,
         )
-        Y = check_labels(y, warn=True)
+        Y = check_labels(y, warn=True, unknown=True)
         self._check_options(Y.shape[1])
         X, attributes = self._check_features_to_fit(X, y, learner.dtype)
         X, Y, weights = check_weights(X, Y, sample_weight)
-        learner.check_size(Y.shape[1])
-        if self.noise is not None and RULES[self.rule].reads_order:
-            check_pair_limit(Y.shape[1], 'with noise, only rule="f1" takes more')
+        rule = RULES[self.rule]
+        if not has_unknown(Y):
+            learner.check_size(Y.shape[1])
+        if rule.reads_order and (self.noise is not None or must_calibrate(learner, Y)):
+            check_pair_limit(
+                Y.shape[1], 'with noise or calibration, only rule="f1" and "macro-f1" take more'
+            )
 
-        fitted = Fitted.fit(learner, X, Y, weights, self.order, noise=self.noise)
+        options = self._fit_options()
+        fitted = Fitted.fit(learner, X, Y, weights, **options, calibrate=rule.needs_calibration)
         self._adopt(fitted, attributes)
         return self
 
     @property
-    def noise_(self) -> float | None:
-        """The share of flipped training labels that the model corrects for."""
-        check_is_fitted(self, "classes_")
+    def noise_(self) -> float | tuple[float, float] | None:
+        """The rate of noise that the model corrects for, or the pair (spurious, missing)."""
+        check_is_fitted(self)
         return self._fitted.rate
+
+    @property
+    def coef_(self) -> NDArray[np.float64]:
+        """For "linear", `(K, d)`: the scores before calibration are `X @ coef_.T + intercept_`."""
+        return self._coefficients()[:, :-1]
+
+    @property
+    def intercept_(self) -> NDArray[np.float64]:
+        """For "linear", each label's intercept, `(K,)`."""
+        return self._coefficients()[:, -1]
 
     def predict(self, X: Any, *, sparse_output: bool = False) -> Any:
         """Label vectors of 0 and 1, `(n, K)`: an array, or with `sparse_output` a CSR array."""
@@ -135,14 +169,21 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         return self._predictor(X).decide(RULES[self.rule], sparse_output)
 
     def predict_partial(
-        self, X: Any, cost: float | None = None, *, sparse_output: bool = False
+        self,
+        X: Any,
+        cost: float | None = None,
+        *,
+        recall: float | None = None,
+        sparse_output: bool = False,
     ) -> Any:
         """Label vectors, `(n, K)`, with -1 for an abstention.
 
-        With a `cost` in (0, 0.5], abstain where the chance of being wrong exceeds it. Without,
-        abstain where the order leaves a label undecided. `sparse_output` gives a CSR array.
+        With a `cost` in (0, 0.5], abstain where the chance of being wrong exceeds it. With a
+        `recall` in (0, 1], give so few cells as 0 that they miss at most 1 - recall of a row's true
+        labels, on average; this needs a calibrated model. With neither, abstain where the order
+        leaves a label undecided. `sparse_output` gives a CSR array.
         """
-        return self._predictor(X).decide(abstention(cost), sparse_output)
+        return self._predictor(X).decide(abstention(cost, recall), sparse_output)
 
     def predict_marginals(self, X: Any, *, sparse_output: bool = False) -> Any:
         """The probability of each label, `(n, K)`: an array, or with `sparse_output` a CSR array.
@@ -159,6 +200,12 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(LATER_PARAMS | state)
 
+    def _coefficients(self) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        if (table := self._fitted.model.coefficients()) is None:
+            raise AttributeError('only the learner "linear" has coef_ and intercept_')
+        return table
+
     def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
         super()._adopt(fitted, attributes | {"classes_": list_classes(fitted.n_labels)})
 
@@ -167,9 +214,10 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         return Search(variant, self.reward, self.time_limit, self.n_jobs, self.total_time_limit)
 
     def _fit_options(self) -> dict[str, Any]:
-        return {"order": self.order, "noise": self.noise}
+        return {"order": self.order, "noise": read_noise(self.noise)}
 
     def _check_options(self, n_labels: int) -> None:
         check_option("rule", self.rule, RULES)
-        check_noise(self.noise)
+        check_option("per", self.per, PER)
+        read_noise(self.noise)
         super()._check_options(n_labels)

@@ -10,10 +10,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import validate_data
 
+from .._labels import UNKNOWN
+from .._missing import missing_as_nan
 from .._utils.alignment import align
 from .._variants import check_label_limit
 
 _TAGS_HINT = "for lists of tags, use sklearn.preprocessing.MultiLabelBinarizer"
+_UNKNOWN_HINTS = {
+    True: "Give unknown labels as NaN",
+    False: "Drop or fill in rows with unknown labels",
+}
 
 
 def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
@@ -36,10 +42,11 @@ def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
     return align(X)
 
 
-def check_labels(Y: Any, warn: bool = False) -> Any:
-    """Y as a uint8 CSC array, from 0/1, boolean or -1/+1 values in any two-dimensional form.
+def check_labels(Y: Any, warn: bool = False, unknown: bool = False) -> Any:
+    """Y as `_labels.py` describes it, from 0/1, boolean or -1/+1 in any two-dimensional form.
 
-    With `warn`, -1/+1 gives a warning on behalf of the caller's caller.
+    With `unknown`, NaN, None, pandas.NA and masked cells are allowed. With `warn`,
+    -1/+1 gives a warning on behalf of the caller's caller.
     """
     if Y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
@@ -47,7 +54,7 @@ def check_labels(Y: Any, warn: bool = False) -> Any:
     if not sparse.issparse(Y):
         try:
             Y = check_array(
-                _read_words(Y),
+                _read_words(missing_as_nan(Y)),
                 "csc",
                 ensure_2d=False,
                 allow_nd=True,
@@ -69,20 +76,25 @@ def check_labels(Y: Any, warn: bool = False) -> Any:
     cells.sum_duplicates()
     cells.eliminate_zeros()
     signed = cells.nnz == Y.shape[0] * Y.shape[1]
-    wrong = np.flatnonzero((abs(cells.data) if signed else cells.data) != 1)
+    is_unknown = np.isnan(cells.data) & unknown
+    wrong = np.flatnonzero(((abs(cells.data) if signed else cells.data) != 1) & ~is_unknown)
     if len(wrong):
         row, label, value = (part[wrong[0]] for part in (cells.row, cells.col, cells.data))
         raise ValueError(
             f"Y[{row}, {label}] is {value}, but Y must hold only 0 and 1, or only -1 and +1. "
-            f"Drop or fill in rows with unknown labels; {_TAGS_HINT}"
+            f"{_UNKNOWN_HINTS[unknown]}; {_TAGS_HINT}"
         )
+    if is_unknown.sum() == Y.shape[0] * Y.shape[1]:
+        raise ValueError("every cell of Y is unknown")
     if warn and (cells.data < 0).any():
         warnings.warn(
             "Y holds -1 and +1, but predictions are 0 and 1, so scikit-learn's scorers would "
             "compare unlike things: pass Y > 0 instead",
             stacklevel=3,
         )
-    labels = sparse.csc_array(cells > 0, dtype=np.uint8)
+    values = np.where(is_unknown, UNKNOWN, cells.data > 0).astype(np.uint8)
+    labels = sparse.csc_array((values, (cells.row, cells.col)), cells.shape)
+    labels.eliminate_zeros()
     labels.sort_indices()
     return labels
 
@@ -112,15 +124,14 @@ def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray
     return (X, Y, weights) if len(kept) == len(weights) else (X[kept], Y[kept], weights[kept])
 
 
-def _read_words(Y: Any) -> Any:
-    """Y with 1 and 0 for the words "true" and "false" in any case, as OpenML gives labels."""
-    cells = np.asarray(Y)
+def _read_words(cells: NDArray[Any]) -> NDArray[Any]:
+    """With 1 and 0 for the words "true" and "false" in any case, as OpenML gives labels."""
     if cells.dtype.kind not in "OU":
-        return Y
+        return cells
     words = np.strings.lower(np.strings.strip(np.frompyfunc(str, 1, 1)(cells).astype(str)))
     is_true, is_false = words == "true", words == "false"
     if not (is_true | is_false).any():
-        return Y
+        return cells
     return np.select([is_true, is_false], ["1", "0"], words).astype(np.float64)
 
 

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
+from sklearn.utils import check_consistent_length
 
+from .._labels import split_unknown
 from .._variants import MAX_PAIR_LABELS
 from .base import LearnerEstimator
 from .inputs import check_labels
@@ -18,13 +21,23 @@ class MultiLabelClassifier(ClassifierMixin, LearnerEstimator):
     """A classifier of `(n, K)` labels."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Subset accuracy: the share of rows with every label right."""
-        truth = check_labels(y)
-        if len(getattr(self, "classes_", ())) > MAX_PAIR_LABELS:
-            tables = truth, self.predict(X, sparse_output=True)
-        else:
-            tables = truth.toarray(), self.predict(X)
-        return accuracy_score(*tables, sample_weight=sample_weight)
+        """Subset accuracy: the share of rows with every known label right."""
+        truth, unknown = split_unknown(check_labels(y, unknown=True))
+        is_large = len(getattr(self, "classes_", ())) > MAX_PAIR_LABELS
+        predicted = sparse.csc_array(
+            self.predict(X, **({"sparse_output": True} if is_large else {}))
+        )
+        if predicted.shape != truth.shape:
+            raise ValueError(f"y must have shape {predicted.shape}; got {truth.shape}")
+        is_right = ((truth != predicted) > unknown).sum(axis=1) == 0
+        has_known = unknown.sum(axis=1) < truth.shape[1]
+        if sample_weight is not None:
+            check_consistent_length(is_right, sample_weight)
+        return accuracy_score(
+            is_right,
+            np.ones_like(is_right),
+            sample_weight=has_known * (1.0 if sample_weight is None else np.asarray(sample_weight)),
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -60,7 +60,7 @@ class OrderEstimator(LearnerEstimator):
             )
         check_option("estimator", self.estimator, LEARNERS)
         groups = self._fitted.to_arrays()
-        if "estimators" in groups[0].values():
+        if any(array.dtype == object for array in groups[1].values()):
             raise ValueError("arrays cannot hold these models: use joblib.dump")
         params = self.get_params(deep=False)
         save_model(Contents(self._saved_name, params, dict(vars(self)), groups), path)

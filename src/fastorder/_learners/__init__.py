@@ -2,6 +2,6 @@
 
 from .base import Learner, Model
 from .joint_forest.neighbours import Neighbours
-from .registry import LEARNERS, make_learner, read_model
+from .registry import LEARNERS, PER, make_learner, read_model
 
-__all__ = ["LEARNERS", "Learner", "Model", "Neighbours", "make_learner", "read_model"]
+__all__ = ["LEARNERS", "PER", "Learner", "Model", "Neighbours", "make_learner", "read_model"]

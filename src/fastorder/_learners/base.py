@@ -19,7 +19,13 @@ from .._utils.threads import count_threads
 if TYPE_CHECKING:
     from .joint_forest.neighbours import Neighbours
 
-_FOLDS = 5
+# A probability of 0 or 1 counts as this far from it, which is as near as float32 gets to 1.
+_LEAST_CHANCE = 2.0**-24
+
+
+def to_log_odds(chances: NDArray[Any]) -> NDArray[np.float64]:
+    chances = np.clip(chances, _LEAST_CHANCE, 1 - _LEAST_CHANCE, dtype=np.float64)
+    return np.log(chances / (1 - chances))
 
 
 class Model(ABC):
@@ -36,15 +42,17 @@ class Model(ABC):
     def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         """P(y_k = 1), `(n, K)`."""
 
+    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        """Finite numbers that rise with the marginals, `(n, K)`: by default their log-odds."""
+        return to_log_odds(self.marginals(X, n_threads))
+
     def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
         """The same numbers, for a model that can give them without writing the zeros."""
         return sparse.csr_array(self.marginals(X, n_threads))
 
-    def marginals_and_empty(
-        self, X: Any, n_threads: int
-    ) -> tuple[sparse.csr_array, NDArray[np.float64]]:
-        """Sparse marginals, and each row's chance of no label: by default the least they allow."""
-        marginals = self.sparse_marginals(X, n_threads)
+    def marginals_and_empty(self, X: Any, n_threads: int) -> tuple[Any, NDArray[np.float64]]:
+        """Dense or sparse marginals, and each row's chance of no label: by default the least."""
+        marginals = self.marginals(X, n_threads)
         return marginals, np.maximum(1 - marginals.sum(axis=1), 0)
 
     def neighbours(self, X: Any, n_threads: int) -> Iterator["Neighbours"]:
@@ -53,6 +61,10 @@ class Model(ABC):
 
     def feature_importances(self) -> NDArray[np.float64] | None:
         """Each feature's share of the trees' decrease in impurity, if the model knows that."""
+        return None
+
+    def coefficients(self) -> NDArray[np.float64] | None:
+        """If the scores are linear: each label's coefficients and then its intercept."""
         return None
 
     @abstractmethod
@@ -75,9 +87,17 @@ class Learner(ABC):
     # The class that reads each kind of group that this learner's models store.
     readers: ClassVar[dict[str, type[Model]]]
     # Whether one fit serves both orders and the baselines, for want of a model per label.
-    is_one_model: ClassVar[bool] = False
+    is_one_model = False
     # Rises when the same seed starts to give other models, so that experiments do not mix them.
     revision: ClassVar[int] = 1
+    # Without models of pairs, the calibration makes pair probabilities from the labels' scores.
+    has_pairs = True
+    # Whether the scores come from a model that is not fitted here, and so has seen no row.
+    is_fixed = False
+    takes_weights = True
+    n_folds = 5
+    # The estimator's `random_state`, for the folds and the calibration's samples.
+    seed = 0
 
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         count_threads(n_jobs)
@@ -113,16 +133,16 @@ class Learner(ABC):
     def fit_held_out(
         self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None
     ) -> tuple[Model, NDArray[Any]]:
-        """As `fit_labels`, with each training row's marginals by models that have not seen it.
+        """As `fit_labels`, with each training row's scores by models that have not seen it.
 
-        A row that all have seen gets NaN. If there is a `guide`, a second table like Y, a joint
-        forest chooses its splits for that, while the leaves keep the labels of Y.
+        Those of a learner with `tree_params` are its marginals. A row that all models have seen
+        gets NaN. If there is a `guide`, a second table like Y, a joint forest chooses its splits
+        for that, while the leaves keep the labels of Y.
         """
-        marginals = np.full(Y.shape, np.nan)
-        if (n_folds := min(_FOLDS, Y.shape[0])) > 1:
-            for seen, held in KFold(n_folds, shuffle=True, random_state=random).split(marginals):
-                model = self.fit_labels(
-                    X[seen], Y[seen], None if weights is None else weights[seen]
-                )
-                marginals[held] = model.marginals(X[held], count_threads(self.n_jobs))
-        return self.fit_labels(X, Y, weights), marginals
+        scores = np.full(Y.shape, np.nan)
+        if (n_folds := min(self.n_folds, Y.shape[0])) > 1:
+            for seen, held in KFold(n_folds, shuffle=True, random_state=random).split(scores):
+                own_weights = None if weights is None else weights[seen]
+                model = self.fit_labels(X[seen], Y[seen], own_weights)
+                scores[held] = model.scores(X[held], count_threads(self.n_jobs))
+        return self.fit_labels(X, Y, weights), scores

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
 from .._saving import Stored
@@ -14,10 +15,13 @@ from .._variants import check_option
 from .base import Learner, Model
 from .joint_forest.growth import JointSettings
 from .joint_forest.learner import JointLearner
+from .linear.learner import LinearLearner, LinearSettings
 from .pairwise.boosting import BoostedLearner, make_lightgbm
 from .pairwise.learner import SeparateLearner
 from .random_forest.learner import ForestLearner
 from .random_forest.plain import PlainForestLearner
+from .scores.classifiers import ClassifierLearner
+from .scores.precomputed import NoSettings, PrecomputedLearner
 
 # Each name's learner, and what makes its prototype.
 LEARNERS: dict[str, tuple[type[Learner], Callable[[], Any]]] = {
@@ -25,9 +29,17 @@ LEARNERS: dict[str, tuple[type[Learner], Callable[[], Any]]] = {
     "extra-trees": (PlainForestLearner, ExtraTreesClassifier),
     "lightgbm": (BoostedLearner, make_lightgbm),
     "joint-forest": (JointLearner, JointSettings),
+    "linear": (LinearLearner, LinearSettings),
+    "precomputed": (PrecomputedLearner, NoSettings),
 }
 
-_READERS = {kind: model for own, _ in LEARNERS.values() for kind, model in own.readers.items()}
+PER = ("pair", "label")
+# Models per label are chosen for their speed, so they are held out in fewer folds.
+_LABEL_FOLDS = 3
+
+_READERS = ClassifierLearner.readers | {
+    kind: model for own, _ in LEARNERS.values() for kind, model in own.readers.items()
+}
 
 
 def make_learner(
@@ -36,14 +48,24 @@ def make_learner(
     random_state: Any = None,
     n_jobs: int | None = None,
     verbose: int = 0,
+    per: str = "pair",
 ) -> Learner:
     """The learner of a name or a classifier, with its parameters and seed."""
     if not isinstance(params, Mapping | None):
         raise ValueError(f"estimator_params must be a dict or None; got {params!r}")
-    if isinstance(estimator, str):
+    kind: type[Learner]
+    check_option("per", per, PER)
+    if isinstance(estimator, FrozenEstimator):
+        require(not params, "a FrozenEstimator is not fitted, so it takes no estimator_params")
+        _check_scores(estimator)
+        kind, prototype = ClassifierLearner, estimator
+    elif isinstance(estimator, str):
         check_option("estimator", estimator, LEARNERS)
         kind, make = LEARNERS[estimator]
         prototype = make()
+    elif per == "label":
+        _check_scores(estimator)
+        kind, prototype = ClassifierLearner, clone(estimator)
     elif hasattr(estimator, "fit") and hasattr(estimator, "predict_proba"):
         # A subclass may predict in a way of its own, so only the exact types are packed.
         kinds = (kind for kind, make in LEARNERS.values() if make is type(estimator))
@@ -51,18 +73,45 @@ def make_learner(
     else:
         raise ValueError(
             f"estimator must be one of {', '.join(map(repr, LEARNERS))}, or a classifier with "
-            f"predict_proba (CalibratedClassifierCV adds it to one without); got {estimator!r}"
+            'predict_proba. With per="label", decision_function is enough, and for pairs '
+            f"CalibratedClassifierCV adds predict_proba; got {estimator!r}"
         )
+    seed = None
+    if random_state is not None:
+        drawn = check_random_state(random_state).randint(2**31 - 1)
+        seed = int(random_state if isinstance(random_state, Integral) else drawn)
+    if prototype is not estimator:
+        _configure(prototype, params, seed)
+    learner = kind(prototype, n_jobs, verbose)
+    # Without a seed of the estimator's, the folds follow that of the user's classifier.
+    own_seed = getattr(prototype, "random_state", None)
+    learner.seed = (
+        seed if seed is not None else int(own_seed) if isinstance(own_seed, Integral) else 0
+    )
+    if per == "label":
+        learner.has_pairs, learner.is_one_model, learner.n_folds = False, True, _LABEL_FOLDS
+    return learner
+
+
+def _check_scores(estimator: Any) -> None:
+    has_scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+    require(
+        hasattr(estimator, "fit") and has_scores,
+        f"estimator must be one of {', '.join(map(repr, LEARNERS))}, or a classifier with "
+        f"predict_proba or decision_function; got {estimator!r}",
+    )
+
+
+def _configure(prototype: Any, params: Mapping[str, Any] | None, seed: int | None) -> None:
     for part in (prototype, *prototype.get_params().values()):
         # To LightGBM, None means every core, in each of joblib's workers.
         if _is_lightgbm(part) and part.n_jobs is None:
             part.set_params(n_jobs=1)
-    if random_state is not None:
-        drawn = check_random_state(random_state).randint(2**31 - 1)
-        seed = int(random_state if isinstance(random_state, Integral) else drawn)
+    if seed is not None:
         names = [name for name in prototype.get_params() if name.split("__")[-1] == "random_state"]
         prototype.set_params(**dict.fromkeys(names, seed))
-    return kind(prototype.set_params(**params) if params else prototype, n_jobs, verbose)
+    if params:
+        prototype.set_params(**params)
 
 
 def read_model(stored: Stored) -> Model:

@@ -14,7 +14,7 @@ from .stored import Groups
 
 OPTIONAL_ATTRIBUTES = ("feature_names_in_", "label_names_in_", "metadata_")
 # The classifier's parameters that version 1 lacks. A file or pickle without one means this value.
-LATER_PARAMS: dict[str, Any] = {"total_time_limit": None, "noise": None}
+LATER_PARAMS: dict[str, Any] = {"total_time_limit": None, "noise": None, "per": "pair"}
 
 _FIRST_CLASS = "OrderClassifier"
 _FIRST_KINDS = {"forests", "boosted", "joint"}
@@ -33,7 +33,11 @@ class Contents(NamedTuple):
 
 def save_model(contents: Contents, path: Path) -> None:
     name, params, attributes, (kinds, arrays) = contents
-    params = {k: v for k, v in params.items() if k not in LATER_PARAMS or v != LATER_PARAMS[k]}
+    params = {
+        key: value
+        for key, value in params.items()
+        if key not in LATER_PARAMS or not np.array_equal(value, LATER_PARAMS[key])
+    }
     if (reward := params.pop("reward", None)) is not None:
         arrays = arrays | {"reward": np.asarray(reward, np.float64)}
     if isinstance(params["random_state"], np.random.RandomState):
@@ -57,9 +61,11 @@ def save_model(contents: Contents, path: Path) -> None:
 def _find_version(header: dict[str, Any], n_labels: int) -> int:
     """The first version that can hold the model, so that as many releases as possible read it."""
     params, kinds = header["params"], set(header["models"].values())
-    if "class" in header or not kinds <= {*_FIRST_KINDS, "corrected"}:
+    is_new = "class" in header or "per" in params or isinstance(params.get("noise"), list)
+    if is_new or params["rule"] == "macro-f1" or not kinds <= {*_FIRST_KINDS, "corrected"}:
         return 3
     is_first = params.keys().isdisjoint(LATER_PARAMS) and params["rule"] in ORDER_RULES
+    is_first &= kinds <= _FIRST_KINDS
     return 1 if is_first and n_labels <= MAX_PAIR_LABELS else 2
 
 

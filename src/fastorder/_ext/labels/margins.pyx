@@ -1,12 +1,16 @@
-"""Pair probabilities with given marginals, and the correlations of other pair probabilities."""
+"""Pair probabilities from marginals, and from other tables' correlations or from odds ratios."""
 
-from libc.math cimport sqrt
+from libc.math cimport exp, fabs, sqrt
 from libc.stdint cimport int64_t
 
 from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER
 
 # Added to each variance, so that a label that a model has hardly seen counts as independent.
 cdef double LEAST_VARIANCE = 0.01
+# Newton's method for a log odds ratio: its longest step, its most steps, and its last step.
+cdef double MAX_STEP = 2
+cdef int MAX_STEPS = 12
+cdef double PRECISION = 0.05
 
 
 cdef inline double find_tie(const double* table, double first, double second) noexcept nogil:
@@ -17,8 +21,26 @@ cdef inline double find_tie(const double* table, double first, double second) no
         / (own_first * (1 - own_first) + LEAST_VARIANCE)
         / (own_second * (1 - own_second) + LEAST_VARIANCE)
     )
-    cdef double tied = first * second + (table[TIED] - own_first * own_second) * sqrt(ratio)
-    return min(max(tied, first + second - 1, 0.0), first, second)
+    return first * second + (table[TIED] - own_first * own_second) * sqrt(ratio)
+
+
+cdef inline double find_tie_at(double ratio, double first, double second) noexcept nogil:
+    """The chance of both labels at an odds ratio (Plackett, 1965), in a form that is exact at 1."""
+    cdef double middle = 1 + (ratio - 1) * (first + second), product = ratio * first * second
+    cdef double root = sqrt(max(middle * middle - 4 * (ratio - 1) * product, 0.0))
+    return 2 * product / (middle + root) if middle > 0 else (middle - root) / (2 * (ratio - 1))
+
+
+cdef inline void write_table(
+    double* proba, int64_t n_states, double first, double second, double tied
+) noexcept nogil:
+    tied = min(max(tied, first + second - 1, 0.0), first, second)
+    proba[OVER], proba[UNDER] = first - tied, second - tied
+    proba[INCOMPARABLE] = max(1 - first - second + tied, 0.0)
+    if n_states == 4:
+        proba[TIED] = tied
+    else:
+        proba[INCOMPARABLE] += tied
 
 
 def move_margins(
@@ -34,11 +56,60 @@ def move_margins(
                 for j in range(i + 1, marginals.shape[1]):
                     first, second = marginals[row, i], marginals[row, j]
                     tied = find_tie(&tables[row, pair, 0], first, second)
-                    proba[row, pair, OVER] = first - tied
-                    proba[row, pair, UNDER] = second - tied
-                    proba[row, pair, INCOMPARABLE] = max(1 - first - second + tied, 0.0)
-                    if proba.shape[2] == 4:
-                        proba[row, pair, TIED] = tied
-                    else:
-                        proba[row, pair, INCOMPARABLE] += tied
+                    write_table(&proba[row, pair, 0], proba.shape[2], first, second, tied)
                     pair += 1
+
+
+def join_margins(
+    const double[::1] ratios, const double[:, ::1] marginals, double[:, :, ::1] proba
+):
+    """Fill `proba` from each pair's positive odds ratio, and marginals in [0, 1]."""
+    cdef int64_t row, i, j, pair
+    cdef double first, second, tied
+    with nogil:
+        for row in range(marginals.shape[0]):
+            pair = 0
+            for i in range(marginals.shape[1]):
+                for j in range(i + 1, marginals.shape[1]):
+                    first, second = marginals[row, i], marginals[row, j]
+                    tied = find_tie_at(ratios[pair], first, second)
+                    write_table(&proba[row, pair, 0], proba.shape[2], first, second, tied)
+                    pair += 1
+
+
+def match_covariances(
+    const double[::1] first,
+    const double[:, ::1] seconds,
+    const double[::1] targets,
+    const double[::1] pulls,
+    double[::1] log_ratios,
+):
+    """For each second label, solve c(t) + pull * t = target for the log odds ratio t.
+
+    c is the covariance with the first label, summed over the rows of their marginals, in units of
+    its slope at 0. It rises with t, and `pulls` are positive, so there is one solution.
+    """
+    cdef int64_t other, row
+    cdef double t, ratio, unit, covariance, slope, p, q, tied, agree, differ, step
+    with nogil:
+        for other in range(seconds.shape[0]):
+            unit = 1e-300
+            for row in range(first.shape[0]):
+                p, q = first[row], seconds[other, row]
+                unit += p * (1 - p) * q * (1 - q)
+            t, step = 0, targets[other] / (1 + pulls[other])
+            for _ in range(MAX_STEPS):
+                t += min(max(step, -MAX_STEP), MAX_STEP)
+                if fabs(step) < PRECISION:
+                    break
+                ratio, covariance, slope = exp(t), 0, 0
+                for row in range(first.shape[0]):
+                    p, q = first[row], seconds[other, row]
+                    tied = find_tie_at(ratio, p, q)
+                    covariance += tied - p * q
+                    # The slope of `tied` in t is 1 over the sum of the four cells' reciprocals.
+                    agree, differ = 1 - p - q + 2 * tied, p + q - 2 * tied
+                    slope += tied * (agree - tied) / max(agree + ratio * differ, 1e-300)
+                step = targets[other] - covariance / unit - pulls[other] * t
+                step /= slope / unit + pulls[other]
+            log_ratios[other] = t

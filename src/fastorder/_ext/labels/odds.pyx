@@ -43,22 +43,22 @@ def condition_on_any(double[:, ::1] odds, double[::1] log_masses):
                 odds[row, label] *= factor / (1 + odds[row, label])
 
 
-def find_surprise(
+def find_residuals(
     float[:, ::1] odds,
     const uint8_t[:, ::1] observed,
-    double ratio,
+    const double[::1] ratios,
     double[::1] log_gains,
-    double[::1] net_flips,
+    double[:, ::1] n_present,
 ):
     """Turn the odds into how much each conditional probability rises on seeing noisy labels.
 
-    Seeing a 1 multiplies a label's odds by `ratio`, and a 0 divides them. `log_gains` gets the rise
-    in each row's log-mass, and `net_flips` its expected flips, less its observed ones.
+    Seeing the value v, of 0, 1 and 2 for unknown, multiplies a label's odds by `ratios[v]`.
+    `log_gains` gets the rise in each row's log-mass, and `n_present[row, v]` the expected number
+    of its labels that are present and seen as v, for 0 and 1.
     """
     cdef int64_t row, label
-    cdef double[2] ratios = [1 / ratio, ratio]
-    cdef double[2] signs = [1, -1]
-    cdef double before, after, flips, own, updated, inverse, chance
+    cdef double[2][3] is_value = [[1, 0, 0], [0, 1, 0]]
+    cdef double before, after, as_zero, as_one, own, updated, inverse, chance
     cdef Mass prior, posterior
     with nogil:
         for row in range(odds.shape[0]):
@@ -67,14 +67,16 @@ def find_surprise(
                 own = odds[row, label]
                 add_label(&prior, own)
                 add_label(&posterior, own * ratios[observed[row, label]])
-            before, after = to_log(prior), to_log(posterior)
-            log_gains[row] = after - before
-            before, after, flips = 1 + exp(-before), 1 + exp(-after), 0
+            log_gains[row] = log(posterior.value / prior.value)
+            log_gains[row] += posterior.log_scale - prior.log_scale
+            before, after = 1 + 1 / prior.value, 1 + 1 / posterior.value
+            as_zero = as_one = 0
             for label in range(odds.shape[1]):
                 own = odds[row, label]
                 updated = own * ratios[observed[row, label]]
                 inverse = 1 / ((1 + own) * (1 + updated))
                 chance = after * updated * (1 + own) * inverse
-                flips += signs[observed[row, label]] * chance
+                as_zero += is_value[0][observed[row, label]] * chance
+                as_one += is_value[1][observed[row, label]] * chance
                 odds[row, label] = chance - before * own * (1 + updated) * inverse
-            net_flips[row] = flips
+            n_present[row, 0], n_present[row, 1] = as_zero, as_one

@@ -1,6 +1,6 @@
 """A user's own classifier for each pair or label, kept as it is."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -39,14 +39,12 @@ class EstimatorModels:
 
     def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         proba = np.zeros((X.shape[0], len(self), self.n_states))
-        config = get_config()
 
         def work(member: int) -> None:
             fitted, states = self.members[member]
-            with config_context(**config):  # scikit-learn keeps its settings per thread
-                proba[:, member, states] = 1 if fitted is None else fitted.predict_proba(X)
+            proba[:, member, states] = 1 if fitted is None else fitted.predict_proba(X)
 
-        run_pieces(work, range(len(self)), n_threads)
+        run_members(work, len(self), n_threads)
         return proba
 
     def to_arrays(self) -> Arrays:
@@ -60,3 +58,14 @@ class EstimatorModels:
 
     def feature_importances(self) -> NDArray[np.float64] | None:
         return None
+
+
+def run_members(work: Callable[[int], object], count: int, n_threads: int) -> None:
+    """Call `work` for each member with the caller's settings: scikit-learn's are per thread."""
+    config = get_config()
+
+    def configured(member: int) -> None:
+        with config_context(**config):
+            work(member)
+
+    run_pieces(configured, range(count), n_threads)

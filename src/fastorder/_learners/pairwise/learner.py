@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.parallel import delayed
+from sklearn.utils.validation import has_fit_parameter
 
 from ..._utils.workers import run_fits
 from ..._variants import check_pair_limit, count_pairs
@@ -28,7 +29,13 @@ class SeparateLearner(Learner):
     dtype = EstimatorModels.dtype
     readers = dict.fromkeys(KINDS, SeparateModels)
 
+    def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+        super().__init__(prototype, n_jobs, verbose)
+        self.takes_weights = has_fit_parameter(prototype, "sample_weight")
+
     def check_size(self, n_labels: int) -> None:
+        if not self.has_pairs:
+            return
         check_pair_limit(n_labels)
         if count_pairs(n_labels) >= _MANY_MODELS:
             warnings.warn(

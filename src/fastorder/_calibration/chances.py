@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from .._ext.labels.odds import condition_on_any
 from .._utils.arrays import check_layout, check_range, require
+from .noise import Rates
 
 Table = NDArray[Any]
 
@@ -21,8 +22,6 @@ Table = NDArray[Any]
 _MARGIN = 0.02
 _MAX_SCORE = 50
 _MAX_WEIGHT = 1e6
-# Stands in for a rate of 0, at which one surprising label would have no likelihood.
-LEAST_RATE = 1e-6
 
 
 class Chances(NamedTuple):
@@ -58,13 +57,14 @@ def to_features(marginals: Table) -> tuple[Table, Table]:
 class Calibration:
     """`slopes` has a row for each model; `empty_weights` a slope for each, then an intercept."""
 
-    rate: float
+    rates: Rates
     slopes: Table
     intercepts: Table
     empty_weights: Table
 
     def __post_init__(self) -> None:
-        require(0 <= self.rate < 0.5, "the rate of noise must be at least 0 and below 0.5")
+        is_valid = all(rate >= 0 for rate in self.rates) and self.rates.width > 0
+        require(is_valid, "the rates of noise must be at least 0, and sum to less than 1")
         for name, ndim in (("slopes", 2), ("intercepts", 1), ("empty_weights", 1)):
             check_layout(name, getattr(self, name), np.float64, ndim)
             check_range(name, getattr(self, name), -_MAX_WEIGHT, _MAX_WEIGHT)
@@ -76,14 +76,13 @@ class Calibration:
         """The clean labels' distribution, from the models' marginals, `(models, n, K)`."""
         return weigh(*self._score(marginals))
 
-    def infer(self, marginals: Table, observed: NDArray[np.bool_]) -> Chances:
+    def infer(self, marginals: Table, observed: NDArray[np.uint8]) -> Chances:
         """The same for rows whose noisy labels are known.
 
         Bayes' rule multiplies each label's odds by a likelihood ratio, and so keeps the family.
         """
         odds, empty_scores = self._score(marginals)
-        ratio = 1 / max(self.rate, LEAST_RATE) - 1
-        ratios = 1 / ratio + observed * (ratio - 1 / ratio)
+        ratios = self.rates.ratios[observed]
         after = weigh(np.multiply(odds, ratios, order="C"), empty_scores)
         gains = after.log_mass - weigh(odds, empty_scores).log_mass
         return after._replace(empty=expit(empty_scores - gains))

@@ -1,0 +1,64 @@
+"""Repeated training rows, which would let a held-out row's twin tell the model its labels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._utils.threads import cut
+
+# With fewer distinct rows of X, new rows are among them too, and no row is held out by its copies.
+_FEWEST_DISTINCT = 16
+_BLOCK_CELLS = 2**20
+
+
+def find_originals(X: Any, Y: Any) -> NDArray[np.intp]:
+    """For each row, the first row of which it is a copy, or else itself.
+
+    Rows that are equal by chance are no copies: where features take few values, they are
+    independent evidence. So rows with equal X and Y count as copies only if all rows with that X
+    have the same labels, or if their labels vary too much among those rows to meet by chance.
+    """
+    own = np.arange(X.shape[0])
+    keys = _hash_rows(X)
+    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    if len(sizes) == len(own) or len(sizes) < _FEWEST_DISTINCT:
+        return own
+    Y = sparse.csr_array(Y)
+    both = np.unique(keys * np.uint64(3) + _hash_rows(Y), True, True, True)
+    first, copies = both[1][both[2]], both[3][both[2]]
+
+    # The chance of a row's labels, if each were drawn at its frequency in the row's group.
+    present = sparse.csr_array(Y > 0, dtype=np.float64)
+    shares = sparse.csr_array((1 / sizes[group], (group, own))) @ present
+    shares.data = shares.data.clip(max=1 - 1e-9)
+    absent, odds = shares.copy(), shares.copy()
+    absent.data, odds.data = np.log1p(-shares.data), np.log(shares.data / (1 - shares.data))
+    repeated = np.flatnonzero(copies > 1)
+    entries = present[repeated].tocoo()
+    log_chances = absent.sum(axis=1)[group[repeated]]
+    if entries.nnz:
+        np.add.at(log_chances, entries.row, odds[group[repeated][entries.row], entries.col])
+    size = sizes[group[repeated]]
+    is_copy = (copies[repeated] == size) | (size * np.exp(log_chances) < copies[repeated] / 3)
+    own[repeated[is_copy]] = first[repeated[is_copy]]
+    return own
+
+
+def _hash_rows(table: Any) -> NDArray[np.uint64]:
+    """64 bits for each row, the same whether it is dense or sparse."""
+    salts = np.random.default_rng(0).integers(2**64, size=table.shape[1], dtype=np.uint64) | 1
+
+    def mix(values: NDArray[Any], salts: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        # Adding 0 turns -0 into 0, whose bits stay 0.
+        bits = np.add(values, 0, dtype=np.float64).view(np.uint64)
+        bits ^= bits >> np.uint64(32)
+        bits *= salts
+        return bits ^ bits >> np.uint64(29)
+
+    if sparse.issparse(table):
+        sums = np.concatenate([np.zeros(1, np.uint64), mix(table.data, salts[table.indices])])
+        return np.diff(sums.cumsum()[table.indptr])
+    blocks = cut(len(table), _BLOCK_CELLS // table.shape[1])
+    return np.concatenate([mix(table[rows], salts).sum(axis=1) for rows in blocks])

@@ -1,0 +1,1 @@
+"""The learner "linear": ridge regression on all labels at once."""

@@ -1,0 +1,119 @@
+"""A user's classifier as the source of scores: one for each label, one for all, or a frozen one."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from ..._labels import find_constants, has_unknown
+from ..._saving import Groups, Stored, make_group
+from ..._utils.arrays import require
+from ..._utils.workers import run_fits
+from ..base import Model, to_log_odds
+from ..pairwise.coding import LABEL_CODING
+from ..pairwise.estimators import EstimatorModels, run_members
+from ..pairwise.learner import fit_model
+from .base import ScoreLearner, ScoreModel, check_finite
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassifierScores(ScoreModel):
+    """Each member is a fitted classifier and the labels that it scores."""
+
+    members: list[tuple[Any, Any]]
+    constants: NDArray[np.int8]
+
+    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        scores = np.empty((X.shape[0], len(self.constants)))
+        # A label that a fold never saw vary is at the end of the scale: a margin's, or log-odds'.
+        has_proba = all(hasattr(fitted, "predict_proba") for fitted, _ in self.members)
+        scores[:] = to_log_odds(self.constants > 0) if has_proba else 2 * self.constants - 1
+
+        def work(member: int) -> None:
+            fitted, labels = self.members[member]
+            scores[:, labels] = _score(fitted, X, len(labels))
+
+        run_members(work, len(self.members), n_threads)
+        return scores
+
+    def to_arrays(self) -> Groups:
+        arrays = {"members": np.fromiter(self.members, object), "constants": self.constants}
+        return make_group("labels", "classifiers", arrays)
+
+    @classmethod
+    def from_arrays(cls, stored: Stored) -> Self:
+        members, constants = stored.group("labels", "members", "constants")
+        require(members.dtype == object, "only a pickle can hold estimators")
+        return cls(list(members), constants)
+
+
+class ClassifierLearner(ScoreLearner):
+    readers: ClassVar[dict[str, type[Model]]] = {"classifiers": ClassifierScores}
+
+    def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+        super().__init__(prototype, n_jobs, verbose)
+        self.is_fixed = isinstance(prototype, FrozenEstimator)
+        self.takes_weights = has_fit_parameter(prototype, "sample_weight")
+
+    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
+        constants = find_constants(Y)
+        if self.is_fixed:
+            return ClassifierScores([(self.prototype, np.arange(Y.shape[1]))], constants)
+        varied = np.flatnonzero(constants < 0)
+        takes_table, takes_column = _find_targets(self.prototype)
+        if takes_column and not (takes_table and len(varied) > 1 and not has_unknown(Y)):
+            calls = (
+                delayed(fit_model)(
+                    EstimatorModels, self.prototype, X, Y, weights, (k,), LABEL_CODING
+                )
+                for k in varied
+            )
+            fits = run_fits(calls, len(varied), "label", self.n_jobs, self.verbose)
+            members = [(fitted, [label]) for (fitted, _), label in zip(fits, varied, strict=True)]
+            return ClassifierScores(members, constants)
+        require(
+            not has_unknown(Y),
+            f"{type(self.prototype).__name__} takes only whole tables of labels, but Y has "
+            "unknown cells: pass the classifier of a single label instead",
+        )
+        if not len(varied):
+            return ClassifierScores([], constants)
+        options = {} if weights is None else {"sample_weight": weights}
+        fitted = clone(self.prototype).fit(X, Y[:, varied].toarray().astype(np.int64), **options)
+        return ClassifierScores([(fitted, varied)], constants)
+
+
+def _find_targets(classifier: Any) -> tuple[bool, bool]:
+    """Whether it takes a table of labels, and whether it takes a single label."""
+    if not hasattr(classifier, "__sklearn_tags__"):
+        return False, True
+    tags = get_tags(classifier)
+    last = classifier.steps[-1][1] if hasattr(classifier, "steps") else None
+    takes_column = _find_targets(last)[1] if last else tags.target_tags.single_output
+    is_multi_label = tags.classifier_tags is not None and tags.classifier_tags.multi_label
+    return is_multi_label or tags.target_tags.multi_output or not takes_column, takes_column
+
+
+def _score(fitted: Any, X: Any, n_labels: int) -> NDArray[np.float64]:
+    """`(n, labels)` from any of the forms in which scikit-learn's classifiers answer."""
+    has_proba = hasattr(fitted, "predict_proba")
+    answer = fitted.predict_proba(X) if has_proba else fitted.decision_function(X)
+    if isinstance(answer, list):  # a table for each label, with a column for each of its classes
+        is_one = [own[-1] == 1 for own in getattr(fitted, "classes_", [[1]] * len(answer))]
+        answer = np.transpose([own[:, -1] * one for own, one in zip(answer, is_one, strict=True)])
+    table = np.asarray(answer, np.float64).reshape(X.shape[0], -1)
+    if n_labels == 1 and table.shape[1] == 2:
+        table = table[:, 1:]
+    name = type(getattr(fitted, "estimator", fitted)).__name__
+    require(
+        table.shape[1] == n_labels,
+        f"{name} gives {table.shape[1]} scores for a row, but Y has {n_labels} labels",
+    )
+    check_finite(table, f"the scores of {name}")
+    return to_log_odds(table) if has_proba else table

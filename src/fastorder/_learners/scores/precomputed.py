@@ -1,0 +1,71 @@
+"""The learner "precomputed": X holds the scores that another model gave."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from ..._saving import Groups, Stored, make_group
+from ..._utils.arrays import require
+from ..base import Model, to_log_odds
+from .base import ScoreLearner, ScoreModel, check_finite
+
+# Rounding may take a probability this far out of its range.
+_SLACK = 1e-6
+
+
+class NoSettings(BaseEstimator):
+    """The prototype of a learner without parameters."""
+
+
+@dataclass(frozen=True)
+class GivenScores(ScoreModel):
+    are_probabilities: bool
+
+    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        scores = _read_scores(X)
+        if not self.are_probabilities:
+            return scores
+        require(
+            _are_probabilities(scores),
+            "X held probabilities in fit, but now has scores outside [0, 1]: give the same kind "
+            "of score to both",
+        )
+        return to_log_odds(scores)
+
+    def to_arrays(self) -> Groups:
+        return make_group("labels", "probabilities" if self.are_probabilities else "scores", {})
+
+    @classmethod
+    def from_arrays(cls, stored: Stored) -> Self:
+        require(stored.n_features == stored.n_labels, "there must be a score for each label")
+        return cls(stored.kinds["labels"] == "probabilities")
+
+
+class PrecomputedLearner(ScoreLearner):
+    readers: ClassVar[dict[str, type[Model]]] = {
+        "probabilities": GivenScores,
+        "scores": GivenScores,
+    }
+    is_fixed = True
+
+    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
+        require(
+            X.shape[1] == Y.shape[1],
+            f'with "precomputed", X must hold one score for each of the {Y.shape[1]} labels, but '
+            f"it has {X.shape[1]} columns",
+        )
+        return GivenScores(_are_probabilities(_read_scores(X)))
+
+
+def _read_scores(X: Any) -> NDArray[np.float64]:
+    scores = np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
+    check_finite(scores, "the scores in X")
+    return scores
+
+
+def _are_probabilities(scores: NDArray[np.float64]) -> bool:
+    return bool(scores.min(initial=0) >= -_SLACK and scores.max(initial=1) <= 1 + _SLACK)
