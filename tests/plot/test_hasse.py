@@ -9,8 +9,9 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from scipy.sparse.csgraph import shortest_path
+from sklearn.datasets import make_multilabel_classification
 
-from fastorder import Orders, plot_order
+from fastorder import OrderClassifier, Orders, plot_order
 
 pyplot.switch_backend("agg")
 
@@ -39,7 +40,7 @@ def random_order(n_labels, density, seed):
     return from_arcs(close(arcs | (ties[:, None] == ties)))
 
 
-def check_picture(ax, order):
+def check_picture(ax, order, labels=None):
     """The picture shows `order`, inside the axes, with nothing over anything else."""
     ax.figure.draw_without_rendering()
     texts = sorted((t for t in ax.texts if t.get_text() != "="), key=lambda t: int(t.get_text()))
@@ -53,17 +54,20 @@ def check_picture(ax, order):
     arcs = np.zeros((order.n_labels,) * 2, bool)
     marks = np.full(order.n_labels, 9)
     frames = [box for box in extent if meaning[box.get_facecolor()] == "share their arrows"]
-    ties = [box for box in extent if box not in frames]
+    mixed = [box for box in extent if meaning[box.get_facecolor()] == "tied"]
+    marked = [box for box in extent if box not in frames + mixed]
+    ties = mixed + [b for b in marked if not any(extent[m].overlaps(extent[b]) for m in mixed)]
     for box in ties:
         arcs |= np.outer(members[box], members[box])
+    for box in marked:
         mark = meaning[box.get_facecolor()]
         marks[members[box]] = {"relevant": 1, "irrelevant": 0, "abstained": -1}[mark]
         for label in np.flatnonzero(members[box]):
             assert extent[box].count_contains(texts[label].get_window_extent().corners()) == 4
-    assert marks.tolist() == order.to_partial_labels()[0].tolist()
+    assert marks.tolist() == list(order.to_partial_labels()[0] if labels is None else labels)
 
     outer = frames + [t for t in ties if not any(extent[f].overlaps(extent[t]) for f in frames)]
-    for boxes in ties, outer:
+    for boxes in marked, ties, outer:
         assert not any(extent[a].overlaps(extent[b]) for a, b in combinations(boxes, 2))
     assert all(ax.bbox.count_contains(extent[box].corners()) == 4 for box in outer)
     assert not legend.get_window_extent().count_overlaps([extent[box] for box in outer])
@@ -108,6 +112,32 @@ def test_extreme_orders_read_back_at_full_size(order):
     ax = plot_order(order)
     assert min(text.get_fontsize() for text in check_picture(ax, order)) == pytest.approx(10)
     assert ax.figure.get_size_inches().max() < 16
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_marks_read_back_even_within_a_tie(seed):
+    order = random_order(12, 0.2, seed) if seed else Orders.from_labels([1] * 9 + [0] * 3)
+    labels = np.random.default_rng(seed).integers(-1, 2, 12)
+    check_picture(plot_order(order, labels=labels), order, labels)
+
+
+def test_shows_what_the_f1_rule_predicted():
+    X, Y = make_multilabel_classification(80, n_classes=5, random_state=0)
+    model = OrderClassifier("joint-forest", rule="f1", n_jobs=1, random_state=0).fit(X[:50], Y[:50])
+    orders, labels = model.predict_orders(X[50:]), model.predict(X[50:], sparse_output=True)
+    row = np.flatnonzero((orders.to_labels() != labels.toarray()).any(axis=1))[0]
+    ax = plot_order(orders[row], labels=labels[[row]])
+    check_picture(ax, orders[row], labels.toarray()[row])
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [([[1, 0], [0, 1]], r"predict\(X\)\[0\]; got shape \(2, 2\)"), ([0.3, 1], "got 0.3")],
+)
+def test_bad_marks_leave_no_figure(labels, message):
+    with pytest.raises(ValueError, match=message):
+        plot_order(Orders.from_labels([1, 0]), labels=labels)
+    assert not pyplot.get_fignums()
 
 
 def test_runs_downward_unless_too_wide():

@@ -8,7 +8,7 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .._orders import Orders
 from .._utils.extras import import_extra
@@ -23,17 +23,19 @@ _NAME_COLUMNS = 28
 _ROW_WIDTH = 200.0
 _PAGE_WIDTH = 600.0
 _MARGIN = 8.0
-_LEGEND_SIZE = np.array([330.0, 40.0])
+_LEGEND_SIZE = np.array([360.0, 40.0])
 _TITLE_HEIGHT = 24.0
 # A larger figure is scaled down, which keeps its bitmap within memory.
 _MAX_SIDE = 60 * 72.0
 
+_TIED = "tied"
 # The legend's entries. Boxes differ in lightness and outline too, for print and colour blindness.
 _STYLES: dict[str, dict[str, Any]] = {
     "relevant": {"facecolor": "#1f5fa8", "edgecolor": "#1f5fa8"},
     "irrelevant": {"facecolor": "white", "edgecolor": "#666666"},
     "abstained": {"facecolor": "#ffe2a0", "edgecolor": "#8a6100", "linestyle": "--"},
     "share their arrows": {"facecolor": "#e9ecef", "edgecolor": "#c4c9cf"},
+    _TIED: {"facecolor": "none", "edgecolor": "black", "linestyle": ":"},
 }
 _MARKS = {1: "relevant", 0: "irrelevant", -1: "abstained"}
 # Past a few arrows, those of each tail get a colour, so that the eye can follow them.
@@ -52,13 +54,17 @@ class _Box:
 
 
 def plot_order(
-    order: Orders, label_names: Iterable[object] | None = None, *, ax: "Axes | None" = None
+    order: Orders,
+    label_names: Iterable[object] | None = None,
+    *,
+    labels: ArrayLike | None = None,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw one instance's order as a Hasse diagram. Needs the extra `plot`.
 
-    An arrow leads from a label to each label directly under it. Tied labels share a box, which is
-    marked relevant, irrelevant or abstained as by `Orders.to_partial_labels`. Boxes that have the
-    same arrows share a frame. The diagram runs downward or, if that is too wide, to the right.
+    An arrow leads from a label to each label directly under it. Tied labels share a box, and boxes
+    that have the same arrows share a frame. Each label is marked relevant, irrelevant or abstained.
+    The diagram runs downward or, if that is too wide, to the right.
 
     Parameters
     ----------
@@ -66,6 +72,9 @@ def plot_order(
         One instance, such as `orders[0]`.
     label_names : K names, optional
         Drawn as plain text. The default is the labels' indices.
+    labels : K values of 1, 0 or -1, optional
+        The marks: this instance's row of `predict` or `predict_partial`. The default is
+        `Orders.to_partial_labels`, which knows nothing of a model's rule.
     ax : matplotlib Axes, optional
         The diagram shrinks to fit it. By default a new figure takes the diagram's size.
 
@@ -84,11 +93,11 @@ def plot_order(
         raise ValueError(f"plot_order draws one instance, such as orders[0]; got {len(order)}")
     names = _read_names(label_names, order.n_labels)
     groups, covers = _group_labels(order.to_matrix()[0])
+    marks = _read_marks(order, labels)
     pyplot = import_extra("matplotlib.pyplot", "plot")
 
-    marks = order.to_partial_labels()[0]
     boxes = [
-        _frame([_tie([names[label] for label in tie], _MARKS[marks[tie[0]]]) for tie in group])
+        _frame([_tie([names[label] for label in tie], marks[tie]) for tie in group])
         for group in groups
     ]
     diagram, routes, flow_axis = _arrange(boxes, covers)
@@ -107,7 +116,8 @@ def plot_order(
     _draw_arrows(ax, routes, flow_axis, scale)
     _draw_box(ax, diagram, np.zeros(2), scale)
     framed = ["share their arrows"] * any(len(group) > 1 for group in groups)
-    _draw_legend(ax, [*_MARKS.values(), *framed], scale)
+    tied = [_TIED] * any(len(set(marks[tie])) > 1 for group in groups for tie in group)
+    _draw_legend(ax, [*_MARKS.values(), *framed, *tied], scale)
     return ax
 
 
@@ -119,6 +129,20 @@ def _read_names(label_names: Iterable[object] | None, n_labels: int) -> list[str
         raise ValueError(f"the order has {n_labels} labels, but label_names has {len(names)}")
     # A control character has no glyph, and would make an SVG file invalid.
     return [re.sub(r"[\x00-\x1f\x7f]", " ", name) for name in names]
+
+
+def _read_marks(order: Orders, labels: Any) -> NDArray[np.int8]:
+    if labels is None:
+        return order.to_partial_labels()[0]
+    marks = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
+    if marks.shape not in ((order.n_labels,), (1, order.n_labels)):
+        raise ValueError(
+            f"labels must be one instance's {order.n_labels} values, such as predict(X)[0]; "
+            f"got shape {marks.shape}"
+        )
+    if (wrong := marks[~np.isin(marks, list(_MARKS))]).size:
+        raise ValueError(f"labels must hold only 1, 0 and -1; got {wrong.item(0)!r}")
+    return marks.astype(np.int8).ravel()
 
 
 def _group_labels(arcs: NDArray[np.bool_]) -> tuple[list[list[list[int]]], NDArray[np.bool_]]:
@@ -158,9 +182,17 @@ def _text(text: str) -> _Box:
     return _Box(np.array([1.05 * width, _LINE_HEIGHT * len(lines)]), "\n".join(lines))
 
 
-def _tie(names: Sequence[str], mark: str) -> _Box:
-    first, *others = map(_text, names)
-    return _pack([first, *(_pack([_text("="), name], 0) for name in others)], (5, 2), mark)
+def _tie(names: Sequence[str], marks: NDArray[np.int8]) -> _Box:
+    """Tied labels in one box. If their marks differ, each mark has a box within it."""
+    if len(set(marks)) == 1:
+        return _pack(_equate([_text(name) for name in names]), (5, 2), _MARKS[marks[0]])
+    alike = (np.flatnonzero(marks == mark).tolist() for mark in _MARKS if mark in marks)
+    return _pack(_equate([_tie([names[i] for i in own], marks[own]) for own in alike]), 3, _TIED)
+
+
+def _equate(boxes: list[_Box]) -> list[_Box]:
+    sign = _text("=")
+    return [boxes[0], *(_pack([sign, box], 0) for box in boxes[1:])]
 
 
 def _frame(ties: list[_Box]) -> _Box:
