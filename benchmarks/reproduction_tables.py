@@ -23,7 +23,7 @@ KEYS = ["learner", "dataset", "noise", "method"]
 
 def read_means(folder):
     """One row per data set, noise level and method. Unmarked columns are the paper's rule."""
-    if missing := folder.missing():
+    if missing := folder.missing(folder.scope):
         sys.exit(f"{folder.path} lacks {len(missing)} tasks: its evaluate command resumes it")
     consistent = score(folder, "consistent", METRICS)
     for cell, paper in score(folder, "paper", (*METRICS, *ABSTENTION)).items():
@@ -32,7 +32,7 @@ def read_means(folder):
         yield {
             "learner": folder.settings.learner,
             **cell._asdict(),
-            **{metric: folds.mean() for metric, folds in paper.items()},
+            **{name: paper[name].mean() for name in (*METRICS, *ABSTENTION) if name in paper},
             **{f"{metric}_consistent": consistent[cell][metric].mean() for metric in METRICS},
             **(every_label(folder, cell) if cell.method in VARIANTS else {}),
         }
@@ -43,7 +43,8 @@ def every_label(folder, cell):
     folds = []
     for run in folder.settings.runs():
         task = folder.settings.task(cell.dataset, cell.noise, *run, cell.method)
-        truth, Y = folder.read(task, "truth", f"{cell.method}.paper")
+        arrays = folder.read(task, cell.method, "paper")
+        truth, Y = arrays["truth"], arrays["paper"]
         folds.append([Y.all(axis=1).mean(), f_score(truth, np.ones_like(truth))])
     return dict(zip(("rows_all_ones", "f1_of_all_ones"), np.mean(folds, axis=0), strict=True))
 

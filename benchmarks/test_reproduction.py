@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import KFold
 
 from fastorder import OrderClassifier, metrics, solve
 from fastorder._variants import VARIANTS
@@ -12,7 +13,6 @@ from fastorder.compat import convert_proba
 from fastorder.compat._reference import run_original
 from fastorder.datasets import load
 from fastorder.experiments import evaluate
-from fastorder.experiments._running.protocol import PAPER, Settings
 
 
 @pytest.mark.long
@@ -28,14 +28,12 @@ def test_emotions_is_within_a_hundredth_of_the_published_f1(benchmark, shared):
 def fit_both(data):
     """For each of the authors' folds: its labels, their pair probabilities, and ours."""
     module = pytest.importorskip("preorder4mlc.inference_models")
-    settings = Settings(("PR-H",), noise=(0,), repeats=1, paper=True, **PAPER)
     folds = []
-    for task in settings.tasks(["data"]):
-        train, test = settings.split(len(data.Y), task)
+    for train, test in KFold(5, shuffle=True, random_state=6).split(data.Y):
         theirs = module.PredictBOPOs(module.BaseLearnerName.RF.value)
         theirs.fit(data.X[train], data.Y[train].astype(int))
         square = theirs.predict_proba(data.X[test], data.Y.shape[1])
-        ours = OrderClassifier(random_state=settings.seed).fit(data.X[train], data.Y[train])
+        ours = OrderClassifier(random_state=6).fit(data.X[train], data.Y[train])
         folds.append((data.Y[test], square, ours.predict_pair_proba(data.X[test])))
     return folds
 

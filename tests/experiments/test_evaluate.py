@@ -1,11 +1,12 @@
 """`fastorder.experiments.evaluate`, and the options of the command that reach it."""
 
+import json
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from experimenting import X, Y, command, contents, read_rows, stored, write_table
+from experimenting import X, Y, Zeros, command, contents, quick, read_rows, stored, write_table
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
@@ -22,11 +23,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fastorder import baselines
 from fastorder.datasets import load
-from fastorder.experiments import evaluate
-from fastorder.experiments._running.describe import describe
-from fastorder.experiments._running.folder import Folder
 
-quick = partial(evaluate, methods=["BR"], learner=GaussianNB(), noise=0.2, repeats=1, n_jobs=1)
 TRAIN, TEST = (X[:30], Y[:30]), (X[30:], Y[30:])
 SMALL = ["--methods", "BR", "--param", "n_estimators=3", "--repeats", "2"]
 
@@ -99,16 +96,23 @@ def test_only_the_same_estimators_resume(tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_a_description_tells_apart_what_repr_does_not():
-    def search(middle=0, seed=0):
+def test_estimators_are_told_apart_where_repr_fails(tmp_path):
+    class Holder(Zeros):
+        def __init__(self, part=None):
+            self.part = part
+
+    def run(middle=0, seed=0, **params):
         grid = np.ones(5000)
         grid[2500] = middle
         folds = KFold(3, shuffle=True, random_state=np.random.RandomState(seed))
-        return GridSearchCV(LogisticRegression(), {"C": grid}, scoring=partial(lambda: 1), cv=folds)
+        model = LogisticRegression(**{"C": 2.0} | params)
+        search = GridSearchCV(model, {"C": grid}, scoring=partial(lambda: 1), cv=folds)
+        return quick((X, Y), tmp_path, methods=[], estimators={"a": Holder(search)}, folds=2)
 
-    assert describe(search()) == describe(search())
-    assert len({describe(model) for model in (search(), search(middle=2), search(seed=1))}) == 3
-    assert describe(LogisticRegression(C=np.float64(2), tol=1e-4)) == "LogisticRegression(C=2.0)"
+    assert run().equals(run(C=np.float64(2), tol=1e-4))
+    for change in {"middle": 2}, {"seed": 1}:
+        with pytest.raises(ValueError, match=r"another experiment .*LogisticRegression\(C=2.0\)"):
+            run(**change)
 
 
 def test_a_fixed_test_set_with_the_learners_parameters(tmp_path):
@@ -153,8 +157,8 @@ def test_each_file_can_have_its_labels_elsewhere(tmp_path):
     options = ["--xml", xml, "--labels-for", "two", "-3", "--noise", "0", "--folds", "2", *SMALL]
     result = command(*files, "--out", tmp_path / "run", *options)
     assert result.exit_code == 0, result.output
-    found = Folder.open(tmp_path / "run").datasets
-    assert [found[name]["labels"] for name in ("one", "two")] == [2, 3]
+    found = json.loads((tmp_path / "run" / "experiment.json").read_text())["datasets"]
+    assert [entry["labels"] for entry in found] == [2, 3]
 
     scores = quick(files, labels=-3, drop={"two": ["a", "b"]}, folds=2)
     assert scores.equals(quick({"one": (X, Y), "two": (X[:, 2:], Y)}, folds=2))
@@ -190,7 +194,8 @@ class OneColumn(BaseEstimator):
         ({"drop": {"other": "id"}}, "a data set in `drop` must be one of 'data'; got 'other'"),
         ({"methods": []}, "at least one method"),
         ({"methods": [GaussianNB()]}, "go in `estimators`"),
-        ({"noise": [(0.1, 0.2, 0.3)]}, "or a pair of them"),
+        ({"noise": [(0.1, 0.2, 0.3, 0.4)]}, "or two or three of them"),
+        ({"noise": [(0, 0, 1)]}, "hides every label"),
         ({"noise": "0.1"}, "noise is a probability"),
         ({"learner_params": {"depth": 2}}, "Invalid parameter 'depth'"),
         ({"estimators": [GaussianNB()]}, "a dict by name"),
@@ -198,7 +203,10 @@ class OneColumn(BaseEstimator):
         ({"estimators": {"a": GaussianNB(), 1: GaussianNB()}}, "name must be text"),
         ({"estimators": {"a": GaussianNB}}, "must be a scikit-learn estimator"),
         ({"estimators": {"a": GaussianNB()}}, "in the method a, which must fit"),
-        ({"estimators": {"a": LinearRegression()}}, "a must predict 0 and 1"),
+        (
+            {"estimators": {"a": LinearRegression()}},
+            "predict of the method a must give only 0, 1; got",
+        ),
         ({"estimators": {"a": OneColumn()}}, r"of shape \(8, 3\); got \(8,\)"),
     ],
 )

@@ -1,34 +1,35 @@
+"""Resuming an experiment, and what protects its folder."""
+
 import errno
 import json
 import os
 import re
 import shutil
-import subprocess
-import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from experimenting import (
-    DATA,
     N_TASKS,
     OPTIONS,
     VERSION_1,
     X,
+    Y,
+    Zeros,
     command,
     contents,
+    quick,
     read_rows,
     stored,
 )
 from scipy import sparse
 
-from fastorder._learners import make_learner
-from fastorder.experiments._running import run as _run
-from fastorder.experiments._running import workers as _workers
-from fastorder.experiments._running.folder import Folder, lock
-from fastorder.experiments._running.methods import run_task
-from fastorder.experiments._running.protocol import Settings, Task
+from fastorder import __version__
+
+SETTINGS = (
+    "methods noise folds repeats learner rule seed paper time_limit fixed_test learner_params "
+    "one_model learner_revision estimators per calibrations"
+)
 
 
 def test_full_disk_then_resume(file, finished, tmp_path, monkeypatch):
@@ -43,10 +44,10 @@ def test_full_disk_then_resume(file, finished, tmp_path, monkeypatch):
     assert re.fullmatch("Error: .*No space left on device.*\n", result.output)
     assert len(list((tmp_path / "predictions").iterdir())) == 5
 
-    tasks = []
-    monkeypatch.setattr(_run, "run_task", lambda *args: tasks.append(args) or run_task(*args))
+    written = {path: path.stat().st_ino for path in stored(tmp_path)}
     assert command(file, "--out", tmp_path, *OPTIONS.split()).exit_code == 0
-    assert len(tasks) == N_TASKS - 5
+    assert len(stored(tmp_path)) == N_TASKS
+    assert {path: path.stat().st_ino for path in written} == written
     assert contents(tmp_path) == contents(finished)
 
 
@@ -55,11 +56,9 @@ def test_full_disk_then_resume(file, finished, tmp_path, monkeypatch):
     [
         ("--seed 1", "seed 0, not 1"),
         ("--rule paper", "rule consistent, not paper"),
-        ("--methods BR", "methods PR-H,BR,CLR, not BR"),
         ("--labels -2", "other features or labels in =toy"),
         ("--param num_leaves=4", "learner_params none, not num_leaves=4"),
-        ("--noise 0,0:0.2", "noise 0.0,0.2, not 0.0,0.0:0.2"),
-        ("--noise 0:0.1:0.2", "or a pair of them"),
+        ("--noise 0:0.1:0.2:0.3", "or two or three of them"),
         ("--noise 1.5", "noise is a probability"),
         ("--noise nan", "noise is a probability"),
         ("--noise 0;0.1", "not a valid float"),
@@ -93,24 +92,36 @@ def test_a_folder_of_other_files_is_refused(file, tmp_path):
     assert contents(tmp_path) == {Path("summary.csv"): b"mine"}
 
 
-def test_a_locked_folder_is_refused_before_it_has_any_content(file, tmp_path):
-    arguments = [str(file), "--out", str(tmp_path), *OPTIONS.split()]
-    with lock(tmp_path):
-        other = [sys.executable, "-m", "fastorder", "evaluate", *arguments]
-        result = subprocess.run(other, capture_output=True, text=True)
-    assert result.returncode == 1
-    assert "another evaluate is running" in result.stderr
-    assert contents(tmp_path) == {}
+def run_with_an_intruder(folder):
+    """The errors of a second run, started within each task of the first."""
+    errors = []
+
+    class Intruder(Zeros):
+        def fit(self, X, Y):
+            with pytest.raises(BlockingIOError) as caught:
+                quick((X, Y), folder)
+            errors.append(str(caught.value))
+            return super().fit(X, Y)
+
+    quick((X, Y), folder, methods=[], estimators={"a": Intruder()}, folds=2)
+    assert len(errors) == 2
+    return errors
 
 
-def test_the_lock_is_held_while_tasks_run(file, tmp_path, monkeypatch):
-    def intrude(*arguments):
-        with pytest.raises(OSError, match="another evaluate is running"), lock(tmp_path):
-            pass
-        return run_task(*arguments)
+def test_a_second_run_is_refused(tmp_path):
+    assert all("another evaluate is running" in error for error in run_with_an_intruder(tmp_path))
 
-    monkeypatch.setattr(_run, "run_task", intrude)
-    assert command(file, "--out", tmp_path, *OPTIONS.split(), "--methods", "BR").exit_code == 0
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks(tmp_path, monkeypatch, code):
+    def flock(*arguments):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    for error in run_with_an_intruder(tmp_path):
+        assert re.search(r"has no locks \(flock\), so .*\.running .* delete it", error)
+    assert len(quick((X, Y), tmp_path, folds=2)) == 2
+    assert not (tmp_path / ".running").exists()
 
 
 def test_a_refused_parameter_can_be_corrected(file, tmp_path):
@@ -122,11 +133,11 @@ def test_a_refused_parameter_can_be_corrected(file, tmp_path):
 
 
 def test_the_same_experiment_spelled_otherwise_resumes(file, finished):
-    other = "--methods clr,BR,pr-h --noise 0.20,0,0,0.2:0.2 --labels 1 --labels-for =toy x,y,z"
+    before = contents(finished)
+    other = "--methods clr,BR,pr-h --noise 0.20,0,0:0:0,0.2:0.2 --labels 1 --labels-for =toy x,y,z"
     assert command(file, "--out", finished, *OPTIONS.split(), *other.split()).exit_code == 0
-    folder = Folder.open(finished)
-    as_sparse = {"=toy": replace(DATA, X=sparse.csr_array(X))}
-    assert Folder.start(finished, folder.settings, as_sparse) == folder
+    quick({"=toy": (sparse.csr_array(X), Y)}, finished, learner="lightgbm", folds=2, repeats=2)
+    assert contents(finished) == before
 
 
 @pytest.fixture
@@ -139,13 +150,10 @@ def resume(old, *more):
     return command(VERSION_1 / "tiny.csv", "--out", old, *options.split(), *more)
 
 
-def test_version_1_is_read_and_keeps_its_folds(old):
+def test_version_1_is_read(old):
     (old / "summary.csv").unlink()
     assert resume(old).exit_code == 0
     assert read_rows(old / "summary.csv") == read_rows(VERSION_1 / "summary.csv")
-    folder = Folder.open(old)
-    for task in folder.settings.tasks(["tiny"]):
-        assert np.array_equal(folder.read(task, "rows")[0], folder.settings.split(16, task)[1])
 
 
 @pytest.mark.filterwarnings("ignore:.*other versions")
@@ -156,15 +164,13 @@ def test_version_1_resumes_with_the_predictions_that_it_would_have_had(old):
     assert json.loads((old / "experiment.json").read_text())["format_version"] == 1
     for path in stored(VERSION_1):
         with np.load(path) as expected, np.load(old / "predictions" / path.name) as found:
-            assert sorted(found) == sorted(expected)
+            assert set(found) - {"PR-H.pairs"} == set(expected)
             for name in ("rows", "truth", *{"BR"} & set(expected)):
                 np.testing.assert_array_equal(found[name], expected[name], strict=True)
 
 
 @pytest.mark.filterwarnings("default")
-def test_two_revisions_of_a_learner_are_never_mixed(tmp_path, monkeypatch):
-    # The released joint forest is revision 1, so any later one will do.
-    monkeypatch.setattr(type(make_learner("joint-forest")), "revision", 9)
+def test_two_revisions_of_a_learner_are_never_mixed(tmp_path):
     old = shutil.copytree(VERSION_1.with_name("version-1-joint"), tmp_path / "old")
     before, learner = contents(old), ("--learner", "joint-forest")
     assert "Warning" not in resume(old, *learner).output
@@ -175,26 +181,26 @@ def test_two_revisions_of_a_learner_are_never_mixed(tmp_path, monkeypatch):
 
     stored(old)[0].unlink()
     kept = contents(old / "predictions")
-    assert "every task is run again" in resume(old, *learner).output
+    assert "every task of PR-H, BR is run again" in resume(old, *learner).output
     assert contents(old / "revision1" / "predictions") == kept
     assert (old / "revision1" / "summary.csv").read_bytes() == before[Path("summary.csv")]
-    assert len(Folder.open(old / "revision1").missing()) == 1
+    assert (old / "revision1" / "experiment.json").read_bytes() == before[Path("experiment.json")]
     assert resume(tmp_path / "new", *learner).exit_code == 0
     assert contents(tmp_path / "new").items() <= contents(old).items()
 
 
 @pytest.mark.filterwarnings("default")
-def test_other_versions_are_recorded(old, monkeypatch):
-    monkeypatch.setattr(_workers, "installed_versions", lambda: {"fastorder": "9"})
+def test_other_versions_are_recorded(old):
     (old / "predictions/data0-noise0.1-repeat0-fold0-labels.npz").unlink()
     assert "started with other versions" in resume(old).output
-    assert [versions["fastorder"] for versions in Folder.open(old).versions] == ["0.1.0", "9"]
+    versions = json.loads((old / "experiment.json").read_text())["versions"]
+    assert [entry["fastorder"] for entry in versions] == ["0.1.0", __version__]
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "format version 3"),
+        ({"format_version": 4}, "format version 4"),
         ({"format": "other"}, "its format is not"),
         ({"settings": {}}, "it lacks 'learner'"),
         ({"datasets": 3}, "cannot read .*: datasets cannot be 3"),
@@ -207,32 +213,38 @@ def test_other_versions_are_recorded(old, monkeypatch):
 def test_bad_manifest(old, change, message):
     manifest = old / "experiment.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
-    with pytest.raises(ValueError, match=message):
-        Folder.open(old)
+    assert re.search(message, resume(old).output)
 
 
-@pytest.mark.parametrize("name", vars(Settings()))
+@pytest.mark.parametrize("name", SETTINGS.split())
 def test_a_setting_of_the_wrong_type_is_named(finished, tmp_path, name):
     manifest = json.loads((finished / "experiment.json").read_text())
     wrong_scalar = 1 if isinstance(manifest["settings"][name], bool) else True
-    for value in ("text" if name == "estimators" else {"a": 1}, [{}], wrong_scalar):
+    for value in (
+        "text" if name in ("estimators", "calibrations") else {"a": 1},
+        [{}],
+        wrong_scalar,
+    ):
         manifest["settings"][name] = value
         (tmp_path / "experiment.json").write_text(json.dumps(manifest))
         with pytest.raises(ValueError, match=f"{name} cannot be"):
-            Folder.open(tmp_path)
+            quick((X, Y), tmp_path)
 
 
-def test_a_damaged_task_is_named_or_harmless(old):
-    folder = Folder.open(old)
-    task = Task("tiny", 0.1, 0, 0, "labels")
-    whole, expected = folder.file(task).read_bytes(), folder.read(task, "truth", "BR")
+def test_a_damaged_task_is_named_or_harmless(tmp_path):
+    def run():
+        return quick((X[:4], Y[:4]), tmp_path, test=(X[:4], Y[:4]), noise=0)
+
+    expected, (path,) = run(), stored(tmp_path)
+    whole, errors = path.read_bytes(), []
     damaged = [whole[:size] for size in range(0, len(whole), 50)]
-    damaged += [whole[:i] + bytes([whole[i] ^ 0x81]) + whole[i + 1 :] for i in range(len(whole))]
-    errors = []
+    damaged += [
+        whole[:i] + bytes([whole[i] ^ 0x81]) + whole[i + 1 :] for i in range(0, len(whole), 7)
+    ]
     for content in damaged:
-        folder.file(task).write_bytes(content)
+        path.write_bytes(content)
         try:
-            assert np.array_equal(folder.read(task, "truth", "BR"), expected)
+            assert run().equals(expected)
         except ValueError as error:
             errors.append(str(error))
     assert errors

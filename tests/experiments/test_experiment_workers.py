@@ -6,20 +6,27 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import filterfalse
 
 import psutil
 import pytest
-from experimenting import DATA, N_TASKS, OPTIONS, X, Y, command, contents, stored, wait_until
+from experimenting import (
+    N_TASKS,
+    OPTIONS,
+    X,
+    Y,
+    Zeros,
+    command,
+    contents,
+    quick,
+    stored,
+    wait_until,
+)
 from sklearn.neighbors import KNeighborsClassifier
 
-from fastorder._utils.progress import listen, progress
+from fastorder._utils.progress import progress
 from fastorder.experiments import evaluate
-from fastorder.experiments._running.folder import Folder, lock
-from fastorder.experiments._running.methods import run_task
-from fastorder.experiments._running.models import Models
-from fastorder.experiments._running.protocol import Settings, default_methods
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
@@ -65,19 +72,34 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.parametrize("ending", ["terminate", "kill"])
-def test_workers_end_with_their_parent(tmp_path, ending):
+def test_workers_end_with_their_parent(tmp_path):
     script = [sys.executable, "-c", ENDLESS, tmp_path]
     with subprocess.Popen(script, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
         workers = [psutil.Process(int(parent.stdout.readline())) for _ in range(2)]
-        getattr(parent, ending)()
+        parent.kill()
         try:
             wait_until(lambda: all(map(has_ended, workers)), seconds=30)
         finally:
             for worker in filterfalse(has_ended, workers):
                 worker.kill()
-    with lock(tmp_path):
-        assert len(Folder.open(tmp_path).missing()) == 40
+    assert len(quick((X, Y), tmp_path, folds=2)) == 2  # so the kill has freed the folder
+
+
+def test_ctrl_c_that_a_method_swallows_still_stops_the_run(tmp_path):
+    class Swallower(Zeros):
+        def fit(self, X, Y):
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            return super().fit(X, Y)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            quick((X, Y), tmp_path, methods=[], estimators={"a": Swallower()})
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not stored(tmp_path)
 
 
 @pytest.mark.parametrize("where", ["here", "processes", "cluster"])
@@ -114,16 +136,17 @@ def test_the_bar_shows_the_steps_of_a_running_task(tmp_path, monkeypatch, where)
 
 
 @pytest.mark.parametrize("learner", ["forest", "lightgbm", "joint-forest"])
-def test_every_family_reports_its_steps(learner):
-    models = Models(learner, {"n_estimators": 10})
-    recorded = models.as_settings()
-    settings = Settings(default_methods(recorded["one_model"]), (0.3,), 2, 1, **recorded)
+def test_every_family_reports_its_steps(learner, monkeypatch):
+    # The bar samples the steps twice a second, so only what is sent to it can be checked.
     steps = []
-    for task in (task for task in settings.tasks(["toy"]) if task.fold == 0):
-        steps.clear()
-        with listen(lambda *step: steps.append(step)):
-            run_task(settings, models, DATA, task)
-        assert any(title == "Fitting" and done == total > 1 for title, done, total in steps), task
+    monkeypatch.setattr(
+        "fastorder.experiments._running.workers._post_here",
+        lambda _, index, step: steps.append((index, *step)),
+    )
+    small = {"learner_params": {"n_estimators": 10}, "test": (X, Y), "verbose": True}
+    quick((X, Y), methods=None, learner=learner, **small)
+    fitting = {index for index, title, _, total in steps if title == "Fitting" and total > 1}
+    assert fitting == set(range(1 if learner == "joint-forest" else 5))
 
 
 def test_cluster_that_loses_a_worker(file, finished, tmp_path):

@@ -1,63 +1,86 @@
+"""The protocol: folds, noise, and what the built-in methods predict."""
+
 import numpy as np
 import pytest
-from experimenting import DATA, X, Y, read_rows
+from experimenting import X, Y, quick, read_arrays, read_rows, watch
+from sklearn.datasets import make_multilabel_classification
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 
-from fastorder import OrderClassifier, TimeLimitWarning, baselines
-from fastorder._variants import VARIANTS
+from fastorder import OrderClassifier, TimeLimitWarning, baselines, metrics
 from fastorder.experiments import evaluate
-from fastorder.experiments._running import run as _run
-from fastorder.experiments._running.methods import run_task
-from fastorder.experiments._running.models import Models
-from fastorder.experiments._running.protocol import PAPER, Settings, Task
-from fastorder.experiments._running.tuned import TunedBinaryRelevance
+
+VARIANTS = {
+    f"{o}-{t}{h}": {"order": order, "target": target, "height": height}
+    for o, order in (("PR", "preorder"), ("PA", "partial"))
+    for t, target in (("H", "hamming"), ("S", "subset"))
+    for h, height in (("", None), ("-2", 2))
+}
+ORDER_METRICS = {
+    "order_hamming_accuracy": metrics.order_hamming_accuracy,
+    "order_subset_accuracy": metrics.order_subset_accuracy,
+    "order_f1": metrics.order_f_score,
+    "order_jaccard": metrics.order_jaccard,
+}
+HALVES = np.tile([0, 1], (20_000, 1))
+
+
+def add_noise(*levels, repeats=1):
+    test = np.zeros((1, 1)), HALVES[:1]
+    return [labels for _, labels in watch(HALVES, test=test, noise=levels, repeats=repeats)]
 
 
 def test_folds_partition_the_rows_and_differ_between_repeats():
-    tests = [
-        [Settings().split(23, Task("a", 0, repeat, fold, "labels"))[1] for fold in range(5)]
-        for repeat in range(2)
-    ]
-    assert all(sorted(np.concatenate(repeat)) == list(range(23)) for repeat in tests)
-    assert not np.array_equal(tests[0][0], tests[1][0])
+    tests = [np.setdiff1d(range(23), rows) for rows, _ in watch(Y[:23], repeats=2)]
+    assert all(sorted(np.concatenate(own)) == list(range(23)) for own in (tests[:5], tests[5:]))
+    assert not np.array_equal(tests[0], tests[5])
 
 
 def test_paper_repeats_the_authors_folds_and_fits_clean_ones_once():
-    settings = Settings(**PAPER, paper=True, methods=("BR",), noise=(0, 0.3))
-    for fold, expected in enumerate(KFold(5, shuffle=True, random_state=6).split(X)):
-        assert np.array_equal(settings.split(40, Task("a", 0.3, 4, fold, "labels"))[1], expected[1])
-    assert len(settings.tasks(["a"])) == 5 + 25
+    seen = watch(paper=True, noise=[0, 0.3], repeats=3)
+    expected = [train.tolist() for train, _ in KFold(5, shuffle=True, random_state=6).split(X)]
+    assert [rows.tolist() for rows, _ in seen] == expected * (1 + 3)
 
 
-def test_noise_has_its_rate_and_is_the_same_for_every_method():
-    labels, task = np.tile(np.int8([0, 1]), (20_000, 1)), Task("a", 0.3, 0, 0, "labels")
-    noisy = Settings().add_noise(labels, task)
-    assert np.allclose(noisy.mean(axis=0), [0.3, 0.7], atol=0.01)
-    assert np.array_equal(noisy, Settings().add_noise(labels, task._replace(family="chain")))
-    for other in (task._replace(fold=1), task._replace(repeat=1)):
-        assert not np.array_equal(noisy, Settings().add_noise(labels, other))
-    assert np.array_equal(labels, Settings().add_noise(labels, task._replace(noise=0)))
+def test_noise_has_its_rate_and_is_new_in_each_repeat():
+    clean, first, second = add_noise(0, 0.3, repeats=2)
+    assert np.array_equal(clean, HALVES)
+    assert np.allclose(first.mean(axis=0), [0.3, 0.7], atol=0.01)
+    assert not np.array_equal(first, second)
+
+
+def test_each_fold_has_noise_of_its_own():
+    (_, first), (_, second) = watch(np.zeros_like(Y), folds=2, noise=0.5)
+    assert not np.array_equal(first, second)
 
 
 def test_zeros_and_ones_are_flipped_at_their_own_rates():
-    labels = np.tile(np.int8([0, 1]), (20_000, 1))
-    paired, low, high = (
-        Settings().add_noise(labels, Task("a", noise, 0, 0, "labels"))
-        for noise in ((0.1, 0.4), 0.1, 0.4)
-    )
+    low, paired, high = add_noise(0.1, (0.1, 0.4), 0.4)
     assert np.allclose(paired.mean(axis=0), [0.1, 0.6], atol=0.01)
-    assert np.array_equal(paired, np.where(labels, high, low))
+    assert np.array_equal(paired, np.where(HALVES, high, low))
 
 
-@pytest.mark.parametrize("learner", ["lightgbm", "joint-forest"])
-def test_tasks_predict_what_the_public_estimators_do(learner):
-    params = {"n_estimators": 9} | ({"min_child_samples": 2} if learner == "lightgbm" else {})
+def test_hidden_cells_are_nan_whatever_their_label_and_flip():
+    flipped, hidden = add_noise((0.1, 0.4), (0.1, 0.4, 0.3))
+    is_hidden = np.isnan(hidden)
+    assert np.array_equal(hidden[~is_hidden], flipped[~is_hidden])
+    for cells in HALVES == 0, HALVES == 1, flipped != HALVES:
+        assert is_hidden[cells].mean() == pytest.approx(0.3, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("learner", "params", "level"),
+    [
+        ("lightgbm", {"n_estimators": 9, "min_child_samples": 2}, 0.2),
+        ("joint-forest", {"n_estimators": 9}, 0.2),
+    ],
+)
+def test_tasks_predict_what_the_public_estimators_do(tmp_path, learner, params, level):
     common = {"estimator": learner, "estimator_params": params, "random_state": 7}
     models = {
         "BR": baselines.BinaryRelevance(**common, n_jobs=1),
-        "BR-tuned": TunedBinaryRelevance(**common, n_jobs=1),
         "corrected": OrderClassifier(**common, noise="auto", rule="f1", n_jobs=1),
         "CLR": baselines.CalibratedLabelRanking(**common, form="paper", n_jobs=1),
         "CLR-original": baselines.CalibratedLabelRanking(**common, n_jobs=1),
@@ -65,30 +88,52 @@ def test_tasks_predict_what_the_public_estimators_do(learner):
     if learner == "lightgbm":
         models["CC"] = baselines.ClassifierChain(**common)
         models["ECC"] = baselines.ChainEnsemble(**common, n_jobs=1)
-    given = Models(learner, params)
-    settings = Settings((*VARIANTS, *models), (0.2,), 2, 1, seed=7, **given.as_settings())
-    found = {}
-    for task in settings.tasks(["toy"]):
-        if task.fold == 1:
-            found |= run_task(settings, given, DATA, task)
-    train, test = settings.split(40, task)
-    fit = X[train], settings.add_noise(Y[train], task)
+    protocol = {"noise": [level], "seed": 7}
+    ((_, noisy),) = watch(Y[:25], test=([[0]], Y[:1]), **protocol)
+    scores = quick(
+        (X[:25], Y[:25]),
+        tmp_path,
+        test=(X[25:], Y[25:]),
+        methods=[*VARIANTS, *models],
+        learner=learner,
+        learner_params=params,
+        **protocol,
+    ).set_index("method")
+    found, fit, X_test = read_arrays(tmp_path), (X[:25], noisy), X[25:]
 
+    types = {"rows": np.int64, "proven": bool, "pairs": np.int32}
     for name, array in found.items():
-        assert array.dtype == {"rows": np.int64, "proven": bool}.get(name.split(".")[-1], np.int8)
-    assert np.array_equal(found["truth"], Y[found["rows"]])
+        assert array.dtype == types.get(name.split(".")[-1], np.int8)
+    assert np.array_equal(found["truth"], Y[25:])
     for name, model in models.items():
-        assert np.array_equal(found[name], model.fit(*fit).predict(X[test])), name
+        assert np.array_equal(found[name], model.fit(*fit).predict(X_test)), name
     fitted = {
         order: OrderClassifier(**common, order=order, n_jobs=1).fit(*fit)
         for order in ("preorder", "partial")
     }
     for name, variant in VARIANTS.items():
-        model = fitted[variant.order].set_params(**vars(variant))
-        assert np.array_equal(found[f"{name}.abstain"], model.predict_partial(X[test])), name
+        model = fitted[variant["order"]].set_params(**variant)
+        assert np.array_equal(found[f"{name}.abstain"], model.predict_partial(X_test)), name
         for rule in ("paper", "consistent"):
-            expected = model.set_params(rule=rule).predict(X[test])
+            expected = model.set_params(rule=rule).predict(X_test)
             assert np.array_equal(found[f"{name}.{rule}"], expected), name
+        orders = model.predict_orders(X_test)
+        for column, metric in ORDER_METRICS.items():
+            assert scores.loc[name, column] == pytest.approx(metric(Y[25:], orders)), name
+
+
+@pytest.mark.parametrize("learner", ["joint-forest", LogisticRegression(C=0.01)])
+def test_a_tuned_threshold_finds_rare_labels(learner):
+    X, Y = make_multilabel_classification(700, n_classes=12, allow_unlabeled=False, random_state=0)
+    options = {"test": (X[400:], Y[400:]), "learner": learner, "noise": 0}
+    plain, tuned = quick((X[:400], Y[:400]), methods=["BR", "BR-tuned"], **options)["f1"]
+    assert tuned > plain + 0.1
+
+
+def test_a_threshold_tuned_on_a_single_row():
+    row = [[0]], [[1, 0]]
+    scores = quick(row, test=row, methods="BR-tuned", learner="joint-forest", noise=0)
+    assert scores["subset0_1"].tolist() == [1]
 
 
 def test_models_are_shared():
@@ -99,7 +144,7 @@ def test_models_are_shared():
             fits.append(y)
             return super().fit(X, y)
 
-    methods = [method for method in Settings.methods if method not in ("CC", "ECC")]
+    methods = [*VARIANTS, "BR", "CLR", "CLR-original"]
     evaluate((X, Y), methods=methods, learner=Counted(), noise=0.4, folds=2, repeats=1, n_jobs=1)
     # In each fold: three pairs for preorders, for partial orders and for CLR, and three labels.
     assert len(fits) == 2 * 12
@@ -121,7 +166,7 @@ def test_scores_and_summary(finished):
             expected.append(f1_score(Y[arrays["rows"]], arrays["BR"], average="samples"))
     assert [float(row["f1"]) for row in folds] == pytest.approx(expected)
     summary = read_rows(finished / "summary.csv")
-    assert len(summary) == 2 * (21 + 14 + 14)
+    assert len(summary) == 2 * (25 + 14 + 14)
     assert {
         "dataset": "'=toy",
         "method": "BR",
@@ -137,22 +182,22 @@ def test_summary_has_the_published_names(finished, shared):
         read_rows(path) for path in (finished / "summary.csv", shared / "published/accuracy.csv")
     )
     assert list(ours[0]) == list(theirs[0])
-    assert {row["method"] for row in theirs} == set(Settings.methods) - {"CLR-original"}
+    assert {row["method"] for row in theirs} == {*VARIANTS, "BR", "CLR", "CC", "ECC"}
     for method in ("PR-H", "BR"):
         own, published = (
             {(row["noise"], row["metric"]) for row in rows if row["method"] == method}
             for rows in (ours, theirs)
         )
+        own = {key for key in own if key[1] not in ORDER_METRICS}
         assert own == {key for key in published if key[0] in ("0.0", "0.2")}
 
 
-def test_unproven_orders_are_counted(tmp_path, monkeypatch):
-    def give_up(*arguments):
-        found = run_task(*arguments)
-        found["PR-H.proven"][:3] = False
-        return found
-
-    monkeypatch.setattr(_run, "run_task", give_up)
+def test_unproven_orders_are_counted(tmp_path):
+    quick((X, Y), tmp_path, methods="PR-H", folds=2)
+    for path in tmp_path.glob("predictions/*"):
+        arrays = read_arrays(tmp_path, path.stem)
+        arrays["PR-H.proven"][:3] = False
+        np.savez(path, **arrays)
     with pytest.warns(TimeLimitWarning, match="6 orders were not proven"):
-        evaluate((X, Y), tmp_path, methods="PR-H", noise=0, folds=2, repeats=1, n_jobs=1)
+        quick((X, Y), tmp_path, methods="PR-H", folds=2)
     assert [row["unproven"] for row in read_rows(tmp_path / "scores.csv")] == ["3", "3"]

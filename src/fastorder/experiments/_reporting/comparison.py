@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._variants import VARIANTS
 from .._running.folder import Folder
 from .._running.noise import Level
-from .._running.scores import LABEL_METRICS, LOWER_IS_BETTER, Cell, Scores
+from .._running.protocol import Cell
+from .._running.scores import LABEL_METRICS, LOWER_IS_BETTER, Scores
 from .ranks import Ranking, rank_methods
 
 
@@ -48,13 +48,14 @@ class Comparison:
 def compare(folder: Folder, scores: Scores, metric: str) -> Comparison:
     """Compare the methods that have the metric."""
     of_labels = metric in LABEL_METRICS
-    methods = tuple(name for name in folder.settings.all_methods if of_labels or name in VARIANTS)
-    if not any(cell.method in methods for cell in scores):
+    having = {cell.method for cell, values in scores.items() if metric in values}
+    methods = tuple(name for name in folder.scope.methods if of_labels or name in having)
+    if not having:
         raise ValueError(
-            f"only the variants, such as PR-H, have the metric {metric}, and {folder.path} holds "
-            "none that is finished"
+            f"no finished method in {folder.path} has the metric {metric}: it needs abstentions or "
+            "orders, as the variants such as PR-H give, and orders are scored since fastorder 0.3"
         )
-    axes = folder.settings.noise, tuple(folder.datasets), methods
+    axes = folder.scope.noise, folder.scope.datasets, methods
     mean, std, abstained, gain = np.full((4, *map(len, axes)), np.nan)
     for index, (noise, dataset, method) in zip(np.ndindex(mean.shape), product(*axes), strict=True):
         values = scores.get(Cell(dataset, method, noise), {})

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._utils.extras import import_extra
 from ..._variants import VARIANTS
-from .._running.noise import Level, spell_level
+from .._running.noise import Level, list_rates, spell_level
 from .comparison import Comparison
 from .ranks import Ranking
 
@@ -58,7 +58,7 @@ def render(figure: "Figure", suffix: str) -> bytes:
 
 def _draw_noise(comparison: Comparison) -> "Figure":
     levels, n_methods = comparison.noise, len(comparison.methods)
-    # Pairs of rates lie on no one scale, so they are spaced evenly.
+    # Levels of several rates lie on no one scale, so they are spaced evenly.
     paired = any(isinstance(level, tuple) for level in levels)
     ticks = np.arange(len(levels), dtype=float) if paired else np.array(levels)
     # Side by side, so that no method's bar hides another's.
@@ -66,7 +66,9 @@ def _draw_noise(comparison: Comparison) -> "Figure":
     shifts = (np.arange(n_methods) - (n_methods - 1) / 2) * gap * min(0.03, 0.4 / n_methods)
     x = np.broadcast_to(ticks[:, None, None] + shifts, comparison.mean.shape)
     figure = _draw_panels(comparison, x, comparison.mean, comparison.std)
-    figure.supxlabel(f"share of training labels flipped{' (zeros:ones)' * paired}")
+    hidden = " and hidden" * any(list_rates(level)[2] for level in levels)
+    kinds = f" (zeros:ones{':hidden' * bool(hidden)})" * paired
+    figure.supxlabel(f"share of training labels flipped{hidden}{kinds}")
     figure.supylabel(f"{comparison.metric} (mean ± standard deviation)")
     for axes in figure.axes:
         if paired or len(levels) <= 6:

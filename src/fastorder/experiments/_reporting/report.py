@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._utils.files import atomic_write
 from .._running.folder import Folder
-from .._running.noise import spell_level
+from .._running.noise import list_rates, spell_level
 from .._running.protocol import Settings
 from .._running.scores import score, warn_unproven
 from .comparison import Comparison, compare
@@ -42,9 +42,9 @@ def write_report(
     if not scores:
         raise ValueError(f"no method in {folder.path} has all its folds yet: resume evaluate")
     blocks = ["# Experiment report", *_introduce(folder.settings, rule)]
-    if missing := len(folder.missing()):
+    if missing := len(folder.missing(folder.scope)):
         note = f"the experiment is unfinished: {missing} tasks are missing"
-        warnings.warn(f"{note}; its evaluate command resumes it", stacklevel=2)
+        warnings.warn(f"{note}; evaluate runs those that it is asked for", stacklevel=2)
         blocks.append(f"Note that {note}. Empty cells are not ranked.")
     warn_unproven(scores)
 
@@ -88,7 +88,9 @@ def _introduce(settings: Settings, rule: str) -> Iterator[str]:
     )
     if any(isinstance(level, tuple) for level in settings.noise):
         yield "At noise A:B, a 0 is flipped with probability A, and a 1 with probability B."
-    for name, estimator in settings.estimators.items():
+    if any(list_rates(level)[2] for level in settings.noise):
+        yield "At noise A:B:C, a training cell is then hidden with probability C."
+    for name, estimator in sorted(settings.estimators.items()):
         yield escape_markdown(f"The method {name} is {estimator}.")
 
 

@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from ..._estimators.inputs import check_labels
+from ..._labels import UNKNOWN
 from ..._variants import check_option, check_pair_limit
 from ...datasets import Dataset, load
 from .protocol import Settings, Task
@@ -65,6 +66,12 @@ class Data:
 
     def _take(self, rows: NDArray[np.intp]) -> tuple[Any, NDArray[np.int8]]:
         return getattr(self.X, "iloc", self.X)[rows], self.Y[rows]
+
+
+def with_nan(Y: NDArray[np.int8]) -> NDArray[Any]:
+    """Labels as estimators and metrics take them: with NaN for an unknown cell."""
+    is_unknown = Y == UNKNOWN
+    return np.where(is_unknown, np.nan, Y) if is_unknown.any() else Y
 
 
 def name_files(paths: Iterable[Any]) -> dict[str, Path]:

@@ -1,4 +1,4 @@
-"""Noise levels: how often a training label is flipped."""
+"""Noise levels: how often a training label is flipped or hidden."""
 
 from collections.abc import Iterable
 from numbers import Real
@@ -6,19 +6,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-# One rate for every label, or the rate for a 0 and the rate for a 1.
-Level: TypeAlias = float | tuple[float, float]
+# One rate of flips for every label; or the rate for a 0, the rate for a 1 and, unless it is 0, the
+# share of cells that are hidden.
+Level: TypeAlias = float | tuple[float, ...]
 
 
 def check_levels(levels: Any) -> tuple[Level, ...]:
     """The distinct levels in rising order, each in one spelling."""
     listed = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
-    return tuple(sorted({_check_level(level) for level in listed}, key=flip_rates))
+    return tuple(sorted({_check_level(level) for level in listed}, key=list_rates))
 
 
-def flip_rates(level: Level) -> tuple[float, float]:
-    """The rate for a 0, and the rate for a 1."""
-    return level if isinstance(level, tuple) else (level, level)
+def list_rates(level: Level) -> tuple[float, ...]:
+    """The rate of flips for a 0, that for a 1, and the share of hidden cells."""
+    return (*level, 0.0)[:3] if isinstance(level, tuple) else (level, level, 0.0)
 
 
 def spell_level(level: Level, style: str = "", separator: str = ":") -> str:
@@ -28,12 +29,16 @@ def spell_level(level: Level, style: str = "", separator: str = ":") -> str:
 
 def _check_level(level: Any) -> Level:
     rates = list(level) if isinstance(level, tuple | list | np.ndarray) else [level, level]
-    if len(rates) != 2 or not all(_is_probability(rate) for rate in rates):
+    if len(rates) not in (2, 3) or not all(_is_probability(rate) for rate in rates):
         raise ValueError(
-            "noise is a probability, from 0 to 1, or a pair of them: one for flipping a 0 and "
-            f"one for flipping a 1; got {level!r}"
+            "noise is a probability, from 0 to 1, or two or three of them: for flipping a 0, for "
+            f"flipping a 1, and for hiding a cell; got {level!r}"
         )
-    of_zero, of_one = (abs(float(rate)) for rate in rates)
+    of_zero, of_one, hidden = list_rates(tuple(abs(float(rate)) for rate in rates))
+    if hidden == 1:
+        raise ValueError(f"the noise {level!r} hides every label, which leaves nothing to learn")
+    if hidden:
+        return of_zero, of_one, hidden
     return of_zero if of_zero == of_one else (of_zero, of_one)
 
 

@@ -1,17 +1,19 @@
 """What an experiment consists of: its settings, its tasks, its folds and its label noise."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold
 
+from ..._labels import UNKNOWN
 from ..._variants import VARIANTS, check_option
-from .noise import Level, check_levels, flip_rates
+from .noise import Level, check_levels, list_rates
 
 # Methods of one family share their fitted models, so they are run and stored together.
 _FAMILIES = {
@@ -22,13 +24,20 @@ _FAMILIES = {
     "CLR-original": "labels",
     "ECC": "chains",
 }
-ON_REQUEST = {"BR-tuned": "tuned", "corrected": "corrected"}
+# The parameters of the methods that are an `OrderClassifier` with a noise model.
+CORRECTED: dict[str, dict[str, Any]] = {
+    "corrected": {"noise": "auto", "rule": "f1"},
+}
+# These all rest on held-out scores, and each is a family of its own.
+ON_REQUEST = {"BR-tuned": "tuned", **{name: name for name in CORRECTED}}
 METHODS = (*_FAMILIES, *ON_REQUEST)
 _CHAINS = ("CC", "ECC")
 # Part of the folder's format: each variant's labels are stored under each of these rules.
 STORED_RULES = ("consistent", "paper")
 PAPER = {"folds": 5, "seed": 6, "rule": "paper"}
 MAX_RUNS = 10_000
+# As `Learner.revision`, for the held-out scores and the calibration.
+_CALIBRATION = 2
 
 
 class Task(NamedTuple):
@@ -41,6 +50,32 @@ class Task(NamedTuple):
     family: str
 
 
+class Cell(NamedTuple):
+    """What one mean is taken over the folds of."""
+
+    dataset: str
+    method: str
+    noise: Level
+
+
+class Scope(NamedTuple):
+    """The three ways in which an experiment can grow."""
+
+    datasets: tuple[str, ...]
+    methods: tuple[str, ...]
+    noise: tuple[Level, ...]
+
+    def cells(self) -> list[Cell]:
+        return list(map(Cell._make, product(*self)))
+
+
+def check_own_name(name: Any) -> None:
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError(f"an estimator's name must be text; got {name!r}")
+    if name in METHODS:
+        raise ValueError(f"{name} is a built-in method: give your estimator another name")
+
+
 def default_methods(one_model: bool) -> tuple[str, ...]:
     return tuple(method for method in _FAMILIES if not (one_model and method in _CHAINS))
 
@@ -51,6 +86,8 @@ class Settings:
 
     The learner, its parameters and the user's estimators stand here as text, so that a folder can
     be read without their code. `one_model` and `learner_revision` are the learner's own.
+    `calibrations` has the revision of the calibration behind each method that has one. An
+    estimator's place in `estimators` numbers its files.
     """
 
     methods: tuple[str, ...] = tuple(_FAMILIES)
@@ -67,13 +104,16 @@ class Settings:
     one_model: bool = False
     learner_revision: int = 1
     estimators: dict[str, str] = field(default_factory=dict)
+    per: str = "pair"
+    calibrations: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         assign = partial(object.__setattr__, self)
         self._check_methods()
         # The order in which they were listed makes no other experiment.
         assign("methods", tuple(method for method in METHODS if method in self.methods))
-        assign("estimators", dict(sorted(self.estimators.items())))
+        calibrated = (method for method in self.methods if method in ON_REQUEST)
+        assign("calibrations", {m: self.calibrations.get(m, _CALIBRATION) for m in calibrated})
         assign("noise", check_levels(self.noise))
         if not self.all_methods or not self.noise:
             raise ValueError("an experiment needs at least one method and one noise level")
@@ -110,19 +150,23 @@ class Settings:
                     f"{method} needs one model per label, so it cannot use {self.learner}"
                 )
         for name in self.estimators:
-            if not isinstance(name, str) or not name.strip():
-                raise ValueError(f"an estimator's name must be text; got {name!r}")
-            if name in METHODS:
-                raise ValueError(f"{name} is a built-in method: give your estimator another name")
+            check_own_name(name)
 
     @property
     def all_methods(self) -> tuple[str, ...]:
         """The built-in methods, and then the names of the user's estimators."""
-        return (*self.methods, *self.estimators)
+        return (*self.methods, *sorted(self.estimators))
 
     @property
     def needs_pairs(self) -> bool:
         return any(method in VARIANTS or method.startswith("CLR") for method in self.methods)
+
+    def scope(self, datasets: Iterable[str]) -> Scope:
+        return Scope(tuple(sorted(datasets)), self.all_methods, self.noise)
+
+    def key(self, method: str) -> str:
+        """What the names of a method's arrays start with."""
+        return self.family(method) if method in self.estimators else method
 
     def family(self, method: str) -> str:
         if method in self.estimators:
@@ -144,10 +188,15 @@ class Settings:
         """Each repeat with each fold."""
         return list(product(range(self.repeats), range(self.folds)))
 
-    def tasks(self, datasets: list[str]) -> list[Task]:
-        everything = product(datasets, self.noise, self.runs(), self.all_methods)
-        tasks = (self.task(name, noise, *run, method) for name, noise, run, method in everything)
-        return list(dict.fromkeys(tasks))
+    def tasks(self, scope: Scope) -> dict[Task, list[str]]:
+        """Each task, with the methods that it serves."""
+        tasks: dict[Task, list[str]] = {}
+        everything = product(scope.datasets, scope.noise, self.runs(), scope.methods)
+        for name, noise, run, method in everything:
+            methods = tasks.setdefault(self.task(name, noise, *run, method), [])
+            if method not in methods:
+                methods.append(method)
+        return tasks
 
     def split(self, n_rows: int, task: Task) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The training rows and the test rows of a cross-validation."""
@@ -158,7 +207,15 @@ class Settings:
         ]
 
     def add_noise(self, Y: NDArray[np.int8], task: Task) -> NDArray[np.int8]:
-        """`Y` with each label flipped independently. A higher rate flips a superset."""
-        # The last word keeps this stream apart from the one that shuffles the folds.
-        random = np.random.RandomState([self.seed, task.repeat, task.fold, 1])
-        return Y ^ (random.random_sample(Y.shape) < np.take(flip_rates(task.noise), Y))
+        """`Y` with each cell flipped or hidden independently. A higher rate hits a superset."""
+
+        def draw(stream: int) -> NDArray[np.float64]:
+            # The last word keeps these streams apart from the one that shuffles the folds.
+            seed = [self.seed, task.repeat, task.fold, stream]
+            return np.random.RandomState(seed).random_sample(Y.shape)
+
+        of_zero, of_one, hidden = list_rates(task.noise)
+        noisy = Y ^ (draw(1) < np.take([of_zero, of_one, 0], Y))
+        if hidden:
+            noisy[draw(2) < hidden] = UNKNOWN
+        return noisy

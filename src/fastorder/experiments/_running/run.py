@@ -14,12 +14,14 @@ import pandas as pd
 from ..._utils.threads import count_threads
 from .bar import show_progress
 from .data import Data, gather
-from .folder import Folder, lock
+from .folder import Folder
+from .growth import take_up
+from .lock import lock
 from .methods import run_task
 from .models import Models
-from .protocol import PAPER, Settings, default_methods
+from .protocol import PAPER, Scope, Settings, default_methods
 from .scores import SCORE_COLUMNS, score, tabulate, warn_unproven, write_scores
-from .workers import Run, run_here, run_on_cluster
+from .workers import run_here, run_on_cluster
 
 
 def evaluate(
@@ -137,28 +139,35 @@ def evaluate(
     with ExitStack() as stack:
         path = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         stack.enter_context(lock(path))
-        folder = Folder.start(path, settings, datasets)
-        run = partial(run_task, settings, models)
+        folder, scope = take_up(path, settings, datasets), settings.scope(datasets)
         visible = sys.stderr.isatty() if verbose is None else bool(verbose)
-        _run_missing(folder, run, datasets, n_jobs, scheduler, visible)
+        _run_missing(folder, scope, models, datasets, n_jobs, scheduler, visible)
         scores = score(folder, settings.rule, visible=visible)
         write_scores(folder, scores)
+    scores = {cell: scores[cell] for cell in scope.cells()}
     warn_unproven(scores)
     header, rows = tabulate(folder, scores)
     return pd.DataFrame(rows, columns=header).astype(dict.fromkeys(SCORE_COLUMNS, float))
 
 
 def _run_missing(
-    folder: Folder, run: Run, data: Mapping[str, Data], n_jobs: int, scheduler: Any, visible: bool
+    folder: Folder,
+    scope: Scope,
+    models: Models,
+    data: Mapping[str, Data],
+    n_jobs: int,
+    scheduler: Any,
+    visible: bool,
 ) -> None:
-    if not (tasks := folder.missing()):
+    if not (missing := folder.missing(scope)):
         return
-    n_stored = len(folder.settings.tasks(list(data))) - len(tasks)
-    with show_progress(tasks, n_stored, visible) as bar:
+    tasks = list(missing)
+    runs = [partial(run_task, folder.settings, models, methods=own) for own in missing.values()]
+    with show_progress(tasks, len(folder.settings.tasks(scope)) - len(tasks), visible) as bar:
         if scheduler is None:
-            results = run_here(run, data, bar, n_jobs)
+            results = run_here(runs, data, bar, n_jobs)
         else:
-            results = run_on_cluster(run, data, bar, scheduler)
+            results = run_on_cluster(runs, data, bar, scheduler)
         with closing(results):
             for index, predictions, versions in results:
                 folder.record_versions(versions)

@@ -3,8 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection
 from functools import partial
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +13,11 @@ from ... import metrics
 from ..._solver import TimeLimitWarning
 from ..._utils.files import atomic_write, write_csv
 from ..._variants import VARIANTS
+from .data import with_nan
 from .folder import Folder
-from .noise import Level, spell_level
-from .protocol import Task
+from .noise import spell_level
+from .order_scores import ORDER_METRICS, score_orders
+from .protocol import Cell, Task
 
 LABEL_METRICS: dict[str, Callable[..., float]] = {
     "afrd": metrics.afrd,
@@ -46,16 +47,8 @@ METRICS = (
     *LABEL_METRICS,
     *("aabs", "abs", "arec", "f1_pa", "hamming_accuracy_pa", "rec", "subset0_1_pa"),
 )
-SCORE_COLUMNS = (*METRICS, "unproven")
+SCORE_COLUMNS = (*METRICS, "unproven", *ORDER_METRICS)
 LOWER_IS_BETTER = ("afrd", "mfrd", "aabs", "abs", "unproven")
-
-
-class Cell(NamedTuple):
-    """What one mean is taken over the folds of."""
-
-    dataset: str
-    method: str
-    noise: Level
 
 
 # For each cell and metric, one value per repeat and fold.
@@ -63,22 +56,22 @@ Scores = dict[Cell, dict[str, NDArray[np.float64]]]
 
 
 def score(
-    folder: Folder, rule: str, names: Collection[str] = METRICS, visible: bool = False
+    folder: Folder, rule: str, names: Collection[str] = SCORE_COLUMNS, visible: bool = False
 ) -> Scores:
-    """The scores of every cell whose folds are all stored. Variants also get "unproven"."""
+    """The scores of every cell whose folds are all stored, in the metrics that they all have."""
     settings = folder.settings
-    cells = list(map(Cell._make, product(folder.datasets, settings.all_methods, settings.noise)))
+    cells = folder.scope.cells()
     scores: Scores = {}
     for cell in tqdm(cells, desc="Scoring", leave=False, delay=1) if visible else cells:
         tasks = [
             settings.task(cell.dataset, cell.noise, repeat, fold, cell.method)
             for repeat, fold in settings.runs()
         ]
-        if all(folder.file(task).exists() for task in tasks):
-            folds = {t: _score_fold(folder, t, cell.method, rule, names) for t in set(tasks)}
-            scores[cell] = {
-                name: np.array([folds[task][name] for task in tasks]) for name in folds[tasks[0]]
-            }
+        folds = {t: _score_fold(folder, t, cell.method, rule, names) for t in set(tasks)}
+        values = [own for task in tasks if (own := folds[task]) is not None]
+        if len(values) == len(tasks):
+            shared = set(values[0]).intersection(*values)
+            scores[cell] = {name: np.array([own[name] for own in values]) for name in shared}
     return scores
 
 
@@ -110,7 +103,7 @@ def write_scores(folder: Folder, scores: Scores) -> None:
     rows = [
         (*key, name, f"{values[name].mean():.4f}", f"{values[name].std():.4f}")
         for key, values in _by_written_key(scores)
-        for name in METRICS
+        for name in (*METRICS, *ORDER_METRICS)
         if name in values
     ]
     with atomic_write(folder.path / "summary.csv", "w") as stream:
@@ -118,7 +111,7 @@ def write_scores(folder: Folder, scores: Scores) -> None:
 
 
 def _by_written_key(scores: Scores) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
-    """A column has one type: if any noise level is a pair of rates, they are all text."""
+    """A column has one type: if any noise level has several rates, they are all text."""
     as_text = any(isinstance(cell.noise, tuple) for cell in scores)
     return [
         ((dataset, method, spell_level(noise) if as_text else noise), values)
@@ -128,18 +121,15 @@ def _by_written_key(scores: Scores) -> list[tuple[tuple[Any, ...], dict[str, Any
 
 def _score_fold(
     folder: Folder, task: Task, method: str, rule: str, names: Collection[str]
-) -> dict[str, float]:
-    scores: dict[str, float] = {}
-    if method in VARIANTS:
-        truth, labels, partial_labels, proven = folder.read(
-            task, "truth", *(f"{method}.{part}" for part in (rule, "abstain", "proven"))
-        )
-        scores["unproven"] = int(np.count_nonzero(~proven))
-        groups = [(LABEL_METRICS, labels), (ABSTENTION_METRICS, partial_labels)]
-    else:
-        key = task.family if method in folder.settings.estimators else method
-        truth, labels = folder.read(task, "truth", key)
-        groups = [(LABEL_METRICS, labels)]
-    for group, predicted in groups:
-        scores |= {name: group[name](truth, predicted) for name in group if name in names}
+) -> dict[str, float] | None:
+    labels, *more = (rule, "abstain", "proven") if method in VARIANTS else ("",)
+    if (arrays := folder.read(task, method, labels, *more)) is None:
+        return None
+    truth = with_nan(arrays["truth"])
+    scores = score_orders(arrays["pairs"]) if "pairs" in arrays else {}
+    if "proven" in arrays:
+        scores["unproven"] = int(np.count_nonzero(~arrays["proven"]))
+    for group, part in (LABEL_METRICS, labels), (ABSTENTION_METRICS, "abstain"):
+        if part in arrays:
+            scores |= {name: group[name](truth, arrays[part]) for name in group if name in names}
     return scores

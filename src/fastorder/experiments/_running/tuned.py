@@ -6,25 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._calibration import fit_held_out
+from ..._estimators.inputs import check_features, check_labels
 from ..._learners import Learner
-from ...baselines import BinaryRelevance
 from ...metrics import f_score
 
 # From the top, so that of equally good thresholds the one that predicts least is taken.
 _THRESHOLDS = np.arange(38, 0, -1) / 40
 
 
-class TunedBinaryRelevance(BinaryRelevance):
-    """BR with one threshold for all labels, `threshold_`, chosen for example F1.
-
-    It is chosen on the training labels as given, from marginals that are out of bag for forests
-    and cross-validated otherwise.
-    """
-
-    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
-        self._model, marginals = fit_held_out(learner, X, Y, None)
-        truth = Y.toarray()
-        self.threshold_ = max(_THRESHOLDS, key=lambda value: f_score(truth, marginals > value))
-
-    def _labels(self, X: Any) -> NDArray[np.bool_]:
-        return self._marginals(X) > self.threshold_
+def predict_tuned(learner: Learner, X: Any, Y: Any, X_test: Any) -> NDArray[np.int8]:
+    """Labels by one threshold for all, chosen for example F1 on held-out marginals of Y."""
+    X, X_test = (check_features(None, own, learner.dtype, reset=True) for own in (X, X_test))
+    model, held_out = fit_held_out(learner, X, check_labels(Y), None)
+    threshold = max(_THRESHOLDS, key=lambda value: f_score(Y, held_out > value))
+    return (model.marginals(X_test, 1) > threshold).astype(np.int8)

@@ -4,7 +4,7 @@ import logging
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -18,12 +18,14 @@ from ..._utils.progress import listen
 from ..._utils.workers import run_calls
 from .bar import REFRESH_SECONDS, Bar, name_task
 from .data import Data
-from .folder import Predictions, installed_versions
+from .folder import Predictions
+from .manifest import installed_versions
 from .protocol import Task
 
 _CONNECT_SECONDS = 10
 _IN_TASK = "in the task "
 
+# There is one for each task, which knows the methods that the task lacks.
 Run = Callable[[Data, Task], Predictions]
 # A task's position in the bar's list, its predictions, and the versions that computed them.
 Result = tuple[int, Predictions, dict[str, str]]
@@ -31,9 +33,12 @@ Results = Generator[Result, None, None]
 _Post = Callable[[int, tuple[str, int, int]], object]
 
 
-def run_here(run: Run, data: Mapping[str, Data], bar: Bar, n_jobs: int) -> Results:
+def run_here(runs: Sequence[Run], data: Mapping[str, Data], bar: Bar, n_jobs: int) -> Results:
     post = None if bar.steps is None else partial(_post_here, bar.steps)
-    calls = (delayed(_work)(run, post, data[t.dataset], t, i) for i, t in enumerate(bar.tasks))
+    calls = (
+        delayed(_work)(run, post, data[task.dataset], task, index)
+        for index, (run, task) in enumerate(zip(runs, bar.tasks, strict=True))
+    )
     try:
         # One task to a batch, so that each is stored as soon as it ends.
         yield from run_calls(
@@ -46,7 +51,9 @@ def run_here(run: Run, data: Mapping[str, Data], bar: Bar, n_jobs: int) -> Resul
         ) from error
 
 
-def run_on_cluster(run: Run, data: Mapping[str, Data], bar: Bar, scheduler: Any) -> Results:
+def run_on_cluster(
+    runs: Sequence[Run], data: Mapping[str, Data], bar: Bar, scheduler: Any
+) -> Results:
     distributed = import_extra("distributed", "cluster")
     dask = import_extra("dask", "cluster")
     with ExitStack() as stack:
@@ -77,7 +84,7 @@ def run_on_cluster(run: Run, data: Mapping[str, Data], bar: Bar, scheduler: Any)
         futures = distributed.as_completed(
             [
                 client.submit(partial(_work, run, post), remote[task.dataset], task, i, pure=False)
-                for i, task in enumerate(bar.tasks)
+                for i, (run, task) in enumerate(zip(runs, bar.tasks, strict=True))
             ],
             loop=client.loop,
         )
