@@ -7,7 +7,7 @@ from ._orders import Orders
 from ._solver import TimeLimitWarning, build_program, solve, solve_scores
 
 if TYPE_CHECKING:
-    from ._estimators import OrderClassifier, load
+    from ._estimators import OrderClassifier, audit, load
     from ._plot import plot_order
 
 __version__ = "0.2.0"
@@ -16,6 +16,7 @@ __all__ = [
     "OrderClassifier",
     "Orders",
     "TimeLimitWarning",
+    "audit",
     "build_program",
     "load",
     "plot_order",
@@ -24,7 +25,10 @@ __all__ = [
 ]
 
 # Imported on first use, so that users of the solver alone do not wait for scikit-learn.
-_LAZY_NAMES = {"OrderClassifier": "_estimators", "load": "_estimators", "plot_order": "_plot"}
+_LAZY_NAMES = {
+    **dict.fromkeys(["OrderClassifier", "audit", "load"], "_estimators"),
+    "plot_order": "_plot",
+}
 _LAZY_MODULES = ("baselines", "compat", "datasets", "experiments", "metrics")
 
 
