@@ -4,20 +4,24 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
-# Each reader runs in a fresh process with the same imports. Time is CPU time. Memory is the peak
-# resident size, of the whole process and above the level before the call.
+# Each reader runs in a fresh process with the same imports. Time is CPU time, unless it is called
+# wall time. Memory is the peak resident size, of the whole process and above the level before the
+# call.
 PROGRAM = """
-import sys, time, pandas, sklearn.datasets
+import sys, time, pandas, pyarrow.dataset, pyarrow.parquet, sklearn.datasets
 from fastorder import datasets
 
 def status(name):
     return int(open("/proc/self/status").read().split(name + ":")[1].split()[0]) / 1024
 
 path, before, start = sys.argv[1], status("VmRSS"), time.process_time()
+wall = time.perf_counter()
 result = {call}
-print(time.process_time() - start, status("VmHWM"), status("VmHWM") - before)
+wall = time.perf_counter() - wall
+print(time.process_time() - start, status("VmHWM"), status("VmHWM") - before, wall)
 """
 N_BYTES, N_LABELS = 10**8, 10
 
@@ -57,9 +61,44 @@ def write(path, cells):
     return len(header)
 
 
+def write_parquet(path, cells):
+    """Return the `labels` of the file. Random numbers do not compress."""
+    rng = np.random.default_rng(0)
+    if cells == "columns":
+        frame = pd.DataFrame(rng.normal(size=(N_BYTES // 1000, 100))).add_prefix("x")
+        Y = pd.DataFrame(rng.integers(0, 2, (len(frame), N_LABELS))).add_prefix("y")
+        frame.join(Y).to_parquet(path)
+        return -N_LABELS
+    vectors = rng.standard_normal((N_BYTES // (4 * 384), 384), np.float32)
+    names = np.array([f"tag{number}" for number in range(100)], object)
+    tags = [names[row] for row in rng.random((len(vectors), len(names))) < 0.03]
+    pd.DataFrame({"vector": list(vectors), "tags": tags}).to_parquet(path)
+    return "tags"
+
+
 def measure(call, path):
     command = [sys.executable, "-c", PROGRAM.format(call=call), path]
     return np.array(subprocess.check_output(command).split(), float)
+
+
+def compare(benchmark, report, path, cells, calls, rounds):
+    runs = []
+    benchmark.pedantic(
+        lambda: runs.append([measure(call, path) for call in calls]),
+        rounds=rounds,
+    )
+    ours, theirs = np.min(runs, axis=0)
+    report(
+        f"{path.suffix[1:]}, {cells}",
+        megabytes_per_second=path.stat().st_size / 1e6 / ours[0],
+        time_ratio=ours[0] / theirs[0],
+        wall_time_ratio=ours[3] / theirs[3],
+        peak_mib=ours[1],
+        peak_ratio=ours[1] / theirs[1],
+        added_mib=ours[2],
+        added_ratio=ours[2] / theirs[2],
+    )
+    path.unlink()
 
 
 @pytest.mark.long
@@ -73,19 +112,12 @@ def test_reading(benchmark, report, tmp_path, suffix, cells):
     else:
         other = f"pandas.read_csv(path, skiprows={n_header_lines}, header=None)"
         calls = f"datasets.load(path, -{N_LABELS})", other
-    runs = []
-    benchmark.pedantic(
-        lambda: runs.append([measure(call, path) for call in calls]),
-        rounds=1 if suffix == ".svm" else 3,
-    )
-    ours, theirs = np.min(runs, axis=0)
-    report(
-        f"{suffix[1:]}, {cells}",
-        megabytes_per_second=path.stat().st_size / 1e6 / ours[0],
-        time_ratio=ours[0] / theirs[0],
-        peak_mib=ours[1],
-        peak_ratio=ours[1] / theirs[1],
-        added_mib=ours[2],
-        added_ratio=ours[2] / theirs[2],
-    )
-    path.unlink()
+    compare(benchmark, report, path, cells, calls, rounds=1 if suffix == ".svm" else 3)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("cells", ["columns", "vectors and tags"])
+def test_reading_parquet(benchmark, report, tmp_path, cells):
+    labels = write_parquet(path := tmp_path / "data.parquet", cells)
+    calls = f"datasets.load(path, {labels!r})", "pandas.read_parquet(path)"
+    compare(benchmark, report, path, cells, calls, rounds=3)

@@ -91,6 +91,18 @@ def reading_options(command: Command) -> Command:
     return drop(tag_separator(xml(command)))
 
 
+label_file_option = click.option(
+    "--label-file", type=FILE, help="A second file, with the labels of the same rows."
+)
+
+missing_option = click.option(
+    "--missing",
+    type=click.Choice(["error", "unknown"], case_sensitive=False),
+    default="error",
+    show_default=True,
+    help="What a label cell without a value is. An unknown cell is neither 0 nor 1.",
+)
+
 params_option = click.option(
     "--param",
     "params",

@@ -14,9 +14,8 @@ from scipy import sparse
 
 from .._utils.names import list_names, quote
 from ._arff import ArffTable
-from ._labels import parse_label
 from ._table import Columns, Table
-from ._text import check_limit, open_bytes
+from ._text import READ_FORMATS, check_limit, open_bytes
 from ._words import MISSING, Doubt, Finder, Parser, fold
 
 _PART = r"[-_. ](train(ing)?|test(ing)?|val(id(ation)?)?|tra|tst|dev|fold|sparse|dense)[-_]?[0-9]*$"
@@ -47,13 +46,24 @@ def find_xml(path: Path) -> Path | None:
 
 def _read_xml(path: Path) -> list[str]:
     try:
-        with open_bytes(path) as (stream, _):
+        with open_bytes(path) as stream:
             root = ElementTree.fromstring(stream.read().lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise ValueError(f"cannot read the labels in {path.name}: {error}") from error
     if not (names := [label.get("name", "") for label in root.iterfind(".//{*}label")]):
         raise ValueError(f'{path.name} does not list labels as <label name="...">')
     return names
+
+
+def find_usable(table: Table, kept: Columns) -> Columns:
+    """The columns that can be features or labels without being asked for by name."""
+    return kept[~np.isin(kept, [*table.unnamed, *table.index])]
+
+
+def states_labels(table: Table, path: Path) -> bool:
+    if table.labels:
+        return table.labels.values.sum() != 0
+    return table.label_count is not None or bool(isinstance(table, ArffTable) and find_xml(path))
 
 
 def _count(table: Table, columns: Columns, count: int) -> Columns:
@@ -68,9 +78,9 @@ def _count(table: Table, columns: Columns, count: int) -> Columns:
 def find_labels(table: Table, kept: Columns, labels: Any, xml: Any, path: Path) -> Columns:
     if labels is not None and xml is not None:
         raise ValueError("give `labels` or `xml`, not both")
-    kept = kept[~np.isin(kept, table.unnamed)]
     if isinstance(labels, Integral) and not isinstance(labels, bool):
-        return _count(table, kept, int(labels))
+        return _count(table, find_usable(table, kept), int(labels))
+    kept = kept[~np.isin(kept, table.unnamed)]
     if labels is not None:
         names = [labels] if isinstance(labels, str) or not np.iterable(labels) else list(labels)
         if not names or not all(isinstance(name, str) for name in names):
@@ -83,11 +93,14 @@ def find_labels(table: Table, kept: Columns, labels: Any, xml: Any, path: Path) 
         columns = np.sort(table.find(_read_xml(Path(xml)), f"a label in {Path(xml).name}"))
     elif table.label_count is not None:
         columns = _count(table, np.arange(len(table.names)), table.label_count)
+    elif len(table.names) == 1 and table.unit == "line":
+        raise ValueError(f"the lines have no columns that can be told apart; {READ_FORMATS}")
     else:
         raise ValueError(
             "the file does not say which columns are labels. Give `labels` (--labels): a count "
             "such as 3 for the first three columns or -3 for the last three, a list of column "
-            "names, or the name of one column of tags. Or name MULAN's file with `xml` (--xml)"
+            "names, or the name of one column of tags. Or name MULAN's file with `xml` (--xml), "
+            "or a file of the labels with `label_file` (--label-file)"
         )
     if not len(columns := columns[np.isin(columns, kept)]):
         raise ValueError("all the labels are dropped, or have no name")
@@ -112,7 +125,7 @@ def read_columns(
     kept: Any,
     known: tuple[Sequence[str], Mapping[str, Sequence[str]]] | None,
     others: Any = (),
-    parser: Parser = parse_label,
+    parser: Parser = float,
 ) -> tuple[Any, Sequence[str], Any]:
     """X, its names, and the `others` as `parser` reads them.
 
@@ -121,16 +134,16 @@ def read_columns(
     parsers, unnamed = dict.fromkeys(map(int, others), parser), []
     if known:
         names, categories = known
-        features = table.match(names, "feature", table.warnings)
+        features = table.match(names, "feature", others)
         if both := table.get_names(features[np.isin(features, others)]):
             raise ValueError(f"column {quote(both[0])} is a feature, not a label")
-        for column, name in zip(features, names, strict=True):
+        for column, name in zip(features, names, strict=True) if categories else ():
             if name in categories:
                 if column in table.numeric:
                     raise ValueError(f"column {quote(name)} holds numbers, not nominal values")
                 parsers[int(column)] = partial(_parse_nominal, Finder(categories[name]))
     else:
-        features = kept[~np.isin(kept, [*parsers, *table.unnamed])]
+        features = table.spread(find_usable(table, kept[~np.isin(kept, others)]))
         names, unnamed = table.get_names(features), [c for c in table.unnamed if c in kept]
         parsers |= {column: partial(_parse_unnamed, table.names[column]) for column in unnamed}
     groups = [np.asarray(group, np.intp) for group in (features, others, unnamed)]

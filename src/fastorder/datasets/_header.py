@@ -1,7 +1,6 @@
 """Finding the separator and the header of a CSV file as people save it."""
 
 import csv
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,18 +9,13 @@ from itertools import islice, pairwise
 
 from .._utils.names import quote
 from ._text import Lines
-from ._words import LETTERS, MISSING, fold, parse_number
+from ._words import LETTERS, MISSING, fold, is_value
 
 Row = tuple[int, list[str]]
 
 # Where several fit equally well, the first wins: commas also occur inside cells.
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 200
-
-
-def is_value(cell: str) -> bool:
-    """Whether it is a number, with either decimal mark, or a boolean."""
-    return (value := parse_number(cell.replace(",", "."))) is not None and not math.isnan(value)
 
 
 def split_csv(lines: Iterable[str], first: int, separator: str, gaps: list[int]) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""NumPy's .npz archives. Nothing in them is ever unpickled."""
+"""NumPy's .npy files and .npz archives. Nothing in them is ever unpickled."""
 
 import io
 import zipfile
@@ -62,13 +62,27 @@ def _read_table(archive: Any, name: str, names_key: str) -> Table:
             ) from None
         values = matrix.tocoo().tocsr()
     if names_key not in keys:
-        return Table(number_names(name.lower(), shape[1]), values)
+        table = Table(number_names(name.lower(), shape[1]), values)
+        table.is_numbered = True
+        return table
     if len(names := _read(archive, names_key, "SU", "text")) != shape[1]:
         raise ValueError(f"{names_key} has {len(names)} names, but {name} has {shape[1]} columns")
     return Table(check_names(names), values)
 
 
-def read_npz(content: bytes) -> Table:
+def _read_labels(archive: Any) -> Table:
+    return _read_table(archive, "Y", "label_names").as_labels()
+
+
+def read_npy(stream: Any, of_labels: bool) -> Table:
+    try:
+        array = np.lib.format.read_array(stream, allow_pickle=False)
+    except Exception as error:  # as in `_read`
+        raise ValueError(f"cannot read the .npy array: {error}") from error
+    return _read_labels({"Y": array}) if of_labels else _read_table({"X": array}, "X", "")
+
+
+def read_npz(content: bytes, of_labels: bool) -> Table:
     try:
         archive: Any = np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False)
     except (zipfile.BadZipFile, NotImplementedError) as error:
@@ -77,6 +91,8 @@ def read_npz(content: bytes) -> Table:
     if any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in archive.zip.infolist()):
         raise ValueError("the archive is compressed in a way that NumPy does not write")
     check_limit("bytes", sum(entry.file_size for entry in archive.zip.infolist()))
+    if of_labels:
+        return _read_labels(archive)
     table = _read_table(archive, "X", "feature_names")
     if {"y", "y_data"} & set(map(str.lower, archive)):
         table.labels = _read_table(archive, "Y", "label_names")

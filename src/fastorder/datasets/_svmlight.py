@@ -1,4 +1,6 @@
-"""svmlight with lists of labels, and its extreme-classification form, which has a header.
+"""svmlight with lists of labels, and the two forms of extreme classification, which have a header.
+
+A header of three numbers counts the rows, features and labels. One of two starts a plain matrix.
 
 scikit-learn's reader takes no header and no unsorted indices, drops rows that are all zeros, and
 names no line in errors.
@@ -21,13 +23,20 @@ from ._text import LIMITS, Lines, check_limit
 from ._words import parse_index, parse_number
 
 _COMMENTS = r"(?:[^\S\n]*+(?:#.*)?\n)*+"
-_HEADER = re.compile(rf"{_COMMENTS}\s*([0-9]+)[ \t]+([0-9]+)[ \t]+([0-9]+)[ \t]*(?:#.*)?\n")
+_HEADER = re.compile(
+    rf"{_COMMENTS}\s*([0-9]+)[ \t]+([0-9]+)(?:[ \t]+([0-9]+)|(?=\s*+(?:\Z|#|[0-9]+:)))"
+    r"[ \t]*(?:#.*)?\n"
+)
 # The labels, the features and the comment.
 _LINE = re.compile(r"((?:[^\s:#]*+(?:[^\S\n]++|(?=[#\n])))*+)([^#\n]*+)(.*)\n")
 
 
 def looks_like_svmlight(text: str) -> bool:
     return bool(_HEADER.match(text) or re.match(rf"{_COMMENTS}[0-9, \t]*+(?<=[0-9]):\S", text))
+
+
+def is_plain_matrix(text: str) -> bool:
+    return bool((header := _HEADER.match(text)) and header[3] is None)
 
 
 def _parse_row(text: str, limit: int, noun: str) -> tuple[list[int], list[float]]:
@@ -50,9 +59,10 @@ def _parse_rows(texts: Sequence[str], first: int, width: int, noun: str) -> spar
     pairs = [t and t.replace(",", ":1 ") + ":1" for t in texts] if noun == "label" else texts
     with suppress(ValueError):
         block = " ".join(pairs).strip().replace(" ", "\n").replace("\t", "\n")
-        columns, values = map(
-            np.array, parse_block(block, {0: pa.int32(), 1: pa.float64()}, 2, ":")
-        )
+        if "x" in block or "X" in block:
+            raise ValueError("Arrow would read 0x10 as the index 16")
+        parsed = parse_block(block, {0: pa.uint32(), 1: pa.float64()}, 2, ":")
+        columns, values = np.array(parsed[0].cast(pa.int32())), np.array(parsed[1])
         starts = np.cumsum([0] + [text.count(":") for text in pairs], dtype=np.int32)
         matrix = sparse.csr_array((values, columns, starts), (len(texts), width))
         matrix.check_format(full_check=True)
@@ -85,18 +95,20 @@ def _choose_rows(shapes: np.ndarray, n_rows: int | None) -> np.ndarray:
 
 def _tabulate(prefix: str, matrix: Any, lines: np.ndarray, has_header: bool) -> Table:
     if has_header:
-        return Table(number_names(prefix, matrix.shape[1]), matrix, lines)
+        table = Table(number_names(prefix, matrix.shape[1]), matrix, lines)
+        table.is_numbered = True
+        return table
     start, stop = matrix.indices.min(initial=1), matrix.indices.max(initial=0) + 1
     table = Table(number_names(prefix, stop)[start:], matrix[:, start:stop], lines)
     table.implied = f"{prefix}[0-9]+"
     return table
 
 
-def read_svmlight(source: Lines) -> Table:
+def read_svmlight(source: Lines, of_labels: bool) -> Table:
     n_rows, n_features, n_labels = None, LIMITS["columns"], MAX_LABELS
     if header := _HEADER.match(source.peek(2**20)):
         source.skip(header[0], header[0].count("\n"))
-        n_rows, n_features, n_labels = (int(n.lstrip("0")[:18] or 0) for n in header.groups())
+        n_rows, n_features, n_labels = (int(n.lstrip("0")[:18] or 0) for n in header.groups(""))
         with source.blame():
             check_limit("rows", n_rows)
             check_limit("columns", n_features)
@@ -113,6 +125,9 @@ def read_svmlight(source: Lines) -> Table:
     # One step a line, so that at most two copies of the features exist.
     features = sparse.vstack(features, "csr")
     features = features[kept]
+    if header and not header[3]:
+        table = _tabulate("y" if of_labels else "x", features, kept + first, True)
+        return table.as_labels() if of_labels else table
     table = _tabulate("x", features, kept + first, bool(header))
     table.labels = _tabulate("y", sparse.vstack(labels, "csr")[kept], kept + first, bool(header))
     if not header and "" in shapes[kept[0] : kept[-1]]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Container, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,17 @@ from ._text import check_limit
 from ._words import Doubt, Finder, Parser, fold
 
 Columns: TypeAlias = NDArray[np.intp]
+
+
+class Lists(NamedTuple):
+    """A list of words in each row."""
+
+    # None stands for a missing item.
+    words: list[Any]
+    # The items of all rows, as positions in `words`.
+    codes: NDArray[Any]
+    # NaN where the list itself is missing.
+    lengths: NDArray[np.float64]
 
 
 def check_names(names: list[str]) -> list[str]:
@@ -34,9 +45,18 @@ class Table:
     unnamed: Sequence[int] = ()
     # If the file names only the columns that it uses: a pattern for the others, which are zeros.
     implied: str | None = None
+    # Whether the file has no names, so that its columns are known by their positions.
+    is_numbered = False
+    # The index of a data frame: columns that are read only if they are asked for.
+    index: Sequence[int] = ()
+    # Set by `read` if a column that is wanted as text holds lists.
+    lists: Lists | None = None
+    # The rows whose labels are all unknown.
+    unknown_rows: Any = ()
 
     def __init__(self, names: list[str], values: Any = None, lines: Any = None) -> None:
         self.names, self.values, self.lines = names, values, lines
+        self.unit = "line" if lines is not None and not isinstance(lines, range) else "row"
         self.numeric: Container[int] = range(len(names))
         self.categories: dict[str, list[str]] = {}
         self.doubts: dict[int, str] = {}
@@ -54,6 +74,10 @@ class Table:
             return [self.values.take(columns, axis=1) for columns in groups]
         return [self.values[:, columns] for columns in groups]
 
+    def spread(self, columns: Columns) -> Columns:
+        """These columns, with each column of vectors replaced by one for each position."""
+        return columns
+
     def find(self, names: Sequence[str], role: str) -> Columns:
         """The positions of the columns with these names; `role` says why they are wanted."""
         if names == self.names[: len(names)]:
@@ -70,30 +94,40 @@ class Table:
             raise ValueError(f"column {twice} is asked for twice ({role})")
         return columns
 
-    def match(self, names: Sequence[str], noun: str, warnings: list[str]) -> Columns:
-        """The positions of another file's features or labels, the implied ones included."""
-        if self.implied is None:
-            return self.find(names, f"a {noun}")
-        # Millions of numbered names mostly start alike, and then need no search.
-        if names[: len(self.names)] == self.names[: len(names)]:
-            absent = names[len(self.names) :]
-        else:
-            find = Finder(self.names).find
-            absent = [name for name in names if find(name) is None]
-        self.names += filter(re.compile(self.implied).fullmatch, absent)
-        self.values.resize(self.values.shape[0], len(self.names))
+    def match(self, names: Sequence[str], noun: str, others: Any = ()) -> Columns:
+        """The positions of another file's features or labels, the implied ones included.
+
+        Warns of the columns that are then lost, if they are not among the `others`.
+        """
+        used = np.arange(len(self.names) * self.is_numbered)
+        if self.implied is not None:
+            # Millions of numbered names mostly start alike, and then need no search.
+            if names[: len(self.names)] == self.names[: len(names)]:
+                absent = names[len(self.names) :]
+            else:
+                find = Finder(self.names).find
+                absent = [name for name in names if find(name) is None]
+            self.names += filter(re.compile(self.implied).fullmatch, absent)
+            self.values.resize(self.values.shape[0], len(self.names))
+            used = self.values.indices
         columns = self.find(names, f"a {noun}")
-        used = self.values.indices
-        if len(new := np.unique(used[~np.isin(used, columns, kind="table")])):
-            warnings.append(f"ignored the new {noun}s {list_names(self.get_names(new))}")
+        new = np.setdiff1d(used[~np.isin(used, columns, kind="table")], np.intp(others))
+        if len(new) and len(names):
+            self.warnings.append(f"ignored the new {noun}s {list_names(self.get_names(new))}")
         return columns
+
+    def as_labels(self) -> "Table":
+        """A table without features, which has these labels."""
+        table = Table([], self.values[:, :0], self.lines)
+        table.labels = self
+        return table
 
     def get_names(self, columns: Columns) -> list[str]:
         return [self.names[column] for column in columns.tolist()]
 
     def locate(self, line: int, column: int) -> str:
         name = column + 1 if column in self.unnamed else quote(self.names[column])
-        return f"{'row' if self.lines is None else 'line'} {line}, column {name}"
+        return f"{self.unit} {line}, column {name}"
 
     def fault(self, row: int, column: int, cause: str) -> ValueError:
         line = row + 1 if self.lines is None else self.lines[row]

@@ -19,7 +19,7 @@ LIMITS = {
     "columns": 5_000_000,
     "cells": 250_000_000,
 }
-_NOT_TEXT = "this is not text; save a workbook as CSV, and unpack any archive but gzip"
+READ_FORMATS = "the formats read are ARFF, CSV, TSV, svmlight, Parquet, JSON Lines, .npy and .npz"
 
 
 def check_limit(unit: str, count: int, advice: str = "") -> None:
@@ -28,22 +28,21 @@ def check_limit(unit: str, count: int, advice: str = "") -> None:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[tuple[Any, int]]:
-    """A file, decompressed if it is gzipped, and a bound on the number of its lines."""
+def open_bytes(path: Path) -> Iterator[Any]:
+    """A file or a pipe, decompressed if it is gzipped, as a stream that can be read again."""
     check_limit("bytes", path.stat().st_size)
     with path.open("rb") as file:
         is_packed = file.peek(2).startswith(b"\x1f\x8b")
         stream: Any = file if path.is_file() else io.BytesIO(file.read(LIMITS["bytes"] + 1))
-        stream, n_lines = gzip.GzipFile(fileobj=stream) if is_packed else stream, 1
+        stream = gzip.GzipFile(fileobj=stream) if is_packed else stream
         try:
             # This pass keeps nothing: a file that unpacks past the limit takes no memory.
-            while (piece := np.frombuffer(stream.read(2**18), np.uint8)).size:
+            while stream is not file and stream.read(2**18):
                 check_limit("bytes", stream.tell())
-                n_lines += int(np.count_nonzero(piece == 10) + np.count_nonzero(piece == 13))
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"the gzip data is damaged or cut short ({error})") from error
         stream.seek(0)
-        yield stream, n_lines
+        yield stream
 
 
 def _read_pieces(stream: Any) -> Iterator[str]:
@@ -53,6 +52,8 @@ def _read_pieces(stream: Any) -> Iterator[str]:
             piece += stream.read()
         text = UnicodeDammit(piece, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
         text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+        # Joined files have byte-order marks inside, which Arrow strips only at a block's start.
+        text = text.replace("\ufeff", "")
         if len(text) > LIMITS["characters in a line"]:
             check_limit("characters in a line", max(map(len, text.split("\n"))))
         yield text if text.endswith("\n") else text.removesuffix("\x1a").removesuffix("\n") + "\n"
@@ -61,9 +62,13 @@ def _read_pieces(stream: Any) -> Iterator[str]:
 class Lines:
     """A place in a text. Iterating moves it on, and `number` is that of the last line given."""
 
-    def __init__(self, stream: Any, bound: int) -> None:
+    def __init__(self, stream: Any) -> None:
         self._pieces, self._text, self._start = _read_pieces(stream), "", 0
-        self.number, self.bound = 0, bound
+        # The text has at most `bound` lines.
+        self.number, self.bound = 0, 1
+        while (piece := np.frombuffer(stream.read(2**18), np.uint8)).size:
+            self.bound += int(np.count_nonzero(piece == 10) + np.count_nonzero(piece == 13))
+        stream.seek(0)
 
     def peek(self, size: int = 0, offset: int = 0) -> str:
         """Whole lines from `offset` on: at least one, and `size` characters if there are."""
@@ -73,7 +78,7 @@ class Lines:
             self._text, self._start = self._text[self._start :] + piece, 0
             if (zero := self._text.find("\0")) >= 0:
                 line = self.number + self._text.count("\n", 0, zero) + 1
-                raise ValueError(f"{_NOT_TEXT} (line {line} has a zero byte)")
+                raise ValueError(f"this is not text (line {line} has a zero byte); {READ_FORMATS}")
         return self._text[self._start + offset : end or None]
 
     def preview(self) -> Iterator[str]:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+import numpy as np
 from scipy import sparse
 
 from .._utils.names import quote
@@ -32,17 +33,25 @@ def fold(text: str) -> str:
 def parse_number(text: str) -> float | None:
     """The value of a number or a boolean, NaN for a missing value, and None for other text."""
     try:
-        return None if "_" in text else float(text.replace("\N{MINUS SIGN}", "-"))
+        # Python would read 1_0 as 10.
+        return float(text.replace("\N{MINUS SIGN}", "-").replace("_", "?"))
     except ValueError:
-        return math.nan if fold(text) in MISSING else BOOLEANS.get(fold(text))
+        # Microsoft's C library writes -nan(ind), and Arrow reads that.
+        is_missing = fold(text) in MISSING or re.fullmatch(r"(?ai)[+-]?nan\(\w*\)", text)
+        return math.nan if is_missing else BOOLEANS.get(fold(text))
+
+
+def is_value(cell: str) -> bool:
+    """Whether it is a number, with either decimal mark, or a boolean."""
+    return (value := parse_number(cell.replace(",", "."))) is not None and not math.isnan(value)
 
 
 def parse_index(text: str, limit: int, noun: str) -> int:
     if not text.isdecimal():
         raise ValueError(f"{quote(text)} is not the index of a {noun}: 0, 1, 2 and so on")
-    if len(text) > 18 or int(text) >= limit:
+    if len(digits := text.lstrip("0") or "0") > 18 or int(digits) >= limit:
         raise ValueError(f"{noun} index {quote(text)} is out of range: it must be below {limit:,}")
-    return int(text)
+    return int(digits)
 
 
 class Words(dict[str, int]):
@@ -57,6 +66,13 @@ class Words(dict[str, int]):
         words = list(self)
         spell = (lambda code: words[int(code)]) if words else lambda n: f"{n}".removesuffix(".0")
         return [missing if math.isnan(cell) else spell(cell) for cell in cells]
+
+
+def find_first(codes: np.ndarray, count: int) -> np.ndarray:
+    """Where each of `count` codes first occurs, or the number of cells if it never does."""
+    first = np.full(count, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first
 
 
 def unescape_formula(text: str) -> str:
