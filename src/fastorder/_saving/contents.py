@@ -7,12 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._utils.arrays import require
+from .._utils.names import pack_names, unpack_names
 from .._variants import MAX_PAIR_LABELS, ORDER_RULES, check_label_limit
 from . import container
 from .container import Path
 from .stored import Groups
 
-OPTIONAL_ATTRIBUTES = ("feature_names_in_", "label_names_in_", "metadata_")
+_NAMES = ("feature_names_in_", "label_names_in_")
+OPTIONAL_ATTRIBUTES = (*_NAMES, "metadata_")
 # The classifier's parameters that version 1 lacks. A file or pickle without one means this value.
 LATER_PARAMS: dict[str, Any] = {"total_time_limit": None, "noise": None, "per": "pair"}
 
@@ -55,6 +57,7 @@ def save_model(contents: Contents, path: Path) -> None:
         **{name: _plain(attributes.get(name), name) for name in OPTIONAL_ATTRIBUTES},
     }
     _read_attributes(header, len(arrays["constants"]))
+    header |= {name: pack_names(header[name]) for name in _NAMES}
     container.write(path, header, arrays, _find_version(header, len(arrays["constants"])))
 
 
@@ -62,6 +65,7 @@ def _find_version(header: dict[str, Any], n_labels: int) -> int:
     """The first version that can hold the model, so that as many releases as possible read it."""
     params, kinds = header["params"], set(header["models"].values())
     is_new = "class" in header or "per" in params or isinstance(params.get("noise"), list)
+    is_new |= any(isinstance(header[name], dict) for name in _NAMES)
     if is_new or params["rule"] == "macro-f1" or not kinds <= {*_FIRST_KINDS, "corrected"}:
         return 3
     is_first = params.keys().isdisjoint(LATER_PARAMS) and params["rule"] in ORDER_RULES
@@ -90,8 +94,8 @@ def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimato
 def _read_attributes(header: Any, n_labels: int) -> dict[str, Any]:
     """The estimator's public attributes."""
     attributes = {"n_features_in_": header["n_features"]}
-    for name, count in (("feature_names_in_", header["n_features"]), ("label_names_in_", n_labels)):
-        if (names := header[name]) is not None:
+    for name, count in zip(_NAMES, (header["n_features"], n_labels), strict=True):
+        if (names := unpack_names(header[name], count)) is not None:
             is_text = isinstance(names, list) and all(isinstance(text, str) for text in names)
             require(is_text and len(names) == count, f"{name} must be {count} strings")
             attributes[name] = np.array(names, object)

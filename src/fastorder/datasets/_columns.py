@@ -80,7 +80,7 @@ def find_labels(table: Table, kept: Columns, labels: Any, xml: Any, path: Path) 
         raise ValueError("give `labels` or `xml`, not both")
     if isinstance(labels, Integral) and not isinstance(labels, bool):
         return _count(table, find_usable(table, kept), int(labels))
-    kept = kept[~np.isin(kept, table.unnamed)]
+    left_out = [*np.setdiff1d(np.arange(len(table.names)), kept), *table.unnamed]
     if labels is not None:
         names = [labels] if isinstance(labels, str) or not np.iterable(labels) else list(labels)
         if not names or not all(isinstance(name, str) for name in names):
@@ -102,7 +102,7 @@ def find_labels(table: Table, kept: Columns, labels: Any, xml: Any, path: Path) 
             "names, or the name of one column of tags. Or name MULAN's file with `xml` (--xml), "
             "or a file of the labels with `label_file` (--label-file)"
         )
-    if not len(columns := columns[np.isin(columns, kept)]):
+    if not len(columns := columns[~np.isin(columns, left_out)]):
         raise ValueError("all the labels are dropped, or have no name")
     return columns
 

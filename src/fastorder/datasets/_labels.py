@@ -67,7 +67,7 @@ def binarize(table: Table, columns: Columns, values: Any, unknown: bool) -> Any:
 
 def make_labels(table: Table, columns: Columns, unknown: bool, as_sparse: bool) -> Any:
     check_label_limit(len(columns))
-    Y = binarize(table, columns, *table.read([columns], {}, False), unknown)
+    Y = binarize(table, columns, table.read([columns], {}, False)[0], unknown)
     if len(rows := table.unknown_rows):
         check_limit("cells", len(rows) * len(columns), " that are unknown")
         cells = np.repeat(rows, len(columns)), np.tile(np.arange(len(columns)), len(rows))

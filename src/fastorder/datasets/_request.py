@@ -17,11 +17,10 @@ from ._formats import open_table
 from ._labels import make_labels, make_ranks, parse_label, parse_rank
 from ._table import Columns, Table
 from ._tags import TagColumn
-from ._words import Finder, Words
+from ._words import Finder, Parser, Words
 
 Matrix: TypeAlias = NDArray[np.float64] | sparse.csr_array
 
-MISSING_RULES = ("error", "unknown")
 # From `open_table` to the caller of `load`.
 _STACKLEVEL = 6
 
@@ -80,11 +79,11 @@ class Request:
     def __post_init__(self) -> None:
         if self.tag_separator == "":
             raise ValueError("the tag separator is empty")
-        check_option("missing", self.missing, MISSING_RULES)
+        check_option("missing", self.missing, ("error", "unknown"))
         self.drop = [self.drop] if isinstance(self.drop, str) else list(self.drop or ())
         self._unknown = self.missing == "unknown"
         self._is_placed = self.labels is not None or self.xml is not None
-        self._known = self.like and (self.like.feature_names, self.like.categories)
+        self._known = (self.like.feature_names, self.like.categories) if self.like else None
 
     def read(self, path: Path) -> Dataset:
         data = self._read_one(path) if self.label_file is None else self._read_two(path)
@@ -140,6 +139,7 @@ class Request:
         columns = kept[:0] if table.labels else find_labels(table, kept, labels, self.xml, path)
         check_label_limit(len(columns))
         words = Words()
+        parser: Parser
         parser = words.encode if isinstance(labels, str) else partial(parse_label, self._unknown)
         if self.ranks:
             kept, columns, parser = np.setdiff1d(kept, columns), table.spread(columns), parse_rank

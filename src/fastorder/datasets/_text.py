@@ -19,6 +19,7 @@ LIMITS = {
     "columns": 5_000_000,
     "cells": 250_000_000,
 }
+_HELD: dict[Path, bytes] = {}
 READ_FORMATS = "the formats read are ARFF, CSV, TSV, svmlight, Parquet, JSON Lines, .npy and .npz"
 
 
@@ -28,10 +29,22 @@ def check_limit(unit: str, count: int, advice: str = "") -> None:
 
 
 @contextmanager
+def hold_pipe(path: Path) -> Iterator[None]:
+    """Keep what a pipe gives, so that it can be read more than once."""
+    if not path.is_file():
+        with path.open("rb") as pipe:
+            _HELD[path] = pipe.read(LIMITS["bytes"] + 1)
+    try:
+        yield
+    finally:
+        _HELD.pop(path, None)
+
+
+@contextmanager
 def open_bytes(path: Path) -> Iterator[Any]:
     """A file or a pipe, decompressed if it is gzipped, as a stream that can be read again."""
     check_limit("bytes", path.stat().st_size)
-    with path.open("rb") as file:
+    with io.BufferedReader(io.BytesIO(_HELD[path])) if path in _HELD else path.open("rb") as file:
         is_packed = file.peek(2).startswith(b"\x1f\x8b")
         stream: Any = file if path.is_file() else io.BytesIO(file.read(LIMITS["bytes"] + 1))
         stream = gzip.GzipFile(fileobj=stream) if is_packed else stream
