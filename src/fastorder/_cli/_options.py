@@ -68,17 +68,19 @@ labels_option = click.option(
 )
 
 
+drop_option = click.option(
+    "--drop",
+    metavar="NAMES",
+    multiple=True,
+    callback=lambda context, option, texts: [
+        name for text in texts for name in _split_names(text) if name
+    ],
+    help="Columns to leave out, separated by commas. May be repeated.",
+)
+
+
 def reading_options(command: Command) -> Command:
     """Add the options that give `drop`, `tag_separator` and `xml` to `datasets.load`."""
-    drop = click.option(
-        "--drop",
-        metavar="NAMES",
-        multiple=True,
-        callback=lambda context, option, texts: [
-            name for text in texts for name in _split_names(text) if name
-        ],
-        help="Columns to leave out, separated by commas. May be repeated.",
-    )
     tag_separator = click.option(
         "--tag-separator",
         metavar="TEXT",
@@ -88,7 +90,7 @@ def reading_options(command: Command) -> Command:
     xml = click.option(
         "--xml", type=FILE, help="MULAN's list of the labels, if it is not found beside the data."
     )
-    return drop(tag_separator(xml(command)))
+    return drop_option(tag_separator(xml(command)))
 
 
 label_file_option = click.option(
@@ -103,6 +105,12 @@ missing_option = click.option(
     help="What a label cell without a value is. An unknown cell is neither 0 nor 1.",
 )
 
+
+def data_options(command: Command) -> Command:
+    """Add all the options that say how to read labelled data: the arguments of `Request`."""
+    return labels_option(reading_options(label_file_option(missing_option(command))))
+
+
 params_option = click.option(
     "--param",
     "params",
@@ -114,7 +122,7 @@ params_option = click.option(
 
 
 def abstention_options(command: Command) -> Command:
-    """Add `abstain` and `cost`, which stand for `predict_partial`."""
+    """Add `abstain`, `cost` and `recall`, which stand for `predict_partial`."""
     abstain = click.option(
         "--abstain", is_flag=True, help="Abstain on the labels that the order leaves undecided."
     )
@@ -123,11 +131,28 @@ def abstention_options(command: Command) -> Command:
         type=click.FloatRange(0, 0.5, min_open=True),
         help="Abstain instead where the chance of being wrong exceeds this.",
     )
-    return abstain(cost(command))
+    recall = click.option(
+        "--recall",
+        type=click.FloatRange(0, 1, min_open=True),
+        help="Abstain instead, so that on average this share of a row's true labels is not given "
+        "as 0.",
+    )
+    return abstain(cost(recall(command)))
 
 
 jobs_option = click.option(
     "--jobs", "-j", "n_jobs", default=-1, show_default=True, help="Cores to use; -1 is all."
+)
+
+table_option = click.option(
+    "--out",
+    "-o",
+    type=FILE,
+    help="Write to this file instead: Parquet for .parquet, JSON Lines for .jsonl, else CSV.",
+)
+
+ties_option = click.option(
+    "--ties/--no-ties", default=True, show_default=True, help="Whether ranks may be equal."
 )
 
 force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
@@ -148,10 +173,19 @@ time_limit_option = click.option(
 )
 
 
-def check_output(output: Path, force: bool, *inputs: Path) -> None:
+def refuse_options(reason: str, *names: str) -> None:
+    """Refuse those of these options that the user gave, rather than ignore them."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in names and source is click.core.ParameterSource.COMMANDLINE:
+            raise ValueError(f"{'/'.join(option.opts + option.secondary_opts)} {reason}")
+
+
+def check_output(output: Path, force: bool, *inputs: Path | None) -> None:
     """Refuse, before any long work, an output that cannot be written or would destroy a file."""
     if output.exists():
-        if any(path.exists() and output.samefile(path) for path in inputs):
+        if any(path and path.exists() and output.samefile(path) for path in inputs):
             raise ValueError(f"{output} is an input of this command; choose another output")
         if not force:
             raise ValueError(f"{output} exists; give --force to replace it")
