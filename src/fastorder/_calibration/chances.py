@@ -18,8 +18,9 @@ from .noise import Rates
 
 Table = NDArray[Any]
 
-# A forest says 0 or 1 where it has seen too few rows to know.
-_MARGIN = 0.02
+# How far from 0 and 1 a marginal counts as being, at least. A forest says 0 or 1 where it has seen
+# too few rows to know, while scores through a link keep telling rows apart much further out.
+FOREST_MARGIN, LINK_MARGIN = 0.02, 0.002
 _MAX_SCORE = 50
 _MAX_WEIGHT = 1e6
 
@@ -47,10 +48,10 @@ def to_odds(scores: Table) -> Table:
     return np.exp(scores.clip(-_MAX_SCORE, _MAX_SCORE, out=scores), out=scores)
 
 
-def to_features(marginals: Table) -> tuple[Table, Table]:
+def to_features(marginals: Table, margin: float) -> tuple[Table, Table]:
     """What the scores of the labels and of the empty row are linear in, for each model."""
-    shifted = np.ascontiguousarray(marginals) + _MARGIN
-    return np.log(shifted / (1 + 2 * _MARGIN - shifted)), marginals.sum(axis=2)
+    shifted = np.ascontiguousarray(marginals) + margin
+    return np.log(shifted / (1 + 2 * margin - shifted)), marginals.sum(axis=2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +62,7 @@ class Calibration:
     slopes: Table
     intercepts: Table
     empty_weights: Table
+    margin: float = FOREST_MARGIN
 
     def __post_init__(self) -> None:
         is_valid = all(rate >= 0 for rate in self.rates) and self.rates.width > 0
@@ -88,6 +90,6 @@ class Calibration:
         return after._replace(empty=expit(empty_scores - gains))
 
     def _score(self, marginals: Table) -> tuple[Table, Table]:
-        features, sums = to_features(marginals)
+        features, sums = to_features(marginals, self.margin)
         scores = np.einsum("mnk,mk->nk", features, self.slopes) + self.intercepts
         return to_odds(scores), self.empty_weights[:-1] @ sums + self.empty_weights[-1]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._labels import UNKNOWN, find_constants, find_frequencies
 from .._learners import Learner, Model
 from .._utils.threads import cut
-from .chances import Calibration, Table
+from .chances import FOREST_MARGIN, LINK_MARGIN, Calibration, Table
 from .forests import make_second, relabel
 from .likelihood import fit_calibration
 from .link import Link, fit_link
@@ -93,7 +93,8 @@ class HeldOut:
             return scores, link
 
         scores, link = add_scorer(learner)
-        calibration = fit_calibration(rough[:1], observed, effective, noise, random)
+        margin = LINK_MARGIN if link else FOREST_MARGIN
+        calibration = fit_calibration(rough[:1], observed, effective, noise, random, margin)
         if has_second:
             # The inferred labels only choose the splits. In the leaves they would hand each row its
             # own noise back through its neighbours, and the calibration would trust it.

@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._ext.labels.odds import find_residuals
 from .._labels import UNKNOWN
-from .chances import Calibration, Table, to_features, to_odds
+from .chances import FOREST_MARGIN, Calibration, Table, to_features, to_odds
 from .noise import LEAST_RATE, Noise, Rates, bound_rates, list_given
 
 # An estimate leaves at least this much of a difference between two probabilities.
@@ -24,11 +24,13 @@ _LEAST_WIDTH = 0.1
 # forest does: so many rows, so many cells, or so many cells for each row of the whole.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _CELLS_PER_ROW = 128, 2**17, 16
 # In standard errors: how near to the optimum the search aims, and what is too far to go unsaid.
-_TOLERANCE, _MAX_DISTANCE = 0.1, 1
+_TOLERANCE, _MAX_DISTANCE = 0.25, 1.5
 # The search takes 10 to 50 steps.
 _MAX_STEPS = 500
 # An estimate starts at this share of its bound. At the bound itself the likelihood is very steep.
 _START = 0.8
+# Where labels are rare, the rate turns out at about this share of its bound.
+_TYPICAL = 0.97
 # The chance that some label's frequency bounds the rate below its true value.
 _RISK = 0.25
 # The missing rate is at most the share of 0s among the best cells, plus so many standard errors.
@@ -59,6 +61,10 @@ class _Weights(NamedTuple):
 _MEANS = _Weights(2, 0, 0, 0, 1, 0, 0, -1, -3)
 _DEVIATIONS = _Weights(1, 0.5, 0.1, 2.5, 0.5, 0.5, 0.5, 0.5, 1)
 
+# The prior share of empty rows rises past a half as the error of a row's number of labels goes from
+# the first of these to the second, and as the scores' evidence, in standard errors, falls.
+_BLURS, _SIGNALS, _DOUBTFUL_EMPTY_SHIFT = (0.8, 1.3), (3.5, 5), 0
+
 
 def fit_calibration(
     marginals: Table,
@@ -66,6 +72,7 @@ def fit_calibration(
     weights: NDArray[np.float64],
     noise: Noise,
     random: np.random.RandomState,
+    margin: float = FOREST_MARGIN,
 ) -> Calibration:
     """The likeliest calibration of held-out `marginals`, `(models, n, K)`, and the rates."""
     n_models, _, n_labels = marginals.shape
@@ -75,13 +82,14 @@ def fit_calibration(
         return Calibration(
             least, np.zeros((n_models, n_labels)), np.zeros(n_labels), np.zeros(n_models + 1)
         )
-    problem = Posterior(marginals, observed, weights, random)
+    problem = Posterior(marginals, observed, weights, random, margin)
     low = np.maximum(least, LEAST_RATE)
     high = np.where([rate is None for rate in given], problem.bound_rates(noise), low).clip(low)
     # A single rate is one variable of the search, and a pair is two.
     spread = np.eye(2) if isinstance(noise, tuple) else np.ones((2, 1))
     n_rates = spread.shape[1]
     first = np.maximum(low, _START * high)
+    problem.expect_empty_rows(Rates(*np.maximum(low, _TYPICAL * high)))
     # The search moves a rate's square root, whose error hardly depends on the rate.
     n_cells = problem.n_cells.sum() if n_rates == 1 else problem.n_cells
     scales = np.append(problem.guess_errors(Rates(*first)), 0.5 / np.sqrt(n_cells + 1))
@@ -117,7 +125,7 @@ def fit_calibration(
         round(float(own), 5) if rate is None else rate
         for own, rate in zip(rates, given, strict=True)
     )
-    return Calibration(Rates(*estimates), *problem.export(point, rates))
+    return Calibration(Rates(*estimates), *problem.export(point, rates), margin)
 
 
 class Posterior:
@@ -129,6 +137,7 @@ class Posterior:
         observed: NDArray[np.uint8],
         weights: NDArray[np.float64],
         random: np.random.RandomState,
+        margin: float = FOREST_MARGIN,
     ) -> None:
         n_models, n, n_labels = marginals.shape
         ones, known = (
@@ -141,7 +150,7 @@ class Posterior:
             rows = random.choice(n, size, replace=False)
             marginals, observed, weights = marginals[:, rows], observed[rows], weights[rows]
         self.marginals = marginals
-        features, sums = to_features(marginals)
+        features, sums = to_features(marginals, margin)
         self.observed, self.weights = np.ascontiguousarray(observed), weights
         self.n_cells = np.array([weights @ (observed == value).sum(axis=1) for value in (0, 1)])
         self.n_sampled = self.n_rows * weights.sum() / whole
@@ -187,6 +196,24 @@ class Posterior:
         bounds *= [rate is None for rate in given]
         room = max(1 - _LEAST_WIDTH - sum(rate or 0 for rate in given), 0)
         return bounds * min(1, room / max(bounds.sum(), LEAST_RATE))
+
+    def expect_empty_rows(self, rates: Rates) -> None:
+        """Raise the prior share of empty rows where the labels cannot say whether there are any.
+
+        Spurious 1s blur each label's frequency. Once these errors add up to more than a label a
+        row, and the features hardly predict the labels, these fit alike with few and with many
+        empty rows. Guessed labels then score little even if no row is empty, so it costs less to
+        expect too many than too few.
+        """
+        variances = rates.spurious * (1 - rates.spurious) / np.maximum(self.n_rows, 1)
+        doubt = np.interp(np.sqrt(variances).sum() / rates.width, _BLURS, [0, 1])
+        if doubt:
+            residuals = (self.observed - self.frequencies) * (self.observed != UNKNOWN)
+            by_row = self.features[0] * residuals @ expit(self._clean_log_odds(*rates))
+            signal = self.weights @ by_row / np.sqrt(self.weights @ by_row**2 + 1e-12)
+            doubt *= np.interp(signal, _SIGNALS, [1, 0])
+        self.means[-1] += doubt * (_DOUBTFUL_EMPTY_SHIFT - _MEANS.empty_shift)
+        self.deviations[-1] /= 1 + doubt
 
     def guess_errors(self, rates: Rates) -> Table:
         """Rough standard errors of a point: in these units the search takes few steps."""

@@ -12,7 +12,7 @@ from .._saving import Arrays, Groups, Stored, join_parts, make_group
 from .._utils.arrays import check_layout, check_range, require
 from .._utils.threads import cut, run_pieces
 from .._variants import MAX_PAIR_LABELS, N_STATES, count_pairs
-from .chances import Calibration, Table
+from .chances import FOREST_MARGIN, LINK_MARGIN, Calibration, Table
 from .held_out import MAX_LABELS
 from .link import Link
 from .noise import Rates
@@ -145,7 +145,9 @@ class CorrectedModel(Model):
         check_layout("rate", rate := arrays["rate"], np.float64, 1)
         require(len(rate) in (1, 2), "there must be one or two rates of noise")
         rates = Rates(rate.item(0), rate.item(-1))
-        calibration = Calibration(rates, *(arrays[name] for name in _ARRAYS))
+        slopes, intercepts, empty_weights = (arrays[name] for name in _ARRAYS)
+        margin = LINK_MARGIN if "link" in arrays else FOREST_MARGIN
+        calibration = Calibration(rates, slopes, intercepts, empty_weights, margin)
 
         def read(part: str, n_states: int = 2) -> Model:
             return read_model(stored.part(part, n_states))

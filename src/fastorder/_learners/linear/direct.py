@@ -14,7 +14,6 @@ from .problem import Problem, Table
 
 # The penalty is chosen on at most this many rows, and this many random mixtures of the labels.
 _SAMPLE_ROWS, _SAMPLE_LABELS = 2048, 16
-_BLOCK_CELLS = 2**22
 
 
 def solve_directly(
@@ -56,8 +55,8 @@ def solve_directly(
         return residuals / np.maximum(1 - leverages, 1e-9)[:, None]
 
     sample = slice(None) if n <= _SAMPLE_ROWS else random.choice(n, _SAMPLE_ROWS, replace=False)
+    rotated, n_labels = read(sample), targets.shape[1]
     if alpha is None:
-        rotated, n_labels = read(sample), targets.shape[1]
         mixture = (
             random.normal(size=(n_labels, _SAMPLE_LABELS)) if n_labels > _SAMPLE_LABELS else None
         )
@@ -66,8 +65,9 @@ def solve_directly(
         )
 
     scores = np.empty(targets.shape)
-    for rows in cut(n, _BLOCK_CELLS // max(len(values), 1)):
-        scores[rows] = problem.targets[rows] - leave_out(read(rows), rows, alpha) / roots[rows]
+    for rows in cut(n, _SAMPLE_ROWS):
+        own = rotated if n <= _SAMPLE_ROWS else read(rows)
+        scores[rows] = problem.targets[rows] - leave_out(own, rows, alpha) / roots[rows]
     # Leaving a row out also moves the mean away from its own labels, which is no evidence of them.
     scores += problem.targets * (shares / np.maximum(1 - shares, 1e-9))[:, None]
     if is_tall:
