@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fastorder import OrderClassifier, metrics
+from fastorder._learners import make_learner
 from fastorder.datasets import load
-from fastorder.experiments._running.tuned import TunedBinaryRelevance
+from fastorder.experiments._running.tuned import predict_tuned
 
 TEN = (
     *("emotions", "scene-train", "Yeast", "GpositivePseAAC", "VirusPseAAC", "PlantPseAAC"),
@@ -18,11 +19,11 @@ TEN = (
 NOISES = (0, 0.1, 0.2, 0.3, 0.4)
 COSTS = np.r_[0.01, 0.02, np.arange(1, 11) / 20]
 
-_LABELS = {"Yeast": 14, "CHD_49": 6, "Water-quality": 14, "scene-train": -6}
+_LABELS = {"Yeast": 14, "CHD_49": 6, "Water-quality": 14, "scene-train": -6, "birds-train": -19}
 
 
 @cache
-def _read(shared, name):
+def read(shared, name):
     if name == "birds":
         parts = [load(shared / f"data/birds-{part}.arff", -19) for part in ("train", "test")]
         return np.vstack([part.X for part in parts]), np.vstack([part.Y for part in parts])
@@ -30,13 +31,17 @@ def _read(shared, name):
     return data.X, data.Y
 
 
-def split(shared, name, noise):
-    """Training and test data. `noise` is a rate, or the rates at which 0s and 1s are flipped."""
-    X, Y = _read(shared, name)
-    random = np.random.RandomState(0)
+def split(shared, name, noise=0, hidden=0, X=None):
+    """Training and test data, on the set's own features or on X.
+
+    `noise` is a rate, or the rates at which 0s and 1s are flipped. `hidden` is that of NaN.
+    """
+    own, Y = read(shared, name)
+    X, random = own if X is None else X, np.random.RandomState(0)
     train, test = np.split(random.permutation(len(Y)), [int(0.7 * len(Y))])
-    rates = np.broadcast_to(noise, 2)[Y[train]]
-    return X[train], Y[train] ^ (random.rand(*rates.shape) < rates), X[test], Y[test]
+    draws = random.rand(*Y[train].shape)
+    given = Y[train] ^ (draws < np.broadcast_to(noise, 2)[Y[train]])
+    return X[train], np.where(draws < hidden, np.nan, given) if hidden else given, X[test], Y[test]
 
 
 def fit(X, Y, learner, **params):
@@ -61,11 +66,10 @@ def measure(shared, name, noise):
     X, Y, X_test, truth = split(shared, name, noise)
     plain, plain_seconds = fit(X, Y, "joint-forest")
     corrected, seconds = fit(X, Y, "joint-forest", noise="auto")
-    tuned = TunedBinaryRelevance("joint-forest", n_jobs=1, random_state=0).fit(X, Y)
     predictions = {
         "order": plain.predict(X_test),
         "BR": plain.predict_marginals(X_test) > 0.5,
-        "tuned BR": tuned.predict(X_test),
+        "tuned BR": predict_tuned(make_learner("joint-forest", None, 0, 1), X, Y, X_test),
         "F1 rule": plain.set_params(rule="f1").predict(X_test),
         "corrected order": corrected.predict(X_test),
         "corrected BR": corrected.predict_marginals(X_test) > 0.5,

@@ -13,7 +13,9 @@ import fastorder
 from fastorder import OrderClassifier, datasets, metrics
 from fastorder._learners import LEARNERS
 
-each_learner = pytest.mark.parametrize("learner", LEARNERS)
+each_learner = pytest.mark.parametrize(
+    "learner", [name for name in LEARNERS if name != "precomputed"]
+)
 
 
 def split(X, Y):

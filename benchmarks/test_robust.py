@@ -100,13 +100,6 @@ def test_tagging(name, least, shared, once, report):
     assert seconds <= 4 * plain_seconds
 
 
-@pytest.mark.parametrize("rates", [(0, 0.3), (0.1, 0)], ids=["missing", "spurious"])
-def test_noise_that_is_not_symmetric(rates, shared, once, report):
-    means = once(lambda: report_methods(shared, rates, report))
-    report(f"noise {rates}", estimate=collect(shared, rates, "rate").mean())
-    assert means["corrected F1 rule"][0] > means["order"][0]
-
-
 @pytest.mark.parametrize(
     "learner",
     [

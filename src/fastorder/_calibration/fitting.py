@@ -49,7 +49,7 @@ def fit_corrected(
     truth = held.marginals(with_labels=True) if rates.spurious else held.observed == 1
     # The calibration has seen these rows' labels, so only scores from before it give a guarantee.
     scores = held.scores if learner.is_fixed else share_of_recall(marginals)
-    recall = find_recall_thresholds(scores, truth, held.weights)
+    recall = find_recall_thresholds(scores, truth, held.weights, not learner.is_fixed)
     return CorrectedModel(
         tuple(held.scorers),
         pairs,

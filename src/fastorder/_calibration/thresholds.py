@@ -12,6 +12,8 @@ from .._utils.threads import cut
 RECALL_STEPS = 1000
 # Below this chance, a cell adds too little to the expected misses to be worth sorting.
 _LEAST_CHANCE = 1e-3
+# An estimated loss falls short of the true one by about this many of its standard errors.
+_RESERVE = 1
 _BLOCK_CELLS = 2**18
 _STEPS = 6
 
@@ -39,13 +41,16 @@ def share_of_recall(marginals: NDArray[Any]) -> NDArray[Any]:
 
 
 def find_recall_thresholds(
-    scores: NDArray[Any], truth: NDArray[Any], weights: NDArray[Any]
+    scores: NDArray[Any], truth: NDArray[Any], weights: NDArray[Any], is_estimate: bool
 ) -> NDArray[np.float64]:
     """For each step of recall, the score below which a cell may be 0.
 
     This is conformal risk control (Angelopoulos et al., 2024): a row's loss is the share of its
     true labels below the threshold, and one more row counts as wholly lost. Rows without a true
     label have no loss, and are left out. `truth` may hold chances.
+
+    If the scores depend on these rows' labels, the loss is an estimate and a little too low, so
+    some of the allowed loss is kept in reserve.
     """
     rows, labels = np.nonzero(truth >= _LEAST_CHANCE)
     chances, values = truth[rows, labels], scores[rows, labels].astype(np.float64)
@@ -53,7 +58,12 @@ def find_recall_thresholds(
     losses = weights[rows] * chances / np.maximum(counts[rows], 1)
     order = values.argsort()
     one_more = weights @ weights / (weights.sum() or 1)
-    allowed = np.linspace(1, 0, RECALL_STEPS + 1) * (losses.sum() + one_more) - one_more
+    risks = np.linspace(1, 0, RECALL_STEPS + 1)
+    allowed = risks * (losses.sum() + one_more) - one_more
+    if is_estimate:
+        # A row's loss is about a mean over its labels.
+        variance = (weights[rows] * losses / np.maximum(counts[rows], 1)).sum()
+        allowed -= _RESERVE * np.sqrt(risks * (1 - risks) * variance)
     n_lost = np.searchsorted(np.append(0, losses[order].cumsum()), allowed + 1e-9, "right")
     lowest = np.finfo(np.float64).min
     return np.append(lowest, values[order]).take(n_lost, mode="clip")
