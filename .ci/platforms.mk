@@ -26,6 +26,8 @@ $(PLATFORMS:%=build/%/installed): build/%/installed: build/%/dependencies $(BUIL
 $(PLATFORMS:%=test-%) test-dist: PIP_OPTIONS = --no-compile
 test-clang: BUILD_ENVIRONMENT = CC=clang CXX=clang++
 test-newest: override PYTHON = $(NEWEST_PYTHON)
+# preorder4mlc needs CVXOPT, whose wheels come late. Its source leaves GLPK out unless asked.
+test-newest: export CVXOPT_BUILD_GLPK = 1
 test-oldest: VERSIONS = --oldest
 
 # Only Python is emulated. pip's downloads, Cython and the cross compiler run natively.
