@@ -21,7 +21,7 @@ LAYERS = [
     ["_learners"],
     ["_solver"],
     ["datasets", "metrics", "_saving", "_legacy", "_plot"],
-    ["_orders", "_variants", "_labels", "_missing"],
+    ["_orders", "_variants", "_labels", "_ranks", "_missing"],
     ["_utils"],
     ["_ext"],
 ]

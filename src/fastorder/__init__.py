@@ -1,23 +1,25 @@
-"""Multi-label classification by optimal label orders, solved exactly and fast."""
+"""Multi-label classification and label ranking by optimal label orders, solved exactly and fast."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._orders import Orders
-from ._solver import TimeLimitWarning, build_program, solve, solve_scores
+from ._solver import TimeLimitWarning, build_program, consensus, solve, solve_scores
 
 if TYPE_CHECKING:
-    from ._estimators import OrderClassifier, audit, load
+    from ._estimators import OrderClassifier, OrderRanker, audit, load
     from ._plot import plot_order
 
 __version__ = "0.2.0"
 
 __all__ = [
     "OrderClassifier",
+    "OrderRanker",
     "Orders",
     "TimeLimitWarning",
     "audit",
     "build_program",
+    "consensus",
     "load",
     "plot_order",
     "solve",
@@ -26,7 +28,7 @@ __all__ = [
 
 # Imported on first use, so that users of the solver alone do not wait for scikit-learn.
 _LAZY_NAMES = {
-    **dict.fromkeys(["OrderClassifier", "audit", "load"], "_estimators"),
+    **dict.fromkeys(["OrderClassifier", "OrderRanker", "audit", "load"], "_estimators"),
     "plot_order": "_plot",
 }
 _LAZY_MODULES = ("baselines", "compat", "datasets", "experiments", "metrics")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._ext.orders import decode
+from ._ranks import INCOMPARABLE, from_states, read_ranks, to_states
 from ._variants import (
     N_STATES,
     ORDER_RULES,
@@ -39,8 +40,8 @@ def read_labels(states: NDArray[np.uint8], reading: str) -> NDArray[np.int8]:
 class Orders:
     """One order over K labels for each of n instances.
 
-    `solve`, `solve_scores` and `from_labels` make these. Indexing works as on the first axis of
-    an array, except that an integer gives a batch of one.
+    `solve`, `solve_scores`, `consensus`, `from_labels` and `from_ranks` make these. Indexing works
+    as on the first axis of an array, except that an integer gives a batch of one.
 
     Attributes
     ----------
@@ -86,6 +87,24 @@ class Orders:
             raise ValueError(f"Y[{row}, {label}] is {labels.item(row, label)!r}, not 0 or 1")
         states = np.empty((n, count_pairs(n_labels)), np.uint8)
         decode.encode_labels(np.ascontiguousarray(labels, np.uint8), STATE_OF_LABELS[order], states)
+        return cls._given(states, order)
+
+    @classmethod
+    def from_ranks(cls, ranks: ArrayLike) -> "Orders":
+        """The preorders of rankings, `(n, K)` or one `(K,)`: smaller is better, equal is tied.
+
+        A label whose rank is NaN is incomparable with all others. As in `from_labels`, nothing
+        was optimised.
+
+        >>> Orders.from_ranks([0.5, 2, 0.5]).states
+        array([[0, 3, 1]], dtype=uint8)
+        """
+        levels = np.atleast_2d(read_ranks(ranks, "ranks", {2: "(n, K)", 1: "(K,)"}))
+        return cls._given(to_states(levels), "preorder")
+
+    @classmethod
+    def _given(cls, states: NDArray[np.uint8], order: str) -> "Orders":
+        n = len(states)
         return cls(states, np.full(n, np.nan), np.full(n, np.nan), np.zeros(n, bool), order)
 
     @property
@@ -113,6 +132,27 @@ class Orders:
     def to_partial_labels(self) -> NDArray[np.int8]:
         """Label vectors, `(n, K)`, with -1 for a label that is neither over nor under any."""
         return read_labels(self._valid_states(), "abstain")
+
+    def to_ranks(self) -> NDArray[np.int64]:
+        """Ranks, `(n, K)`, from 1 and without gaps. Tied labels have the same rank.
+
+        An order with incomparable labels is no ranking, and raises a ValueError.
+
+        >>> Orders.from_ranks([0.5, 2, 0.5]).to_ranks().tolist()
+        [[1, 2, 1]]
+        """
+        states = self._valid_states()
+        if (is_incomparable := states == INCOMPARABLE).any():
+            instance, pair = divmod(is_incomparable.argmax(), states.shape[1])
+            first, second = (labels[pair] for labels in np.triu_indices(self.n_labels, 1))
+            raise ValueError(
+                f"instance {instance} is no ranking: its labels {first} and {second} are "
+                "incomparable. to_matrix gives the arcs of any order"
+            )
+        levels = from_states(states)
+        for instance in np.flatnonzero((to_states(levels) != states).any(axis=1))[:1]:
+            raise ValueError(f"instance {instance} is no ranking: its states are not transitive")
+        return levels.astype(np.int64)
 
     def to_matrix(self) -> NDArray[np.bool_]:
         """Arcs, `(n, K, K)`: cell i, j is true if i is over j or tied with it; never for i = j."""

@@ -4,6 +4,15 @@ from .chunk import Chunk
 from .fitted import Fitted
 from .predictor import Predictor
 from .rules import RULES, Decision, abstention
-from .search import Search
+from .search import RankSearch, Search
 
-__all__ = ["RULES", "Chunk", "Decision", "Fitted", "Predictor", "Search", "abstention"]
+__all__ = [
+    "RULES",
+    "Chunk",
+    "Decision",
+    "Fitted",
+    "Predictor",
+    "RankSearch",
+    "Search",
+    "abstention",
+]

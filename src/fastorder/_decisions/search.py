@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._orders import Orders
-from .._solver import Budget, Instances, solve_instances
+from .._solver import Budget, Instances, solve_instances, solve_rankings
 from .._variants import Variant
 
 
@@ -36,3 +36,14 @@ class Search:
     def run(self, instances: Instances) -> Orders:
         budget = self.budget or self.make_budget(len(instances))
         return solve_instances(instances, budget, n_jobs=self.n_jobs)
+
+
+@dataclass(frozen=True)
+class RankSearch(Search):
+    """The search for the ranking of highest expected tau_x."""
+
+    ties: bool = True
+
+    def solve(self, proba: NDArray[np.float64]) -> Orders:
+        budget = self.budget or self.make_budget(len(proba))
+        return solve_rankings(proba, 1, self.ties, budget, self.n_jobs)

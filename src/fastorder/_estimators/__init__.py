@@ -3,5 +3,6 @@
 from .audit import audit
 from .classifier import OrderClassifier
 from .ordering import load
+from .ranker import OrderRanker
 
-__all__ = ["OrderClassifier", "audit", "load"]
+__all__ = ["OrderClassifier", "OrderRanker", "audit", "load"]

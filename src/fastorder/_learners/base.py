@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.model_selection import KFold
 
+from .._ranks import Levels
 from .._saving import Groups, Stored
 from .._utils.threads import count_threads
 
@@ -123,12 +124,15 @@ class Learner(ABC):
         """A model for CLR: marginals, and states 0 and 1 at their odds where two labels differ."""
         return self.fit(X, Y, None, "preorder")
 
-    def fit_ranks(self, X: Any, ranks: NDArray[Any], weights: Any) -> Model:
-        """A model of the pairs of rankings, `(n, K)`, in which NaN is not ranked.
+    def fit_ranks(self, X: Any, levels: Levels, weights: Any) -> Model:
+        """A model of the pairs of rankings, which arrive as `_ranks.py` describes them.
 
         It has a preorder's states. The mass of state 2 is that of knowing nothing of the pair.
         """
-        raise ValueError("this learner does not learn rankings")
+        raise ValueError(
+            'this learner does not learn rankings: use "joint-forest", "forest", "extra-trees", '
+            '"lightgbm" or a classifier that is not frozen'
+        )
 
     def fit_held_out(
         self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None

@@ -24,7 +24,7 @@ _PREFIX = struct.Struct("<12sIQQ")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _ALIGNMENT = 8
 _DTYPES: dict[str, np.dtype] = {
-    **{name: np.dtype(name) for name in ("int8", "int32", "int64", "float64")},
+    **{name: np.dtype(name) for name in ("int8", "int16", "int32", "int64", "float64")},
     "split32": SPLIT32,
     "split64": SPLIT64,
 }

@@ -31,3 +31,19 @@ def check_range(name: str, array: NDArray[Any], low: float, high: float) -> None
         array.size == 0 or low <= array.min() <= array.max() <= high,
         f"{name} must lie between {low} and {high}",
     )
+
+
+def read_weights(weights: Any, name: str, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
+    """A user's weights in one of these shapes. Along the last axis, at least one is positive."""
+    try:
+        array = np.ma.filled(np.ma.asarray(weights).astype(np.float64), np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be numbers ({error})") from error
+    wanted = " or ".join(map(str, shapes))
+    require(array.shape in shapes, f"{name} must have shape {wanted}; got {array.shape}")
+    for place in np.argwhere(~((array >= 0) & (array < np.inf)))[:1]:
+        raise ValueError(
+            f"{name}{place.tolist()} is {array[tuple(place)]}, but must be finite and not negative"
+        )
+    require(array.any(axis=-1).all(), f"{name} is all zero: at least one must be positive")
+    return array

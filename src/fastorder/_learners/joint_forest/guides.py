@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._labels import UNKNOWN, find_frequencies
+from ..._ranks import Levels
 
 
 class Guide(Protocol):
@@ -41,3 +42,24 @@ class LabelGuide:
     def _occurring(self) -> sparse.csr_array:
         """A projection needs a row only for each label that occurs."""
         return self.table[:, np.unique(self.table.indices)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RankGuide:
+    """For each label, how many it is ahead of less how many it is behind, and how many it ties."""
+
+    table: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, levels: Levels) -> Self:
+        table = np.zeros((len(levels), 2, levels.shape[1]), np.float32)
+        for label, own in enumerate(levels.T[:, :, None]):
+            known = (own > 0) & (levels > 0)
+            table[:, 0, label] = (np.sign(levels - own) * known).sum(axis=1)
+            table[:, 1, label] = ((levels == own) & known).sum(axis=1)
+        return cls(table.reshape(len(levels), -1))
+
+    def draw_targets(self, random: np.random.Generator, n_components: int) -> NDArray[np.float32]:
+        if (width := self.table.shape[1]) <= n_components:
+            return self.table
+        return self.table @ random.standard_normal((width, n_components), np.float32)

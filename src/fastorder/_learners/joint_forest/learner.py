@@ -5,20 +5,22 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._ranks import Levels
 from ..._utils.threads import count_threads
 from ..._variants import N_STATES
 from ..base import Learner, Model
 from ..tree_settings import with_bootstrap
 from .growth import grow_trees
-from .guides import LabelGuide
+from .guides import LabelGuide, RankGuide
 from .model import READERS, JointForest
+from .ranking import KIND, RankForest
 
 
 class JointLearner(Learner):
     """One joint forest, whichever probabilities are asked for."""
 
     dtype = JointForest.dtype
-    readers: ClassVar[dict[str, type[Model]]] = READERS
+    readers: ClassVar[dict[str, type[Model]]] = READERS | {KIND: RankForest}
     is_one_model = True
     revision = 2
 
@@ -31,6 +33,11 @@ class JointLearner(Learner):
 
     def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
         return self.fit(X, Y, weights, "preorder")
+
+    def fit_ranks(self, X: Any, levels: Levels, weights: Any) -> Model:
+        guide = RankGuide.of(levels)
+        trees = grow_trees(self.prototype, X, guide, weights, self.n_jobs, self.verbose)
+        return RankForest.from_trees(trees, levels, X.shape[1])
 
     def fit_held_out(
         self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None

@@ -42,15 +42,15 @@ class Coding:
 
 
 class RankCoding(Coding):
-    """For an array of ranks: `states` are those of a pair's first label ahead, tied and behind."""
+    """For rankings' levels: `states` are those of a pair's first label ahead, tied and behind."""
 
     def encode(self, Y: Any, labels: Sequence[int]) -> NDArray[np.int8]:
         first, second = (Y[:, label] for label in labels)
-        cases = [first < second, first == second, first > second]
-        return np.select(cases, list(self.states), LEFT_OUT).astype(np.int8)
+        states = self.states[np.sign(first - second) + 1]
+        return np.where((first > 0) & (second > 0), states, LEFT_OUT).astype(np.int8)
 
     def leaves_rows_out(self, Y: Any) -> bool:
-        return bool(np.isnan(Y).any())
+        return not Y.all()
 
 
 LABEL_CODING = Coding(np.arange(2), 2)

@@ -7,10 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import has_fit_parameter
 
+from ..._ranks import Levels
 from ..._utils.workers import run_fits
 from ..._variants import check_pair_limit, count_pairs
 from ..base import Learner, Model
@@ -55,8 +57,11 @@ class SeparateLearner(Learner):
     def fit_preferences(self, X: Any, Y: Any) -> Model:
         return self._fit(X, Y, None, PREFERENCE_CODING, with_labels=True)
 
-    def fit_ranks(self, X: Any, ranks: NDArray[Any], weights: Any) -> Model:
-        return self._fit(X, ranks, weights, RANK_CODING, with_labels=False)
+    def fit_ranks(self, X: Any, levels: Levels, weights: Any) -> Model:
+        if levels.shape[1] == 1:
+            # There is no pair, and a constant label's model costs nothing.
+            return self.fit_labels(X, sparse.csc_array(levels.shape, dtype=np.uint8), weights)
+        return self._fit(X, levels, weights, RANK_CODING, with_labels=False)
 
     def fit_models(
         self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding

@@ -1,0 +1,39 @@
+"""Rankings for tests, and their scores straight from the definitions."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+
+@cache
+def all_rankings(n_labels, ties=True):
+    """Each ranking once, as ranks from 1 without gaps."""
+    rows = product(range(1, n_labels + 1), repeat=n_labels)
+    return np.array(
+        [row for row in rows if len(set(row)) == max(row) and (ties or max(row) == n_labels)]
+    )
+
+
+def score_matrix(ranks):
+    """Emond and Mason's a(i, j), which is 0 on the diagonal and for a label that is not ranked."""
+    own, other = np.asarray(ranks, float)[..., :, None], np.asarray(ranks, float)[..., None, :]
+    return (1.0 * (own <= other) - (own > other)) * ~np.eye(own.shape[-2], dtype=bool)
+
+
+def agreement(ranks, mean_matrix):
+    """The mean tau_x of rankings with those whose mean a(i, j) is given."""
+    n_labels = mean_matrix.shape[-1]
+    return (score_matrix(ranks) * mean_matrix).sum(axis=(-1, -2)) / (n_labels * (n_labels - 1))
+
+
+def delete(ranks, share, seed=0):
+    return np.where(np.random.default_rng(seed).random(np.shape(ranks)) < share, np.nan, ranks)
+
+
+def make_rankings(n_labels=4, n=80, seed=0, noise=0.5):
+    """Features, and ranks with ties that depend on them."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(n, 3))
+    costs = X @ random.normal(size=(3, n_labels)) + noise * random.normal(size=(n, n_labels))
+    return X, np.round(costs)
