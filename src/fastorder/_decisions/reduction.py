@@ -1,6 +1,6 @@
 """Optimal orders over any number of labels, from searches over each row's core.
 
-`_ext/orders/cores.pyx` says what a core is, and `docs/many-labels.md` has the proof.
+`_ext/orders/cores.pyx` says what a core is, and `docs/internals/many-labels.md` has the proof.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +14,7 @@ from .._ext.orders.cores import Cores
 from .._ext.orders.decode import decode_roles
 from .._ext.orders.frequencies import Frequencies
 from .._learners import Neighbours
+from .._learners.joint_forest.neighbours import make_rows
 from .._orders import READINGS
 from .._solver import Budget, Instances
 from .._solver.budget import Limits
@@ -55,20 +56,15 @@ class ReducedOrders:
     def read(self, reading: str) -> sparse.csr_array:
         """Label vectors, as `read_labels` gives them but sparse."""
         usual, values = (_read_roles(roles, reading) for roles in (self.usual, self.roles))
-        changes = self._make_rows(self.counts, self.labels, values - usual.repeat(self.counts))
+        values -= usual.repeat(self.counts)
+        changes = make_rows(values, self.labels.copy(), self.counts, self.n_labels)
         changes.eliminate_zeros()
         changes.sort_indices()
         if not usual.any():
             return changes
         counts = (usual != 0) * self.n_labels
         every = np.tile(np.arange(self.n_labels, dtype=np.int32), np.count_nonzero(usual))
-        return self._make_rows(counts, every, usual.repeat(counts)) + changes
-
-    def _make_rows(
-        self, counts: NDArray[np.int64], labels: NDArray[np.int32], values: NDArray[np.int8]
-    ) -> sparse.csr_array:
-        starts = np.cumsum([0, *counts], dtype=sparse.get_index_dtype(maxval=len(labels)))
-        return sparse.csr_array((values, labels, starts), (len(counts), self.n_labels), copy=True)
+        return make_rows(usual.repeat(counts), every, counts, self.n_labels) + changes
 
 
 def _read_roles(roles: NDArray[np.uint8], reading: str) -> NDArray[np.int8]:

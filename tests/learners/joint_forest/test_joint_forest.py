@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.ensemble import RandomForestRegressor
 
+import fastorder
 from fastorder._learners.joint_forest import model as joint
 from fastorder._learners.joint_forest.growth import JointSettings
 from fastorder._learners.joint_forest.learner import JointLearner
@@ -108,6 +109,22 @@ def test_size_does_not_grow_with_nodes_times_labels():
         model = small("joint-forest").fit(X, np.eye(200, n_labels))
         sizes.append(len(pickle.dumps(model._fitted.model)))
     assert sizes[1] < 1.1 * sizes[0]
+
+
+@pytest.mark.parametrize(("noise", "with_unknown"), [(None, False), ("auto", False), (None, True)])
+def test_importances_name_the_features_that_matter_and_are_kept(noise, with_unknown, tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 5))
+    Y = (X[:, [1, 3]] > 0).astype(float)
+    if with_unknown:
+        Y[::9, 0] = np.nan
+    model = small("joint-forest", noise=noise, estimator_params={"n_estimators": 20}).fit(X, Y)
+    importances = model.feature_importances_
+    assert importances.shape == (5,)
+    assert importances.sum() == pytest.approx(1)
+    assert importances[[1, 3]].min() > 3 * importances[[0, 2, 4]].max()
+    model.save(tmp_path / "model")
+    for twin in (fastorder.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(twin.feature_importances_, importances)
 
 
 def test_it_learns_through_the_projection():

@@ -1,9 +1,10 @@
 # distutils: language = c++
-"""Reduces a row's search over all labels to one over its core. `docs/many-labels.md` has the proof.
+"""Reduces a row's search over all labels to one over its core.
 
-A row's core is its heavy labels, the light ones that have been in conflict, and last one stand-in
+A row's core is its heavy labels, the light ones that may be in conflict, and last one stand-in
 for all labels of marginal 0. An optimal order of the core is one of all labels if every other
 label can then take its best states, which are "under" some heavy labels and else "incomparable".
+`docs/internals/many-labels.md` has the proof.
 """
 
 import numpy as np
@@ -11,12 +12,12 @@ import numpy as np
 cimport cython
 from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libcpp.algorithm cimport sort
+from libcpp.algorithm cimport nth_element
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
-from ..common.bits cimport has_bit, word_t
+from ..common.bits cimport has_bit, pop_label, set_bit, word_t
 from .frequencies cimport Frequencies, write_states
 from .mixture cimport Mixture, Wishes, is_heavy
 from .roles cimport IS_OVER, IS_TIED, IS_UNDER
@@ -27,6 +28,9 @@ cdef double probability_floor = PROBABILITY_FLOOR
 
 cdef enum:
     LEAST_GROWTH = 16
+    # The light labels that a core starts with against one arc, and in all for each heavy label.
+    LIGHT_PER_ARC = 16
+    LIGHT_PER_HEAVY = 4
 
 cdef struct Exceptional:
     int32_t label
@@ -67,7 +71,7 @@ cdef class Cores:
         self.exceptions.resize(frequencies.n_rows)
 
     def start(self, const int64_t[::1] rows):
-        """Make each row's core its heavy labels."""
+        """Make each row's core its heavy labels, and light ones that are likely to be needed."""
         cdef Mixture mixture = Mixture(self.frequencies)
         cdef int64_t i, row, position
         with nogil:
@@ -78,6 +82,8 @@ cdef class Cores:
                     if is_heavy(mixture.tally.sums[position]):
                         self.cores[row].push_back(position)
                 self.close_core(row, mixture)
+                if self.cores[row].size() > 1 and self.sizes[row] < self.largest:
+                    self.anticipate(row, mixture)
 
     def write_scores(self, const int64_t[::1] rows, int64_t size, double[:, :, ::1] scores):
         """Write each state's cost, negated, for cores filled up to `size` with isolated labels."""
@@ -132,6 +138,51 @@ cdef class Cores:
         self.sizes[row] = max(<int64_t> self.cores[row].size() + (mixture.n_zeros > 0), 1)
         return 0
 
+    cdef int anticipate(self, int64_t row, Mixture mixture) except -1 nogil:
+        """Add light labels that would be refused if two heavy ones took their best state.
+
+        Without them the first search would mostly be in vain. No proof rests on this choice.
+        """
+        if self.height_two:  # there, the stand-in speaks against the same arcs as they would
+            return 0
+        cdef vector[int32_t] heavy = self.cores[row]
+        cdef int64_t size = heavy.size(), width = mixture.width, i, j, word, wanted, place
+        cdef int64_t most = min(size * (1 + LIGHT_PER_HEAVY), self.largest - 1)
+        cdef vector[word_t] refused = vector[word_t](width), added = vector[word_t](width)
+        cdef double[4] proba
+        cdef double upper, lower, gain
+        cdef word_t against
+        mixture.find_wishes(&heavy, self.n_states)
+        mixture.count_pairs(&heavy)
+        cdef const Wishes* wishes = mixture.wishes.data()
+        for i in range(size):
+            for j in range(size):
+                if i == j:
+                    continue
+                upper, lower = mixture.tally.sums[heavy[i]], mixture.tally.sums[heavy[j]]
+                proba[TIED] = 0
+                write_states(
+                    upper, lower, mixture.both[pair_index(min(i, j), max(i, j), size)],
+                    self.n_states, proba,
+                )
+                gain = max(proba[OVER], proba[TIED]) - max(proba[UNDER], proba[INCOMPARABLE])
+                # What the arc would cost the labels of marginal 0 may outweigh that already.
+                if gain <= mixture.n_zeros * max(min(2 * lower - 1, 1 - 2 * upper), 0.0):
+                    continue
+                wanted = LIGHT_PER_ARC
+                for word in range(width):
+                    against = wishes[j * width + word].needed & ~wishes[i * width + word].borne
+                    refused[word] = against & ~added[word]
+                    against &= added[word]
+                    while against:
+                        pop_label(&against, word)
+                        wanted -= 1
+                place = self.cores[row].size()
+                self.add_likeliest(row, mixture, refused.data(), min(wanted, most - place))
+                for place in range(place, <int64_t> self.cores[row].size()):
+                    set_bit(added.data(), self.cores[row][place])
+        return self.close_core(row, mixture)
+
     cdef int score_core(
         self, int64_t row, Mixture mixture, int64_t size, double* scores
     ) except -1 nogil:
@@ -171,15 +222,18 @@ cdef class Cores:
         """The roles within the core, by position in the tally. The stand-in's come last."""
         cdef const int32_t* core = self.cores[row].data()
         cdef int64_t n_real = self.cores[row].size(), i, j
+        cdef const uint8_t* own
+        # By the pair's state: the roles of its first label and of its second.
+        cdef uint8_t[4] first = [0, 0, 0, 0], second = [0, 0, 0, 0]
+        first[OVER] = second[UNDER] = IS_OVER
+        first[UNDER] = second[OVER] = IS_UNDER
+        first[TIED] = second[TIED] = IS_TIED
         for i in range(n_real):
-            for j in range(n_real):
-                if i == j or not has_arc(states, i, j, size):
-                    continue
-                if has_arc(states, j, i, size):
-                    roles[core[i]] |= IS_TIED
-                else:
-                    roles[core[i]] |= IS_OVER
-                    roles[core[j]] |= IS_UNDER
+            own = states + pair_index(i, i + 1, size)
+            for j in range(i + 1, n_real):
+                if own[j - i - 1] != INCOMPARABLE:
+                    roles[core[i]] |= first[own[j - i - 1]]
+                    roles[core[j]] |= second[own[j - i - 1]]
             # The stand-in's own arcs are dropped, which loses nothing.
             if mixture.n_zeros and has_arc(states, i, n_real, size):
                 roles[core[i]] |= IS_OVER
@@ -228,15 +282,26 @@ cdef class Cores:
 
     cdef int grow(self, int64_t row, Mixture mixture, const word_t* refused) except -1 nogil:
         """Add the likeliest refused labels: a few often turn the order so that the rest fit."""
-        cdef vector[pair[double, int32_t]] waiting
-        cdef int64_t position, i, size = self.sizes[row]
-        for position in range(mixture.tally.size):
-            if has_bit(refused, position):
-                waiting.push_back(pair[double, int32_t](-mixture.tally.sums[position], position))
-        sort(waiting.begin(), waiting.end())
-        for i in range(min(<int64_t> waiting.size(), size + LEAST_GROWTH, self.largest - size)):
-            self.cores[row].push_back(waiting[i].second)
+        cdef int64_t size = self.sizes[row]
+        self.add_likeliest(row, mixture, refused, min(size + LEAST_GROWTH, self.largest - size))
         return self.close_core(row, mixture)
+
+    cdef int add_likeliest(
+        self, int64_t row, Mixture mixture, const word_t* positions, int64_t most
+    ) except -1 nogil:
+        cdef vector[pair[double, int32_t]] waiting
+        cdef int64_t word, position, i
+        cdef word_t left
+        for word in range(mixture.width if most > 0 else 0):
+            left = positions[word]
+            while left:
+                position = pop_label(&left, word)
+                waiting.push_back(pair[double, int32_t](-mixture.tally.sums[position], position))
+        if 0 < most < <int64_t> waiting.size():
+            nth_element(waiting.begin(), waiting.begin() + most, waiting.end())
+        for i in range(min(<int64_t> waiting.size(), most)):
+            self.cores[row].push_back(waiting[i].second)
+        return 0
 
     cdef int settle(self, int64_t row, Mixture mixture, const uint8_t* roles) except -1 nogil:
         cdef int64_t i

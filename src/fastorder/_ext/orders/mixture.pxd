@@ -1,9 +1,10 @@
 from libc.stdint cimport int32_t, int64_t
+from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from ..common.bits cimport word_t
 from ..common.tally cimport Tally
-from .frequencies cimport Frequencies
+from .frequencies cimport Frequencies, Neighbour
 
 # For a core label and 64 positions: the outsiders whose best state is under it. The other two sets
 # leave out, and take in, those for which that and "incomparable" differ by rounding alone.
@@ -23,11 +24,12 @@ cdef class Mixture:
     cdef Tally tally  # the labels that occur, and their marginals
     cdef int64_t n_zeros  # the number of other labels
     cdef int64_t width  # the words of a set of positions in the tally
-    cdef const double* weights  # of the neighbours
+    cdef vector[Neighbour] neighbours
     cdef vector[int64_t] starts  # of each neighbour's labels in `seen`
-    cdef vector[int32_t] seen, places, found
-    cdef vector[vector[int32_t]] holders
-    cdef vector[double] both
+    cdef vector[int32_t] seen  # the neighbours' labels, by position in the tally
+    cdef vector[int32_t] places, found, indices, doubtful
+    cdef vector[vector[pair[int32_t, int32_t]]] holders
+    cdef vector[double] table, both
     cdef vector[word_t] outsiders
     cdef vector[Wishes] wishes
 
@@ -35,6 +37,7 @@ cdef class Mixture:
     cdef int sort_by_label(self, vector[int32_t]* core) except -1 nogil
     cdef int count_pairs(self, const vector[int32_t]* core) except -1 nogil
     cdef int find_wishes(self, const vector[int32_t]* core, int64_t n_states) except -1 nogil
-    cdef Wishes compare(self, int64_t heavy, int64_t word, int64_t n_states) noexcept nogil
+    cdef int count_with(self, int64_t place) except -1 nogil
+    cdef void compare(self, int64_t heavy, int64_t n_states, Wishes* wishes) noexcept nogil
     cdef int place(self, const vector[int32_t]* core) except -1 nogil
     cdef int64_t find_core(self, int64_t neighbour) noexcept nogil

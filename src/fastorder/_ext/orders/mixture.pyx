@@ -7,14 +7,13 @@ between states as it does there.
 """
 
 cimport cython
-from libcpp.algorithm cimport sort
-from libcpp.utility cimport pair
+from libc.math cimport fabs
+from libcpp.algorithm cimport fill_n, sort
 
 from ..common.pairs cimport INCOMPARABLE, pair_index
+from ..common.tally cimport add
 from .frequencies cimport write_states
 
-# Past 5/6, "over" is a label's best state against any light one, whatever their joint frequency.
-cdef double surely_over = 0.84
 cdef double rounding = 1e-14
 
 
@@ -28,14 +27,43 @@ cdef inline double lead_of_over(
     return heavy - both - proba[INCOMPARABLE]
 
 
+cdef inline double least_doubtful(double heavy, int64_t n_states) noexcept nogil:
+    """A label with less than this marginal stands to a heavy one as a label of marginal 0 does.
+
+    The lead of "over" is 2 heavy - 1 + light - 2 both, less another `both` in a partial order, and
+    `both` lies between 0 and `light`.
+    """
+    return fabs(2 * heavy - 1) / (2 if n_states == 3 and heavy > 0.5 else 1) - 4 * rounding
+
+
 @cython.final
 cdef class Mixture:
     def __cinit__(self, Frequencies frequencies):
         self.frequencies = frequencies
 
     cdef int load(self, int64_t row) except -1 nogil:
-        self.frequencies.tally_labels(row, &self.tally, &self.starts, &self.seen)
-        self.weights = &self.frequencies.weights[self.frequencies.starts[row]]
+        self.frequencies.list_neighbours(row, &self.neighbours)
+        cdef bint by_table = self.frequencies.tally_labels(
+            &self.neighbours, &self.tally, &self.table
+        )
+        cdef int64_t n, i, n_neighbours = self.neighbours.size()
+        cdef Neighbour near
+        cdef int32_t* seen
+        self.starts.resize(n_neighbours + 1)
+        for n in range(n_neighbours):
+            self.starts[n + 1] = self.starts[n] + self.neighbours[n].size
+        self.seen.resize(max(<int64_t> self.seen.size(), self.starts[n_neighbours]))
+        if by_table:
+            self.places.resize(max(<int64_t> self.places.size(), self.frequencies.n_labels))
+            for i in range(self.tally.size):
+                self.places[self.tally.keys[i]] = i
+        cdef const int32_t* positions = self.places.data()
+        for n in range(n_neighbours):
+            near, seen = self.neighbours[n], self.seen.data() + self.starts[n]
+            for i in range(near.size):
+                seen[i] = (
+                    positions[near.labels[i]] if by_table else add(&self.tally, near.labels[i], 0)
+                )
         self.n_zeros = self.frequencies.n_labels - self.tally.size
         self.width = self.tally.size // 64 + 1
         return 0
@@ -52,85 +80,128 @@ cdef class Mixture:
 
     cdef int count_pairs(self, const vector[int32_t]* core) except -1 nogil:
         """Leave the joint frequency of each of the core's pairs in `both`."""
-        cdef int64_t size = core.size(), neighbour, count, i, j, offset
-        cdef double weight
+        cdef int64_t size = core.size(), n, count, i, j, offset, own
+        cdef Neighbour near
         self.place(core)
         self.both.assign(size * (size - 1) // 2, 0)
-        for neighbour in range(<int64_t> self.starts.size() - 1):
-            count, weight = self.find_core(neighbour), self.weights[neighbour]
+        cdef double* both = self.both.data()
+        cdef const int32_t* found = self.found.data()
+        for n in range(<int64_t> self.neighbours.size() if size > 1 else 0):
+            count, near = self.find_core(n), self.neighbours[n]
             for i in range(count):
-                offset = pair_index(self.found[i], 0, size)
-                for j in range(i + 1, count):
-                    self.both[offset + self.found[j]] += weight
+                offset = pair_index(found[i], 0, size)
+                if near.chances == NULL:
+                    for j in range(i + 1, count):
+                        both[offset + found[j]] += near.weight
+                else:
+                    own = pair_index(self.indices[i], 0, near.size)
+                    for j in range(i + 1, count):
+                        both[offset + found[j]] += near.weight * near.joint[own + self.indices[j]]
         return 0
 
     cdef int find_wishes(self, const vector[int32_t]* core, int64_t n_states) except -1 nogil:
         """Give each core label `width` of the `wishes`. Nothing wants to be under a light one."""
-        cdef int64_t size = core.size(), neighbour, i, word, entry
-        cdef double marginal, weight
+        cdef int64_t size = core.size(), n, i, word, count
+        cdef const double* marginals = self.tally.sums.data()
+        cdef vector[pair[double, int64_t]] turns
+        cdef pair[double, int64_t] turn
         cdef word_t every
         self.place(core)
+        self.outsiders.assign(self.width, 0)
+        self.doubtful.resize(self.tally.size)
+        count = 0
+        for i in range(self.tally.size):
+            self.outsiders[i >> 6] |= <word_t> (self.places[i] < 0) << (i & 63)
+            self.doubtful[count] = i
+            count += self.places[i] < 0
+        self.doubtful.resize(count)
+
+        self.wishes.assign(size * self.width, Wishes(0, 0, 0))
         self.holders.resize(max(<int64_t> self.holders.size(), size))
         for i in range(size):
             self.holders[i].clear()
-        for neighbour in range(<int64_t> self.starts.size() - 1):
-            for i in range(self.find_core(neighbour)):
-                self.holders[self.found[i]].push_back(neighbour)
+            if is_heavy(marginals[core[0][i]]):
+                turn.first, turn.second = least_doubtful(marginals[core[0][i]], n_states), i
+                turns.push_back(turn)
+            for word in range(self.width if marginals[core[0][i]] > 0.5 else 0):
+                every = self.outsiders[word]
+                self.wishes[i * self.width + word] = Wishes(every, every, every)
+        for n in range(<int64_t> self.neighbours.size() if turns.size() else 0):
+            for i in range(self.find_core(n)):
+                self.holders[self.found[i]].push_back(pair[int32_t, int32_t](n, self.indices[i]))
 
-        self.outsiders.assign(self.width, 0)
-        for i in range(self.tally.size):
-            self.outsiders[i >> 6] |= <word_t> (self.places[i] < 0) << (i & 63)
-        self.wishes.assign(size * self.width, Wishes(0, 0, 0))
-        for i in range(size):
-            marginal = self.tally.sums[core[0][i]]
-            if marginal > surely_over:
-                for word in range(self.width):
-                    every = self.outsiders[word]
-                    self.wishes[i * self.width + word] = Wishes(every, every, every)
-            elif is_heavy(marginal):
-                self.both.assign(self.tally.size, 0)
-                for neighbour in self.holders[i]:
-                    weight = self.weights[neighbour]
-                    for entry in range(self.starts[neighbour], self.starts[neighbour + 1]):
-                        self.both[self.seen[entry]] += weight
-                for word in range(self.width):
-                    self.wishes[i * self.width + word] = self.compare(core[0][i], word, n_states)
+        # In this order, each heavy label leaves the next one fewer outsiders to look at.
+        sort(turns.begin(), turns.end())
+        for turn in turns:
+            count = 0
+            for i in range(<int64_t> self.doubtful.size()):
+                self.doubtful[count] = self.doubtful[i]
+                count += marginals[self.doubtful[i]] >= turn.first
+            self.doubtful.resize(count)
+            if count == 0:
+                break
+            self.count_with(turn.second)
+            self.compare(core[0][turn.second], n_states, &self.wishes[turn.second * self.width])
         return 0
 
-    cdef Wishes compare(self, int64_t heavy, int64_t word, int64_t n_states) noexcept nogil:
-        """One word of a heavy label's wishes, from its joint frequencies in `both`."""
+    cdef int count_with(self, int64_t place) except -1 nogil:
+        """Leave a core label's joint frequency with each other label in `both`."""
+        cdef pair[int32_t, int32_t] holder  # a neighbour, and the label's index among its own
+        cdef Neighbour near
+        cdef const int32_t* seen
+        cdef int64_t i, own
+        self.both.assign(self.tally.size, 0)
+        cdef double* both = self.both.data()
+        for holder in self.holders[place]:
+            near, own = self.neighbours[holder.first], holder.second
+            seen = &self.seen[self.starts[holder.first]]
+            if near.chances == NULL:
+                for i in range(near.size):
+                    both[seen[i]] += near.weight
+                continue
+            for i in range(own):
+                both[seen[i]] += near.weight * near.joint[pair_index(i, own, near.size)]
+            for i in range(own + 1, near.size):
+                both[seen[i]] += near.weight * near.joint[pair_index(own, i, near.size)]
+        return 0
+
+    cdef void compare(self, int64_t heavy, int64_t n_states, Wishes* wishes) noexcept nogil:
+        """Set a heavy label's wishes for the `doubtful`, from its joint frequencies in `both`."""
         cdef const double* marginals = self.tally.sums.data()
         cdef const int32_t* labels = self.tally.keys.data()
-        cdef word_t wanted = 0, needed = 0, borne = 0, every = self.outsiders[word]
-        cdef int64_t light
+        cdef bint usual = marginals[heavy] > 0.5
+        cdef int32_t light
         cdef double lead
-        for light in range(min(64 * word + 64, self.tally.size) - 1, 64 * word - 1, -1):
+        for light in self.doubtful:
             lead = lead_of_over(
                 marginals[heavy], marginals[light], self.both[light], labels[heavy] < labels[light],
                 n_states,
             )
-            wanted = 2 * wanted + (lead > 0)
-            needed = 2 * needed + (lead > rounding)
-            borne = 2 * borne + (lead > -rounding)
-        return Wishes(wanted & every, needed & every, borne & every)
+            wishes[light >> 6].wanted ^= <word_t> ((lead > 0) != usual) << (light & 63)
+            wishes[light >> 6].needed ^= <word_t> ((lead > rounding) != usual) << (light & 63)
+            wishes[light >> 6].borne ^= <word_t> ((lead > -rounding) != usual) << (light & 63)
 
     cdef int place(self, const vector[int32_t]* core) except -1 nogil:
         """Note each label's place in the core, or -1."""
         cdef size_t i
-        self.places.assign(self.tally.size, -1)
+        self.places.resize(max(<int64_t> self.places.size(), self.tally.size))
+        fill_n(self.places.begin(), self.tally.size, -1)
         self.found.resize(core.size() + 1)
+        self.indices.resize(core.size() + 1)
         for i in range(core.size()):
             self.places[core[0][i]] = i
         return 0
 
     cdef int64_t find_core(self, int64_t neighbour) noexcept nogil:
-        """List the places of a neighbour's core labels in `found`, and return their number."""
-        cdef const int32_t* seen = self.seen.data()
+        """Count a neighbour's core labels, and list their places and indices among its own."""
+        cdef const int32_t* seen = self.seen.data() + self.starts[neighbour]
         cdef const int32_t* places = self.places.data()
         cdef int32_t* found = self.found.data()
-        cdef int64_t entry, count = 0
+        cdef int32_t* indices = self.indices.data()
+        cdef int64_t i, count = 0
         cdef int32_t place
-        for entry in range(self.starts[neighbour], self.starts[neighbour + 1]):
-            place = found[count] = places[seen[entry]]
+        for i in range(self.neighbours[neighbour].size):
+            place = places[seen[i]]
+            found[count], indices[count] = place, i
             count += place >= 0
         return count

@@ -1,14 +1,14 @@
 """The joint forest: one forest whose leaves weigh the training rows, for all pairs at once."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._ext.trees.joint_forest.members import count_most_members, weigh_members
+from ..._ext.orders.frequencies import Frequencies
 from ..._labels import find_frequencies, has_unknown, split_unknown
 from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import check_layout, check_range, check_starts, require
@@ -16,8 +16,9 @@ from ..._utils.threads import cut, run_pieces
 from ..._variants import count_pairs
 from ..base import Model
 from ..packed.trees import Forest, Forests
-from .growth import LEAST_SHARE, Tree
-from .neighbours import Neighbours
+from .growth import LEAST_SHARE, Tree, find_importances
+from .leaves import Leaves
+from .neighbours import Neighbours, make_rows
 
 # A piece of work is up to this many rows, and writes about this many pairs.
 _PIECE_ROWS = 128
@@ -34,7 +35,8 @@ _UNKNOWN_WEIGHT = 0.02
 
 class _Piece(NamedTuple):
     rows: slice
-    leaves: NDArray[np.int32]
+    reached: NDArray[np.int32]
+    counts: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +62,8 @@ class JointForest(Model):
     n_labels: int
     n_states: int
     frequencies: NDArray[np.float64] | None = None
+    importances: NDArray[np.float64] | None = None
+    _known_leaves: dict[str, Leaves] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         for name in ("member_starts", "label_starts"):
@@ -82,10 +86,12 @@ class JointForest(Model):
         )
         falls = np.flatnonzero(np.diff(self.labels) <= 0) + 1
         require(np.isin(falls, self.label_starts).all(), "each row's labels must rise")
-        if self.frequencies is not None:
-            check_layout("frequencies", self.frequencies, np.float64, 1)
-            check_range("frequencies", self.frequencies, 0, 1)
-            require(len(self.frequencies) == self.n_labels, "each label must have a frequency")
+        lengths = {"frequencies": self.n_labels, "importances": self.forests.n_features}
+        for name, length in lengths.items():
+            if (shares := getattr(self, name)) is not None:
+                check_layout(name, shares, np.float64, 1)
+                check_range(name, shares, 0, 1)
+                require(len(shares) == length, f"{name} must be {length} numbers")
 
     @classmethod
     def from_trees(
@@ -96,6 +102,7 @@ class JointForest(Model):
         if has_unknown(Y):
             frequencies = find_frequencies(Y, weights)
             Y = sparse.hstack(split_unknown(Y), "csr").sorted_indices()
+        trees = list(trees)
         packed, sizes, members, shares, _ = zip(*trees, strict=True)
         return cls(
             Forests.join([Forest.merge(packed)], n_features),
@@ -107,19 +114,26 @@ class JointForest(Model):
             n_labels,
             n_states,
             frequencies,
+            find_importances(trees, n_features),
         )
 
     def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         require(self.frequencies is None, "a forest with unknown cells gives marginals only")
         proba = np.empty((X.shape[0], count_pairs(self.n_labels), self.n_states))
         step = min(_PIECE_ROWS, _PIECE_PAIRS // max(proba.shape[1], 1))
-        self._visit(X, n_threads, lambda rows, near: near.write_pair_proba(proba[rows]), step)
+
+        def work(rows: slice, near: Neighbours) -> None:
+            near.write_pair_proba(proba[rows])
+
+        self.visit(X, n_threads, work, step, reading="pairs")
         return proba
 
     def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        marginals = np.zeros((X.shape[0], self.n_labels))
-        self._visit(X, n_threads, lambda rows, near: self._write_marginals(near, marginals[rows]))
-        return marginals
+        return self._find_marginals(X, n_threads, out_of_bag=False)
+
+    def out_of_bag_marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        """The training rows' marginals by the trees that lack them, or NaN where none does."""
+        return self._find_marginals(X, n_threads, out_of_bag=True)
 
     def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
         return self.marginals_and_empty(X, n_threads)[0]
@@ -130,41 +144,63 @@ class JointForest(Model):
         if self.frequencies is not None:
             marginals = self.marginals(X, n_threads)
             return sparse.csr_array(marginals), np.maximum(1 - marginals.sum(axis=1), 0)
-        blocks, empty = {0: sparse.csr_array((0, self.n_labels))}, np.empty(X.shape[0])
+        if X.shape[0] == 0:
+            return sparse.csr_array((0, self.n_labels)), np.empty(0)
+        parts: dict[int, tuple[NDArray[Any], ...]] = {}
 
         def work(rows: slice, near: Neighbours) -> None:
-            blocks[rows.start], empty[rows] = near.sparse_marginals(), near.chance_of_no_label()
+            parts[rows.start] = Frequencies(near).list_marginals()
 
-        self._visit(X, n_threads, work)
-        return sparse.vstack([blocks[start] for start in sorted(blocks)], "csr"), empty
+        self.visit(X, n_threads, work, reading="labels")
+        in_order = (parts[start] for start in sorted(parts))
+        values, labels, counts, empty = map(np.concatenate, zip(*in_order, strict=True))
+        marginals = make_rows(values, labels, counts, self.n_labels)
+        marginals.sort_indices()
+        return marginals, empty
 
     def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
         require(self.frequencies is None, "a forest with unknown cells gives marginals only")
+        leaves = self._prepare_leaves("pairs", n_threads)
         parts: dict[int, Neighbours] = {}
 
         def weigh(piece: _Piece) -> None:
-            parts[piece.rows.start] = self._weigh(piece.leaves)
+            parts[piece.rows.start] = leaves.weigh(piece.reached, piece.counts)
 
-        for pieces in self._batches(X, n_threads, _PIECE_ROWS):
+        for pieces in self._batches(X, leaves, n_threads, _PIECE_ROWS):
             run_pieces(weigh, pieces, n_threads)
             yield Neighbours.join([parts.pop(piece.rows.start) for piece in pieces])
 
-    def out_of_bag_marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        """The training rows' marginals by the trees that lack them, or NaN where none does."""
-        marginals = np.zeros((X.shape[0], self.n_labels))
+    def visit(
+        self,
+        X: Any,
+        n_threads: int,
+        work: Callable[[slice, Neighbours], object],
+        step: int = _PIECE_ROWS,
+        out_of_bag: bool = False,
+        reading: str = "rows",
+    ) -> None:
+        """Call `work`, on threads, with the neighbours of `step` rows at a time.
 
-        def work(rows: slice, near: Neighbours) -> None:
-            self._write_marginals(near, marginals[rows])
-            marginals[rows][np.diff(near.starts) == 0] = np.nan
+        These are training rows. If the `reading` is of "labels" or "pairs" only, some may be
+        summaries. For `out_of_bag`, X is the training rows, and each gets the trees that lack it.
+        """
+        leaves = self._prepare_leaves(reading, n_threads)
 
-        self._visit(X, n_threads, work, out_of_bag=True)
-        return marginals
+        def visit(piece: _Piece) -> None:
+            work(piece.rows, leaves.weigh(piece.reached, piece.counts))
+
+        for pieces in self._batches(X, leaves, n_threads, step, out_of_bag):
+            run_pieces(visit, pieces, n_threads)
+
+    def feature_importances(self) -> NDArray[np.float64] | None:
+        return self.importances
 
     def to_arrays(self) -> Groups:
-        arrays = self.forests.to_arrays() | {name: getattr(self, name) for name in _ARRAYS}
+        own = {name: getattr(self, name) for name in (*_ARRAYS, "frequencies", "importances")}
+        arrays = self.forests.to_arrays() | {k: v for k, v in own.items() if v is not None}
         if self.frequencies is None:
             return make_group(_name_group(self.n_labels), _KIND, arrays)
-        return make_group("labels", _KIND_WITH_UNKNOWN, arrays | {"frequencies": self.frequencies})
+        return make_group("labels", _KIND_WITH_UNKNOWN, arrays)
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
@@ -173,6 +209,8 @@ class JointForest(Model):
         else:
             group, names = _name_group(stored.n_labels), [*_ARRAYS]
             require(stored.kinds == {group: _KIND}, "models are missing")
+        if f"{group}/importances" in stored.arrays:
+            names.append("importances")
         own = dict(zip(names, stored.group(group, *names), strict=True))
         forests = Forests.from_arrays(stored, group)
         return cls(forests, **own, n_labels=stored.n_labels, n_states=stored.n_states)
@@ -181,49 +219,65 @@ class JointForest(Model):
     def _n_columns(self) -> int:
         return self.n_labels if self.frequencies is None else 2 * self.n_labels
 
-    def _write_marginals(self, near: Neighbours, zeros: NDArray[np.float64]) -> None:
-        if self.frequencies is None:
-            near.write_marginals(zeros)
-            return
-        near.write_marginals(sums := np.zeros((len(near), self._n_columns)))
-        ones, unknown = np.hsplit(sums, 2)
-        guessed = _UNKNOWN_WEIGHT * unknown
-        np.minimum((ones + guessed * self.frequencies) / (1 - unknown + guessed), 1, out=zeros)
+    def _find_marginals(self, X: Any, n_threads: int, out_of_bag: bool) -> NDArray[np.float64]:
+        marginals = np.zeros((X.shape[0], self.n_labels))
 
-    def _visit(
-        self,
-        X: Any,
-        n_threads: int,
-        work: Callable[[slice, Neighbours], object],
-        step: int = _PIECE_ROWS,
-        out_of_bag: bool = False,
-    ) -> None:
-        """Call `work`, on threads, with the neighbours of `step` rows at a time."""
+        def work(rows: slice, near: Neighbours) -> None:
+            if self.frequencies is None:
+                near.write_marginals(marginals[rows])
+            else:
+                near.write_marginals(sums := np.zeros((len(near), self._n_columns)))
+                ones, unknown = np.hsplit(sums, 2)
+                guessed = _UNKNOWN_WEIGHT * unknown
+                shares = (ones + guessed * self.frequencies) / (1 - unknown + guessed)
+                marginals[rows] = np.minimum(shares, 1)
+            marginals[rows][np.diff(near.starts) == 0] = np.nan
 
-        def visit(piece: _Piece) -> None:
-            work(piece.rows, self._weigh(piece.leaves, piece.rows.start if out_of_bag else -1))
+        self.visit(X, n_threads, work, out_of_bag=out_of_bag, reading="labels")
+        return marginals
 
-        for pieces in self._batches(X, n_threads, step):
-            run_pieces(visit, pieces, n_threads)
+    def _prepare_leaves(self, reading: str, n_threads: int) -> Leaves:
+        """Summaries are made when they are first needed, and are not saved."""
+        if reading not in self._known_leaves:
+            arrays = self.member_starts, self.members, self.shares, self.label_starts, self.labels
+            leaves = Leaves.of(Neighbours(*arrays, self._n_columns))
+            if reading != "rows":
+                leaves = leaves.summarise(reading == "pairs", n_threads)
+            self._known_leaves[reading] = leaves
+        return self._known_leaves[reading]
 
-    def _batches(self, X: Any, n_threads: int, step: int) -> Iterator[list[_Piece]]:
+    def _batches(
+        self, X: Any, leaves: Leaves, n_threads: int, step: int, out_of_bag: bool = False
+    ) -> Iterator[list[_Piece]]:
+        bags = self._find_bags() if out_of_bag else None
         for batch in cut(X.shape[0], _BATCH_LEAVES // len(self.forests.roots)):
             is_all = batch.stop - batch.start == X.shape[0]
-            leaves = self.forests.find_leaves(X if is_all else X[batch], n_threads)
-            n_rows = max(
-                _BATCH_MEMBERS // count_most_members(leaves, self.member_starts), n_threads
-            )
+            reached = self.forests.find_leaves(X if is_all else X[batch], n_threads)
+            if bags is not None:
+                np.putmask(reached, bags[:, batch].T, -1)
+            counts = leaves.count_members(reached)
+            n_rows = max(_BATCH_MEMBERS // int(counts.max(initial=1)), n_threads)
             pieces = [
-                _Piece(slice(batch.start + rows.start, batch.start + rows.stop), leaves[rows])
-                for rows in cut(len(leaves), min(step, n_rows // n_threads))
+                _Piece(
+                    slice(batch.start + rows.start, batch.start + rows.stop),
+                    reached[rows],
+                    counts[rows],
+                )
+                for rows in cut(len(reached), min(step, n_rows // n_threads))
             ]
-            for group in cut(len(pieces), n_rows // len(pieces[0].leaves)):
+            for group in cut(len(pieces), n_rows // len(pieces[0].reached)):
                 yield pieces[group]
 
-    def _weigh(self, leaves: NDArray[np.int32], first_member: int = -1) -> Neighbours:
-        arrays = self.member_starts, self.members, self.shares
-        weighed = weigh_members(leaves, *arrays, len(self.label_starts) - 1, first_member)
-        return Neighbours(*weighed, self.label_starts, self.labels, self._n_columns)
+    def _find_bags(self) -> NDArray[np.bool_]:
+        """Whether each tree has each training row."""
+        roots = self.forests.roots
+        # The trees lie end to end, each with its root first and one leaf more than splits.
+        first_leaves = np.where(roots < 0, ~roots, roots + np.arange(len(roots)))
+        bags = np.zeros((len(roots), len(self.label_starts) - 1), bool)
+        owned = np.split(self.members, self.member_starts[first_leaves[1:]])
+        for bag, members in zip(bags, owned, strict=True):
+            bag[members] = True
+        return bags
 
 
 READERS: dict[str, type[Model]] = dict.fromkeys((_KIND, _KIND_WITH_UNKNOWN), JointForest)

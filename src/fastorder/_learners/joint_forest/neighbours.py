@@ -2,12 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._ext.orders.frequencies import Frequencies
+
+
+class Summaries(NamedTuple):
+    """Members that each stand for all training rows of a leaf. They come after the training rows.
+
+    `chances` has the frequency of each of their labels in turn, and `empty` each one's share of
+    rows without a label. If pairs are asked of them, summary s has the joint frequencies of its
+    own labels from `joint[joint_starts[s]]` on, in `numpy.triu_indices` order.
+    """
+
+    chances: NDArray[np.float64] = np.empty(0)
+    empty: NDArray[np.float64] = np.empty(0)
+    joint_starts: NDArray[np.int64] = np.zeros(1, np.int64)
+    joint: NDArray[np.float64] = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +39,7 @@ class Neighbours:
     label_starts: NDArray[np.int64]
     labels: NDArray[np.int32]
     n_labels: int
+    summaries: Summaries = Summaries()  # noqa: RUF009 - a tuple
 
     @staticmethod
     def join(parts: Sequence["Neighbours"]) -> "Neighbours":
@@ -45,13 +61,11 @@ class Neighbours:
         Frequencies(self).write_marginals(zeros)
         np.minimum(zeros, 1, out=zeros)
 
-    def sparse_marginals(self) -> sparse.csr_array:
-        sums, labels, starts = Frequencies(self).list_marginals()
-        shape = len(self), self.n_labels
-        marginals = sparse.csr_array((np.minimum(sums, 1), labels.copy(), starts), shape)
-        marginals.sort_indices()
-        return marginals
 
-    def chance_of_no_label(self) -> NDArray[np.float64]:
-        is_empty = self.label_starts[self.members] == self.label_starts[self.members + 1]
-        return np.minimum(np.add.reduceat(self.weights * is_empty, self.starts[:-1]), 1)
+def make_rows(
+    values: NDArray[Any], labels: NDArray[np.int32], counts: NDArray[np.int64], n_labels: int
+) -> sparse.csr_array:
+    """The table whose rows have the next `counts` of the labels, on these very arrays."""
+    # SciPy would widen the labels to the type of the starts.
+    starts = np.append(0, counts).cumsum(dtype=np.int32 if len(labels) < 2**31 else np.int64)
+    return sparse.csr_array((values, labels, starts), (len(counts), n_labels))

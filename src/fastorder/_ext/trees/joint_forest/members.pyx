@@ -1,68 +1,96 @@
 # distutils: language = c++
-"""From the leaves that a row reaches in the joint forest to its weighted training rows."""
+"""From the leaves that a row reaches in the joint forest to its weighted members.
+
+A negative leaf is left out. A leaf that has a number above 0 in `stand_ins` has that member alone,
+and only a large leaf may have one.
+"""
 
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
+from ...common.machine cimport prefetch
 from ...common.tally cimport Tally, add, restart
 
+cdef enum:
+    LARGE = 16
 
-cdef inline int64_t count_row(
-    const int32_t* leaves, int64_t n_trees, const int64_t* member_starts
+LARGE_LEAF = LARGE
+
+
+cdef inline int32_t find_stand_in(
+    int32_t leaf, const int64_t* member_starts, const int32_t* stand_ins
 ) noexcept nogil:
-    cdef int64_t tree, total = 0
-    for tree in range(n_trees):
-        total += member_starts[leaves[tree] + 1] - member_starts[leaves[tree]]
-    return total
+    # Looking at the size first spares a small leaf a read from far memory.
+    return stand_ins[leaf] if member_starts[leaf + 1] - member_starts[leaf] >= LARGE else 0
 
 
-def count_most_members(const int32_t[:, ::1] leaves, const int64_t[::1] member_starts):
-    """The most members that the leaves of one row have, counting repeats."""
-    cdef int64_t row, most = 0
+def count_members(
+    const int32_t[:, ::1] leaves, const int64_t[::1] member_starts, const int32_t[::1] stand_ins
+):
+    """The members of each row's leaves, counting repeats."""
+    cdef int64_t[::1] counts = np.zeros(leaves.shape[0], np.int64)
+    cdef int64_t row, tree, count
+    cdef int32_t leaf
     with nogil:
         for row in range(leaves.shape[0]):
-            most = max(most, count_row(&leaves[row, 0], leaves.shape[1], &member_starts[0]))
-    return most
+            count = 0
+            for tree in range(leaves.shape[1]):
+                leaf = leaves[row, tree]
+                if leaf < 0:
+                    continue
+                if find_stand_in(leaf, &member_starts[0], &stand_ins[0]):
+                    count += 1
+                else:
+                    count += member_starts[leaf + 1] - member_starts[leaf]
+            counts[row] = count
+    return np.asarray(counts)
 
 
 def weigh_members(
     const int32_t[:, ::1] leaves,
+    const int64_t[::1] counts,
     const int64_t[::1] member_starts,
+    const int32_t[::1] stand_ins,
     const int32_t[::1] members,
     const double[::1] shares,
     int64_t n_members,
-    int64_t first_member,
 ):
     """Each row's members and their mean shares, as the three arrays of a CSR matrix.
 
-    If `first_member` is not negative, the rows are themselves the members from that one on, and a
-    leaf that holds the row is left out.
+    `counts` is from `count_members`.
     """
-    cdef int64_t row, tree, leaf, slot, start, n_used, n_trees = leaves.shape[1]
-    cdef int64_t most = min(count_most_members(leaves, member_starts), n_members)
-    cdef bint is_held
+    cdef int64_t row, tree, slot, start, n_used, n_rows = leaves.shape[0]
+    cdef int64_t most = np.minimum(counts, n_members).sum()
+    cdef int32_t leaf, stand_in
     cdef Tally tally
-    cdef int64_t[::1] starts = np.zeros(leaves.shape[0] + 1, np.int64)
-    cdef int32_t[::1] reached = np.empty(leaves.shape[0] * most, np.int32)
-    cdef double[::1] weights = np.empty(leaves.shape[0] * most)
+    cdef int64_t[::1] starts = np.zeros(n_rows + 1, np.int64)
+    cdef int32_t[::1] reached = np.empty(most, np.int32)
+    cdef double[::1] weights = np.empty(most)
     with nogil:
-        for row in range(leaves.shape[0]):
-            restart(&tally, count_row(&leaves[row, 0], n_trees, &member_starts[0]), n_members)
+        for row in range(n_rows):
+            restart(&tally, counts[row], n_members)
             n_used = 0
-            for tree in range(n_trees):
-                leaf, is_held = leaves[row, tree], False
-                if first_member >= 0:
-                    for slot in range(member_starts[leaf], member_starts[leaf + 1]):
-                        is_held |= members[slot] == first_member + row
-                if not is_held:
-                    n_used += 1
-                    for slot in range(member_starts[leaf], member_starts[leaf + 1]):
-                        add(&tally, members[slot], shares[slot])
+            for tree in range(leaves.shape[1]):
+                # Leaves lie far apart in memory, so those of the next rows are fetched early.
+                prefetch(&member_starts[0], leaves[min(row + 2, n_rows - 1), tree])
+                slot = member_starts[max(leaves[min(row + 1, n_rows - 1), tree], 0)]
+                prefetch(&members[0], slot)
+                prefetch(&shares[0], slot)
+                leaf = leaves[row, tree]
+                if leaf < 0:
+                    continue
+                n_used += 1
+                stand_in = find_stand_in(leaf, &member_starts[0], &stand_ins[0])
+                if stand_in:
+                    add(&tally, stand_in, 1)
+                    continue
+                for slot in range(member_starts[leaf], member_starts[leaf + 1]):
+                    add(&tally, members[slot], shares[slot])
             start = starts[row]
             for slot in range(tally.size):
                 reached[start + slot] = tally.keys[slot]
                 weights[start + slot] = tally.sums[slot] / n_used
             starts[row + 1] = start + tally.size
-    end = starts[leaves.shape[0]]
+    end = starts[n_rows]
     return np.asarray(starts), np.asarray(reached)[:end], np.asarray(weights)[:end]
