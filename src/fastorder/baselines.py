@@ -93,9 +93,8 @@ class _Baseline(MultiLabelClassifier):
         """Replace the arrays that `_store` left by their models."""
 
     def _read(self, groups: Any, n_labels: int, n_states: int, more_features: int = 0) -> Model:
-        return read_any_model(
-            Stored(groups[0], groups[1], self.n_features_in_ + more_features, n_labels, n_states)
-        )
+        n_features = getattr(self, "n_features_in_", 0) + more_features  # texts have none
+        return read_any_model(Stored(groups[0], groups[1], n_features, n_labels, n_states))
 
     def _check_features(self, X: Any) -> Any:
         check_is_fitted(self, "classes_")

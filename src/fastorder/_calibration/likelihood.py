@@ -4,7 +4,6 @@ Noisy or rare labels say little about their own calibration. So a label's slope 
 those that all labels share, plus a part of its own that a prior keeps small.
 """
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._ext.labels.odds import find_residuals
 from .._labels import UNKNOWN
+from .._utils.warn import warn_caller
 from .chances import FOREST_MARGIN, Calibration, Table, to_features, to_odds
 from .noise import LEAST_RATE, Noise, Rates, bound_rates, list_given
 
@@ -114,11 +114,10 @@ def fit_calibration(
     )
     # Rounding can end a line search near the optimum, so the gradient decides, not the status.
     if (distance := abs((found.x - found.jac).clip(lower, upper) - found.x).max()) > _MAX_DISTANCE:
-        warnings.warn(
+        warn_caller(
             f"the calibration stopped about {distance:.1f} standard errors from its optimum "
             f"({found.message}), so probabilities and noise_ may be off",
             ConvergenceWarning,
-            stacklevel=6,
         )
     point, rates = to_point(found.x)
     estimates = (

@@ -59,7 +59,10 @@ class CorrectedModel(Model):
         shape = len(self.scorers), int(np.sum(self.constants < 0))
         require(self.calibration.slopes.shape == shape, f"slopes must have shape {shape}")
         require(np.isfinite(self.link or 0).all(), "the link must be finite")
-        if not isinstance(self.pairs, Model):
+        require(self.link or all(own.has_marginals for own in self.scorers), "the link is missing")
+        if isinstance(self.pairs, Model):
+            require(self.pairs.has_marginals, "the odds ratios are missing")
+        else:
             needs_pairs = n_labels <= MAX_PAIR_LABELS and self.n_states > 2
             size = count_pairs(n_labels) if needs_pairs or self.pairs.size else 0
             _check_vector("log_ratios", self.pairs, size, -MAX_LOG_RATIO, MAX_LOG_RATIO)
@@ -192,7 +195,9 @@ class CorrectedModel(Model):
 
 def read_any_model(stored: Stored) -> Model:
     """A learner's model, with or without a calibration."""
-    return CorrectedModel.from_arrays(stored) if _GROUP in stored.kinds else read_model(stored)
+    model = CorrectedModel.from_arrays(stored) if _GROUP in stored.kinds else read_model(stored)
+    require(model.has_marginals, "the scores' calibration is missing")
+    return model
 
 
 def _check_vector(name: str, vector: Table, size: int, low: float, high: float) -> None:

@@ -1,6 +1,5 @@
 """The noise model: each true 0 is given as 1, and each true 1 as 0, at a rate of its own."""
 
-import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._labels import UNKNOWN
+from .._utils.warn import warn_caller
 
 # What a user may pass, with a pair as a tuple.
 Noise = float | str | tuple[float | str, float | str] | None
@@ -105,9 +105,8 @@ def warn_if_contradicted(
                     "A single rate flips both 0s and 1s. For tags that were left out, use "
                     f'noise=(0, {noise}) or (0, "auto")'
                 )
-            warnings.warn(
+            warn_caller(
                 f"the labels contradict noise={noise!r}: at most {bound:.1%} of the true {true}s "
-                f"can have been given as {seen}, not {rate:.1%}. {way_out}",
-                stacklevel=6,
+                f"can have been given as {seen}, not {rate:.1%}. {way_out}"
             )
             return

@@ -10,7 +10,9 @@ from .._utils.threads import cut
 
 # With fewer distinct rows of X, new rows are among them too, and no row is held out by its copies.
 _FEWEST_DISTINCT = 16
-_BLOCK_CELLS = 2**20
+# 2^64 over the golden ratio, whose bits are well mixed.
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_BLOCK_CELLS = 2**15
 
 
 def find_originals(X: Any, Y: Any) -> NDArray[np.intp]:
@@ -48,17 +50,18 @@ def find_originals(X: Any, Y: Any) -> NDArray[np.intp]:
 
 def _hash_rows(table: Any) -> NDArray[np.uint64]:
     """64 bits for each row, the same whether it is dense or sparse."""
-    salts = np.random.default_rng(0).integers(2**64, size=table.shape[1], dtype=np.uint64) | 1
 
-    def mix(values: NDArray[Any], salts: NDArray[np.uint64]) -> NDArray[np.uint64]:
-        # Adding 0 turns -0 into 0, whose bits stay 0.
-        bits = np.add(values, 0, dtype=np.float64).view(np.uint64)
-        bits ^= bits >> np.uint64(32)
-        bits *= salts
+    def scramble(bits: NDArray[np.uint64], factors: Any = _MULTIPLIER) -> NDArray[np.uint64]:
+        bits = (bits ^ bits >> np.uint64(32)) * factors
         return bits ^ bits >> np.uint64(29)
 
+    def mix(values: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.uint64]:
+        salts = scramble(scramble(columns.astype(np.uint64) + _MULTIPLIER)) | np.uint64(1)
+        # Adding 0 turns -0 into 0, whose bits stay 0.
+        return scramble(np.add(values, 0, dtype=np.float64).view(np.uint64), salts)
+
     if sparse.issparse(table):
-        sums = np.concatenate([np.zeros(1, np.uint64), mix(table.data, salts[table.indices])])
+        sums = np.concatenate([np.zeros(1, np.uint64), mix(table.data, table.indices)])
         return np.diff(sums.cumsum()[table.indptr])
-    blocks = cut(len(table), _BLOCK_CELLS // table.shape[1])
-    return np.concatenate([mix(table[rows], salts).sum(axis=1) for rows in blocks])
+    blocks, columns = cut(len(table), _BLOCK_CELLS // table.shape[1]), np.arange(table.shape[1])
+    return np.concatenate([mix(table[rows], columns).sum(axis=1) for rows in blocks])

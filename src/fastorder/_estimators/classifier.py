@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from .._calibration import must_calibrate, read_noise
+from .._calibration import Noise, must_calibrate, read_noise
 from .._decisions import RULES, Fitted, Search, abstention
 from .._labels import has_unknown
 from .._learners import PER, make_learner
@@ -95,7 +95,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         height: int | None = None,
         reward: Any = None,
         rule: str = "consistent",
-        noise: float | str | None = None,
+        noise: Noise = None,
         time_limit: float | None = 30.0,
         total_time_limit: float | None = None,
         n_jobs: int | None = -1,

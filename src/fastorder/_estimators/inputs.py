@@ -1,6 +1,5 @@
 """Validation of what users pass to `fit` and `predict`."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,10 @@ from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import validate_data
 
 from .._labels import UNKNOWN
+from .._learners import GivenRows
 from .._missing import missing_as_nan
 from .._utils.alignment import align
+from .._utils.warn import warn_caller
 from .._variants import check_label_limit
 
 _TAGS_HINT = "for lists of tags, use sklearn.preprocessing.MultiLabelBinarizer"
@@ -23,11 +24,19 @@ _UNKNOWN_HINTS = {
 
 
 def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
-    """X as a plain array or CSR matrix. A `model` records or checks its width and names."""
+    """X as a plain array or CSR matrix, or without a `dtype` as `GivenRows`.
+
+    A `model` records or checks its width and names.
+    """
     _check_indices(X)
+    model = BaseEstimator() if model is None else model
+    if dtype is None:
+        if len((rows := GivenRows.of(X)).shape) == 2:
+            validate_data(model, rows.table, reset=reset, skip_check_array=True)
+        return rows
     with np.errstate(over="ignore"):
         X = validate_data(
-            BaseEstimator() if model is None else model,
+            model,
             X,
             reset=reset,
             accept_sparse="csr",
@@ -45,8 +54,8 @@ def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
 def check_labels(Y: Any, warn: bool = False, unknown: bool = False) -> Any:
     """Y as `_labels.py` describes it, from 0/1, boolean or -1/+1 in any two-dimensional form.
 
-    With `unknown`, NaN, None, pandas.NA and masked cells are allowed. With `warn`,
-    -1/+1 gives a warning on behalf of the caller's caller.
+    With `unknown`, NaN, None, pandas.NA and masked cells are allowed. With `warn`, -1/+1 gives a
+    warning.
     """
     if Y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
@@ -87,10 +96,9 @@ def check_labels(Y: Any, warn: bool = False, unknown: bool = False) -> Any:
     if is_unknown.sum() == Y.shape[0] * Y.shape[1]:
         raise ValueError("every cell of Y is unknown")
     if warn and (cells.data < 0).any():
-        warnings.warn(
+        warn_caller(
             "Y holds -1 and +1, but predictions are 0 and 1, so scikit-learn's scorers would "
-            "compare unlike things: pass Y > 0 instead",
-            stacklevel=3,
+            "compare unlike things: pass Y > 0 instead"
         )
     values = np.where(is_unknown, UNKNOWN, cells.data > 0).astype(np.uint8)
     labels = sparse.csc_array((values, (cells.row, cells.col)), cells.shape)

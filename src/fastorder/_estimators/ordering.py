@@ -72,7 +72,8 @@ class OrderEstimator(LearnerEstimator):
         """The model goes as arrays, so that a pickle names none of our private classes."""
         state = dict(super().__getstate__())
         if (fitted := state.get("_fitted")) is not None:
-            state["_fitted"] = fitted.to_arrays(), self.n_features_in_, fitted.order, fitted.noise
+            n_features = state.get("n_features_in_", 0)  # texts have none
+            state["_fitted"] = fitted.to_arrays(), n_features, fitted.order, fitted.noise
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -102,7 +103,7 @@ class OrderEstimator(LearnerEstimator):
 
     def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
         """Replace all that an earlier fit left."""
-        for name in OPTIONAL_ATTRIBUTES:
+        for name in ("n_features_in_", *OPTIONAL_ATTRIBUTES):
             if name in vars(self):
                 delattr(self, name)
         for name, value in attributes.items():

@@ -1,7 +1,8 @@
 """The interface of all learners, and of the models that they fit.
 
-X arrives as `check_features` gives it: an array or a CSR matrix of the learner's `dtype`. Y
-arrives as `_labels.py` describes it, and the weights are positive or None.
+X arrives as `check_features` gives it: an array or a CSR matrix of the learner's `dtype`, or
+`GivenRows` if that is None. Y arrives as `_labels.py` describes it, and the weights are positive or
+None.
 """
 
 from abc import ABC, abstractmethod
@@ -33,6 +34,7 @@ class Model(ABC):
     """What a learner has fitted: the probabilities of any row's pairs and labels."""
 
     dtype: Any  # what X must be converted to
+    has_marginals: ClassVar[bool] = True
     has_neighbours: ClassVar[bool] = False
 
     @abstractmethod
@@ -110,7 +112,7 @@ class Learner(ABC):
         return None
 
     def check_size(self, n_labels: int) -> None:  # noqa: B027 - by default, any K will do
-        """Refuse too many labels for `fit`, or warn the caller's caller of a long wait."""
+        """Refuse too many labels for `fit`, or warn of a long wait."""
 
     @abstractmethod
     def fit(self, X: Any, Y: Any, weights: Any, order: str, marginals: bool = True) -> Model:

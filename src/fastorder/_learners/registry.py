@@ -21,6 +21,7 @@ from .pairwise.learner import SeparateLearner
 from .random_forest.learner import ForestLearner
 from .random_forest.plain import PlainForestLearner
 from .scores.classifiers import ClassifierLearner
+from .scores.frozen import FrozenLearner
 from .scores.precomputed import NoSettings, PrecomputedLearner
 
 # Each name's learner, and what makes its prototype.
@@ -37,9 +38,11 @@ PER = ("pair", "label")
 # Models per label are chosen for their speed, so they are held out in fewer folds.
 _LABEL_FOLDS = 3
 
-_READERS = ClassifierLearner.readers | {
-    kind: model for own, _ in LEARNERS.values() for kind, model in own.readers.items()
-}
+_READERS = (
+    ClassifierLearner.readers
+    | FrozenLearner.readers
+    | {kind: model for own, _ in LEARNERS.values() for kind, model in own.readers.items()}
+)
 
 
 def make_learner(
@@ -58,7 +61,7 @@ def make_learner(
     if isinstance(estimator, FrozenEstimator):
         require(not params, "a FrozenEstimator is not fitted, so it takes no estimator_params")
         _check_scores(estimator)
-        kind, prototype = ClassifierLearner, estimator
+        kind, prototype = FrozenLearner, estimator
     elif isinstance(estimator, str):
         check_option("estimator", estimator, LEARNERS)
         kind, make = LEARNERS[estimator]

@@ -80,6 +80,8 @@ def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimato
         params = dict(**header["params"])
         if "reward" in arrays:
             params["reward"] = arrays["reward"]
+        if isinstance(params.get("noise"), list):
+            params["noise"] = tuple(params["noise"])
         require(type(header["n_features"]) is int, "n_features must be an integer")
         require(isinstance(header["models"], dict), "models are missing")
         check_label_limit(n_labels := len(arrays["constants"]))

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from .._orders import Orders
 from .._utils.threads import count_threads
+from .._utils.warn import warn_caller
 from .._variants import Variant, check_option
-from .budget import Budget, Limits, TimeLimitWarning, read_time_limit, warn_caller
+from .budget import Budget, Limits, TimeLimitWarning, read_time_limit
 from .instances import Instances
 from .results import Results
 from .sharing import share_time

@@ -1,8 +1,6 @@
 """The time that a call may take, and what the caller is told about it."""
 
-import inspect
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Real
@@ -10,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from .._utils.warn import warn_caller
 
 # The early warning is for calls that have at least this many seconds, and time limits, to go.
 _LONG_WAIT = 10.0
@@ -101,14 +101,6 @@ def read_time_limit(seconds: float | None, name: str = "time_limit") -> float:
     if not isinstance(seconds, Real) or not seconds > 0:
         raise ValueError(f"{name} must be positive seconds, or None; got {seconds!r}")
     return float(seconds)
-
-
-def warn_caller(message: str, category: type[Warning]) -> None:
-    """Warn at the line that called into the package, however deep we are."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "fastorder":
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
 
 
 def _spell(seconds: float) -> str:

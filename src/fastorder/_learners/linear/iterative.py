@@ -3,7 +3,6 @@
 SciPy's solvers take one target at a time. Here a block of labels shares each pass over X.
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from ..._utils.threads import cut
+from ..._utils.warn import warn_caller
 from .problem import Problem, Table
 
 _FOLDS = 4
@@ -95,10 +95,9 @@ class _System:
             before, size = size, dot(residual, scaled)
             direction *= size / before
             direction += scaled
-        warnings.warn(
+        warn_caller(
             f'"linear" did not converge in {_MAX_STEPS} steps: scale the features, or raise alpha',
             ConvergenceWarning,
-            stacklevel=2,
         )
         return solution
 

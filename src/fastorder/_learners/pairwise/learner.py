@@ -1,6 +1,5 @@
 """Fitting a separate model for each pair or label."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, ClassVar
@@ -13,6 +12,7 @@ from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from ..._ranks import Levels
+from ..._utils.warn import warn_caller
 from ..._utils.workers import run_fits
 from ..._variants import check_pair_limit, count_pairs
 from ..base import Learner, Model
@@ -40,10 +40,10 @@ class SeparateLearner(Learner):
             return
         check_pair_limit(n_labels)
         if count_pairs(n_labels) >= _MANY_MODELS:
-            warnings.warn(
+            warn_caller(
                 f"{n_labels} labels need {count_pairs(n_labels):,} models, one per pair, which "
-                'may take hours and many gigabytes; estimator="joint-forest" fits a single model',
-                stacklevel=3,
+                'may take hours and many gigabytes; estimator="joint-forest" fits a single model, '
+                'and per="label" one per label'
             )
 
     def fit(self, X: Any, Y: Any, weights: Any, order: str, marginals: bool = True) -> Model:

@@ -1,7 +1,7 @@
 """What the learners of scores have in common."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,8 @@ _UNCALIBRATED = "these scores give probabilities only through a calibration"
 class ScoreModel(Model):
     """A model that is asked for scores only."""
 
-    dtype = np.float64, np.float32
+    dtype: Any = np.float64, np.float32
+    has_marginals = False
 
     @abstractmethod
     def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]: ...
@@ -27,7 +28,7 @@ class ScoreModel(Model):
 
 
 class ScoreLearner(Learner):
-    dtype = ScoreModel.dtype
+    dtype: ClassVar[Any] = ScoreModel.dtype
     has_pairs = False
     is_one_model = True
 

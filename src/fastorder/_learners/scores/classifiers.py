@@ -1,4 +1,4 @@
-"""A user's classifier as the source of scores: one for each label, one for all, or a frozen one."""
+"""A user's classifier as the source of scores: one for each label, or one for all."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import has_fit_parameter
@@ -28,23 +27,27 @@ class ClassifierScores(ScoreModel):
 
     members: list[tuple[Any, Any]]
     constants: NDArray[np.int8]
+    kind: ClassVar[str] = "classifiers"
 
     def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        scores = np.empty((X.shape[0], len(self.constants)))
+        return self.score_rows(X, X.shape[0], n_threads)
+
+    def score_rows(self, X: Any, n: int, n_threads: int) -> NDArray[np.float64]:
+        scores = np.empty((n, len(self.constants)))
         # A label that a fold never saw vary is at the end of the scale: a margin's, or log-odds'.
         has_proba = all(hasattr(fitted, "predict_proba") for fitted, _ in self.members)
         scores[:] = to_log_odds(self.constants > 0) if has_proba else 2 * self.constants - 1
 
         def work(member: int) -> None:
             fitted, labels = self.members[member]
-            scores[:, labels] = _score(fitted, X, len(labels))
+            scores[:, labels] = _score(fitted, X, n, len(labels))
 
         run_members(work, len(self.members), n_threads)
         return scores
 
     def to_arrays(self) -> Groups:
         arrays = {"members": np.fromiter(self.members, object), "constants": self.constants}
-        return make_group("labels", "classifiers", arrays)
+        return make_group("labels", self.kind, arrays)
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
@@ -54,17 +57,14 @@ class ClassifierScores(ScoreModel):
 
 
 class ClassifierLearner(ScoreLearner):
-    readers: ClassVar[dict[str, type[Model]]] = {"classifiers": ClassifierScores}
+    readers: ClassVar[dict[str, type[Model]]] = {ClassifierScores.kind: ClassifierScores}
 
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         super().__init__(prototype, n_jobs, verbose)
-        self.is_fixed = isinstance(prototype, FrozenEstimator)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
 
     def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
         constants = find_constants(Y)
-        if self.is_fixed:
-            return ClassifierScores([(self.prototype, np.arange(Y.shape[1]))], constants)
         varied = np.flatnonzero(constants < 0)
         takes_table, takes_column = _find_targets(self.prototype)
         if takes_column and not (takes_table and len(varied) > 1 and not has_unknown(Y)):
@@ -100,14 +100,14 @@ def _find_targets(classifier: Any) -> tuple[bool, bool]:
     return is_multi_label or tags.target_tags.multi_output or not takes_column, takes_column
 
 
-def _score(fitted: Any, X: Any, n_labels: int) -> NDArray[np.float64]:
+def _score(fitted: Any, X: Any, n: int, n_labels: int) -> NDArray[np.float64]:
     """`(n, labels)` from any of the forms in which scikit-learn's classifiers answer."""
     has_proba = hasattr(fitted, "predict_proba")
     answer = fitted.predict_proba(X) if has_proba else fitted.decision_function(X)
     if isinstance(answer, list):  # a table for each label, with a column for each of its classes
         is_one = [own[-1] == 1 for own in getattr(fitted, "classes_", [[1]] * len(answer))]
         answer = np.transpose([own[:, -1] * one for own, one in zip(answer, is_one, strict=True)])
-    table = np.asarray(answer, np.float64).reshape(X.shape[0], -1)
+    table = np.asarray(answer, np.float64).reshape(n, -1)
     if n_labels == 1 and table.shape[1] == 2:
         table = table[:, 1:]
     name = type(getattr(fitted, "estimator", fitted)).__name__
