@@ -164,6 +164,27 @@ def test_each_file_can_have_its_labels_elsewhere(tmp_path):
     assert scores.equals(quick({"one": (X, Y), "two": (X[:, 2:], Y)}, folds=2))
 
 
+def test_label_files_unknown_cells_and_models_per_label(tmp_path):
+    labels = np.where(X[:, :3] == 12, np.nan, Y)
+    parts = {"train": slice(30), "test": slice(30, 40)}
+    for name, rows in parts.items():
+        pd.DataFrame(X[rows], columns=list("abcd")).to_csv(tmp_path / f"{name}.csv", index=False)
+        table = pd.DataFrame(labels[rows], columns=list("xyz"))
+        table.to_csv(tmp_path / f"{name}-labels.csv", index=False)
+    options = [tmp_path / "train.csv", "--test", tmp_path / "test.csv", "--out", tmp_path / "run"]
+    options += ["--label-file", tmp_path / "train-labels.csv", "--per", "label", *SMALL]
+    assert "one for each test file" in command(*options).output
+    options += ["--label-file", tmp_path / "test-labels.csv", "--noise", "0:0.1:0.2"]
+    assert "--missing unknown" in command(*options).output
+    result = command(*options, "--missing", "unknown")
+    assert result.exit_code == 0, result.output
+
+    train, test = ((X[rows], labels[rows]) for rows in parts.values())
+    learner = {"learner": "forest", "learner_params": {"n_estimators": 3}, "per": "label"}
+    expected = quick({"train": train}, test=test, noise=[(0, 0.1, 0.2)], repeats=2, **learner)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "run" / "scores.csv"), expected)
+
+
 class OneColumn(BaseEstimator):
     def fit(self, X, Y):
         return self
@@ -196,6 +217,13 @@ class OneColumn(BaseEstimator):
         ({"methods": [GaussianNB()]}, "go in `estimators`"),
         ({"noise": [(0.1, 0.2, 0.3, 0.4)]}, "or two or three of them"),
         ({"noise": [(0, 0, 1)]}, "hides every label"),
+        ({"noise": [(0, 0, 0.5)], "methods": ["CC"]}, "cannot learn from unknown or hidden"),
+        ({"per": "label", "methods": ["CC"]}, r"cannot use GaussianNB\(\) per label"),
+        ({"per": "row"}, "per must be one of"),
+        ({"rule": "f2"}, "rule must be one of"),
+        ({"recall": 0.9}, "recall needs one of the methods corrected, "),
+        ({"recall": 90, "methods": "corrected"}, "recall must be above 0 and at most 1"),
+        ({"label_file": "labels.csv"}, "that makes 0"),
         ({"noise": "0.1"}, "noise is a probability"),
         ({"learner_params": {"depth": 2}}, "Invalid parameter 'depth'"),
         ({"estimators": [GaussianNB()]}, "a dict by name"),

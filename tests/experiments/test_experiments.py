@@ -1,5 +1,7 @@
 """The protocol: folds, noise, and what the built-in methods predict."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from experimenting import X, Y, quick, read_arrays, read_rows, watch
@@ -71,35 +73,49 @@ def test_hidden_cells_are_nan_whatever_their_label_and_flip():
 
 
 @pytest.mark.parametrize(
-    ("learner", "params", "level"),
+    ("learner", "per", "level"),
     [
-        ("lightgbm", {"n_estimators": 9, "min_child_samples": 2}, 0.2),
-        ("joint-forest", {"n_estimators": 9}, 0.2),
+        ("lightgbm", "pair", 0.2),
+        ("joint-forest", "pair", 0.2),
+        ("linear", "pair", (0, 0.3)),
+        ("precomputed", "pair", 0.1),
+        ("forest", "label", 0.1),
+        ("forest", "pair", (0, 0, 0.3)),
+        ("joint-forest", "pair", (0, 0, 0.3)),
     ],
 )
-def test_tasks_predict_what_the_public_estimators_do(tmp_path, learner, params, level):
+def test_tasks_predict_what_the_public_estimators_do(tmp_path, learner, per, level):
+    params = {"n_estimators": 9} if "forest" in learner else None
+    if learner == "lightgbm":
+        params = {"n_estimators": 9, "min_child_samples": 2}
+    features = Y + X[:, :3] / 10 if learner == "precomputed" else X
     common = {"estimator": learner, "estimator_params": params, "random_state": 7}
-    models = {
-        "BR": baselines.BinaryRelevance(**common, n_jobs=1),
-        "corrected": OrderClassifier(**common, noise="auto", rule="f1", n_jobs=1),
-        "CLR": baselines.CalibratedLabelRanking(**common, form="paper", n_jobs=1),
-        "CLR-original": baselines.CalibratedLabelRanking(**common, n_jobs=1),
-    }
+    ours = partial(OrderClassifier, **common, per=per, n_jobs=1)
+    models = {"corrected": ours(noise="auto", rule="f1")}
+    if per == "pair":
+        models["BR"] = baselines.BinaryRelevance(**common, n_jobs=1)
+        models["CLR"] = baselines.CalibratedLabelRanking(**common, form="paper", n_jobs=1)
+        models["CLR-original"] = baselines.CalibratedLabelRanking(**common, n_jobs=1)
     if learner == "lightgbm":
         models["CC"] = baselines.ClassifierChain(**common)
         models["ECC"] = baselines.ChainEnsemble(**common, n_jobs=1)
+    if learner == "linear":
+        models["corrected-missing"] = ours(noise=(0, "auto"), rule="f1")
+        models["corrected-both"] = ours(noise=("auto", "auto"), rule="f1")
+        models["corrected-macro"] = ours(noise="auto", rule="macro-f1")
     protocol = {"noise": [level], "seed": 7}
     ((_, noisy),) = watch(Y[:25], test=([[0]], Y[:1]), **protocol)
     scores = quick(
-        (X[:25], Y[:25]),
+        (features[:25], Y[:25]),
         tmp_path,
-        test=(X[25:], Y[25:]),
-        methods=[*VARIANTS, *models],
+        test=(features[25:], Y[25:]),
+        methods=[*VARIANTS, *models, "BR-tuned"],
+        per=per,
         learner=learner,
         learner_params=params,
         **protocol,
     ).set_index("method")
-    found, fit, X_test = read_arrays(tmp_path), (X[:25], noisy), X[25:]
+    found, fit, X_test = read_arrays(tmp_path), (features[:25], noisy), features[25:]
 
     types = {"rows": np.int64, "proven": bool, "pairs": np.int32}
     for name, array in found.items():
@@ -107,10 +123,7 @@ def test_tasks_predict_what_the_public_estimators_do(tmp_path, learner, params, 
     assert np.array_equal(found["truth"], Y[25:])
     for name, model in models.items():
         assert np.array_equal(found[name], model.fit(*fit).predict(X_test)), name
-    fitted = {
-        order: OrderClassifier(**common, order=order, n_jobs=1).fit(*fit)
-        for order in ("preorder", "partial")
-    }
+    fitted = {order: ours(order=order).fit(*fit) for order in ("preorder", "partial")}
     for name, variant in VARIANTS.items():
         model = fitted[variant["order"]].set_params(**variant)
         assert np.array_equal(found[f"{name}.abstain"], model.predict_partial(X_test)), name
@@ -150,11 +163,61 @@ def test_models_are_shared():
     assert len(fits) == 2 * 12
 
 
-@pytest.mark.parametrize(("learner", "chains"), [("forest", ["CC", "ECC"]), ("joint-forest", [])])
-def test_the_default_methods(learner, chains):
+@pytest.mark.parametrize(
+    ("options", "chains"),
+    [
+        ({}, ["CC", "ECC"]),
+        ({"learner": "joint-forest"}, []),
+        ({"per": "label"}, []),
+        ({"noise": [(0, 0, 0.2)]}, []),
+    ],
+)
+def test_the_default_methods(options, chains):
     small = {"learner_params": {"n_estimators": 1}, "noise": 0, "repeats": 1, "n_jobs": 1}
-    scores = evaluate((X, Y), test=(X, Y), learner=learner, **small)
+    scores = evaluate((X, Y), test=(X, Y), **small | options)
     assert set(scores["method"]) == {*VARIANTS, "BR", "CLR", "CLR-original", *chains}
+
+
+def test_unknown_cells_of_the_data_are_neither_flipped_nor_scored():
+    labels = np.where(np.random.default_rng(0).random(Y.shape) < 0.3, np.nan, Y)
+    ((_, flipped),) = watch(labels, test=([[0]], Y[:1]), noise=1)
+    np.testing.assert_array_equal(flipped, 1 - labels)
+
+    scores = quick((X, labels), test=(X, labels), methods="PR-H", noise=0).iloc[0]
+    model = OrderClassifier(GaussianNB(), n_jobs=1, random_state=0).fit(X, labels)
+    is_right = (model.predict(X) == labels)[~np.isnan(labels)]
+    assert scores["hamming_accuracy"] == pytest.approx(is_right.mean())
+    for column, metric in ORDER_METRICS.items():
+        assert scores[column] == pytest.approx(metric(labels, model.predict_orders(X)))
+
+
+@pytest.mark.parametrize("rule", ["f1", "macro-f1"])
+@pytest.mark.parametrize("learner", ["forest", "joint-forest", "linear"])
+def test_a_rule_that_reads_no_order_is_the_variants_alone(tmp_path, learner, rule):
+    params = None if learner == "linear" else {"n_estimators": 9}
+    run = partial(quick, (X[:25], Y[:25]), test=(X[25:], Y[25:]), noise=0)
+    run = partial(run, learner=learner, learner_params=params)
+    scores = run(out=tmp_path, methods=["PR-H", "PA-S", "BR", "CLR"], rule=rule).set_index("method")
+    common = {"estimator_params": params, "rule": rule, "n_jobs": 1, "random_state": 0}
+    for name in "PR-H", "PA-S":
+        model = OrderClassifier(learner, **common, **VARIANTS[name]).fit(X[:25], Y[:25])
+        labels = model.predict(X[25:])
+        assert np.array_equal(read_arrays(tmp_path)[f"{name}.{rule}"], labels)
+        assert scores["f1"][name] == pytest.approx(f1_score(Y[25:], labels, average="samples"))
+    assert scores.loc[["BR", "CLR"]].equals(run(methods=["BR", "CLR"]).set_index("method"))
+
+
+def test_the_corrected_methods_abstain_for_a_recall(tmp_path):
+    truth = Y[25:] * (np.arange(15) > 2)[:, None]
+    options = {"test": (X[25:], truth), "learner": "linear", "noise": 0, "recall": 0.7}
+    scores = quick((X[:25], Y[:25]), tmp_path, methods=["BR", "corrected"], **options)
+    model = OrderClassifier("linear", noise="auto", rule="f1", random_state=0).fit(X[:25], Y[:25])
+    labels = model.predict_partial(X[25:], recall=0.7)
+    assert np.array_equal(read_arrays(tmp_path)["corrected.abstain"], labels)
+    kept = np.mean([np.mean(labels[row][truth[row] == 1] != 0) for row in range(3, 15)])
+    assert kept < 1
+    np.testing.assert_allclose(scores["safe_recall"], [np.nan, kept])
+    assert f"safe_recall,{kept:.4f}" in (tmp_path / "summary.csv").read_text()
 
 
 def test_scores_and_summary(finished):

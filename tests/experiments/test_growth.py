@@ -55,6 +55,17 @@ def test_a_grown_experiment_is_a_fresh_one_and_keeps_its_files(tmp_path, learner
         )
 
 
+@pytest.mark.parametrize("learner", ["forest", "joint-forest", "linear"])
+@pytest.mark.parametrize("level", [0.1, (0, 0, 0.3)])
+def test_a_method_alone_scores_as_it_does_among_others(learner, level):
+    params = None if learner == "linear" else {"n_estimators": 5}
+    run = partial(quick, (X[:30], Y[:30]), test=(X[30:], Y[30:]), noise=[level])
+    run = partial(run, learner=learner, learner_params=params)
+    methods = ["PA-H", "BR", "CLR"]
+    alone = pd.concat([run(methods=method) for method in methods], ignore_index=True)
+    assert_frame_equal(alone, run(methods=methods), check_exact=True)
+
+
 def test_only_the_new_method_of_a_family_is_run(tmp_path):
     for methods in ["PR-S"], ["PR-H", "PR-S"]:
         quick((X, Y), tmp_path, methods=methods, folds=2)
@@ -85,6 +96,18 @@ def test_an_addition_that_failed_can_be_corrected_or_dropped(tmp_path):
             run(estimators={"mine": LinearRegression()})
         assert set(run(estimators=repair)["method"]) == {"BR", *repair}
         assert repair or contents(tmp_path) == before
+
+
+def test_recall_binds_only_the_methods_that_use_it(tmp_path):
+    run = partial(quick, (X, Y), tmp_path, folds=2)
+    run()
+    first = run(methods=["corrected"], recall=0.8)
+    run(methods=["CLR"])
+    for recall, shown in (0.9, "0.9"), (None, "none"):
+        with pytest.raises(ValueError, match=rf"\(recall 0.8, not {shown}\)"):
+            run(methods=["corrected"], recall=recall)
+    assert_frame_equal(run(methods=["corrected"], recall=0.8), first)
+    assert first["safe_recall"].notna().all()
 
 
 def test_scores_whose_predictions_are_gone_are_not_replaced_by_others(tmp_path):

@@ -5,12 +5,22 @@ from typing import Any
 
 import click
 
+from .._decisions import RULES
 from .._learners import LEARNERS
 from .._variants import check_option
 from ..experiments import evaluate
 from ..experiments._running.data import name_files
-from ..experiments._running.protocol import METHODS, ON_REQUEST, STORED_RULES, Settings
-from ._options import FILE, jobs_option, labels_option, params_option, parse_labels, reading_options
+from ..experiments._running.protocol import METHODS, ON_REQUEST, Settings
+from ._learner_options import per_option
+from ._options import (
+    FILE,
+    jobs_option,
+    labels_option,
+    missing_option,
+    params_option,
+    parse_labels,
+    reading_options,
+)
 
 
 class _List(click.ParamType):
@@ -33,7 +43,7 @@ class _List(click.ParamType):
     "-o",
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="The experiment's folder: new, empty, or left by this same command.",
+    help="The experiment's folder: new, empty, or one to resume or add to.",
 )
 @click.option(
     "--test",
@@ -51,11 +61,20 @@ class _List(click.ParamType):
     help="--labels for one data set, named as its file without the suffix. May be repeated.",
 )
 @reading_options
+@missing_option
+@click.option(
+    "--label-file",
+    "label_files",
+    type=FILE,
+    multiple=True,
+    help="A file with the labels of another's rows. Give one for each data file, and then one for "
+    "each test file.",
+)
 @click.option(
     "--methods",
     type=_List(click.Choice(METHODS, case_sensitive=False)),
     help=f"Any of {', '.join(METHODS)}, separated by commas.  [default: all that the learner "
-    f"allows, less {' and '.join(ON_REQUEST)}]",
+    f"and the labels allow, less {', '.join(ON_REQUEST)}]",
 )
 @click.option(
     "--noise",
@@ -64,16 +83,23 @@ class _List(click.ParamType):
     default=",".join(map(str, Settings.noise)),
     show_default=True,
     help="Probabilities of flipping each training label, separated by commas. A:B flips a 0 with "
-    "probability A, and a 1 with probability B.",
+    "probability A, and a 1 with probability B. A:B:C also hides a cell with probability C.",
 )
 @click.option("--folds", type=int, help=f"Folds in each repeat.  [default: {Settings.folds}]")
 @click.option("--repeats", default=Settings.repeats, show_default=True, help="Cross-validations.")
 @click.option("--learner", type=click.Choice(LEARNERS), default="forest", show_default=True)
 @params_option
+@per_option
 @click.option(
     "--rule",
-    type=click.Choice(STORED_RULES),
-    help=f"How an order becomes labels.  [default: {Settings.rule}]",
+    type=click.Choice(RULES),
+    help=f"How the variants get their labels, as in `fastorder fit`.  [default: {Settings.rule}]",
+)
+@click.option(
+    "--recall",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="Let the corrected methods abstain, so that on average this share of a row's true labels "
+    "is not given as 0.",
 )
 @click.option("--seed", type=int, help=f"Of folds, noise and models.  [default: {Settings.seed}]")
 @click.option("--paper", is_flag=True, help="Use the authors' folds, seed and rule.")
@@ -89,6 +115,7 @@ def command(
     data: tuple[Path, ...],
     out: Path,
     tests: tuple[Path, ...],
+    label_files: tuple[Path, ...],
     labels: Any,
     labels_for: tuple[tuple[str, str], ...],
     xml: Path | None,
@@ -98,7 +125,8 @@ def command(
     """Cross-validate the eight variants and the baselines under label noise.
 
     Every finished fold is stored in the --out folder. If the run is stopped, the same command
-    resumes it. `fastorder report` makes tables and plots from that folder.
+    resumes it. With more methods, files or noise levels, it runs only what is missing.
+    `fastorder report` makes tables and plots from that folder.
     """
     files = name_files(data)
     placed = dict.fromkeys(files, labels)
@@ -107,6 +135,13 @@ def command(
         check_option("the data set that labels are given for", name, files)
         placed[name], listed[name] = parse_labels(text), None
     evaluate(
-        files, out, test=tests or None, labels=placed, xml=listed, learner_params=params, **options
+        files,
+        out,
+        test=tests or None,
+        labels=placed,
+        xml=listed,
+        label_file=label_files or None,
+        learner_params=params,
+        **options,
     )
     click.echo(f"Wrote {out / 'scores.csv'} and {out / 'summary.csv'}")

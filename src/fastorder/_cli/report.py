@@ -33,7 +33,7 @@ from ._options import force_option
 @click.option(
     "--rule",
     type=click.Choice(STORED_RULES),
-    help="Score the stored orders under this rule.  [default: the experiment's]",
+    help="Score the variants under this rule.  [default: the experiment's]",
 )
 @click.option("--plots/--no-plots", default=True, help="Plots need the extra [plot].")
 @click.option("--pdf", is_flag=True, help="Write each plot as a PDF file too.")

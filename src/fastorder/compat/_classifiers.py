@@ -9,7 +9,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-import sklearn
 from joblib import parallel_config
 from sklearn.ensemble import RandomForestClassifier
 
@@ -17,9 +16,6 @@ from .._learners.pairwise.coding import PAIR_CODINGS
 from ._forest import NativeForest
 
 _FOREST = "RF"
-
-# Before 1.9, scikit-learn splits NaN and near-equal values in other ways than our growers.
-HAS_SAME_TREES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
 
 def get_classifier(original: Callable[..., Any], self: Any) -> Any:

@@ -1,6 +1,5 @@
 """A `RandomForestClassifier` that our kernels grow and walk, and that is saved as a plain one."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +21,7 @@ from .._learners.pairwise.coding import Coding
 from .._learners.random_forest.learner import ForestLearner
 from .._learners.random_forest.settings import is_covered
 from .._utils.threads import count_threads
+from .._utils.warn import warn_caller
 
 # Up to four classes are written as a pair of labels.
 _CLASS_CODING = Coding(np.arange(4), 4)
@@ -181,10 +181,9 @@ def has_same_trees() -> bool:
                 for kind in (NativeForest, RandomForestClassifier)
             )
         if not np.array_equal(ours, theirs):
-            warnings.warn(
+            warn_caller(
                 f"scikit-learn {sklearn.__version__} grows other trees than fastorder, so "
-                "preorder4mlc keeps its own, slower forests; its searches are still replaced",
-                stacklevel=2,
+                "preorder4mlc keeps its own, slower forests; its searches are still replaced"
             )
             return False
     return True

@@ -53,7 +53,7 @@ def compare(folder: Folder, scores: Scores, metric: str) -> Comparison:
     if not having:
         raise ValueError(
             f"no finished method in {folder.path} has the metric {metric}: it needs abstentions or "
-            "orders, as the variants such as PR-H give, and orders are scored since fastorder 0.3"
+            "orders, as the variants such as PR-H give; results of fastorder 0.2 lack the orders"
         )
     axes = folder.scope.noise, folder.scope.datasets, methods
     mean, std, abstained, gain = np.full((4, *map(len, axes)), np.nan)

@@ -32,6 +32,9 @@ _BASELINE_STYLES = {
     "CLR-original": ("#CC79A7", "D"),
     "BR-tuned": ("#000000", "X"),
     "corrected": ("#E69F00", "*"),
+    "corrected-missing": ("#E69F00", "d"),
+    "corrected-both": ("#E69F00", "H"),
+    "corrected-macro": ("#E69F00", "8"),
 }
 # For the user's estimators. The lengths share no factor, so twenty differ in one or the other.
 _OTHER_COLOURS = ("#56B4E9", "#999999", "#882255", "#999933")

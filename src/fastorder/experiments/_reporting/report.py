@@ -1,13 +1,13 @@
 """A Markdown report, with its figures and LaTeX tables, from an experiment folder."""
 
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ..._utils.files import atomic_write
+from ..._utils.warn import warn_caller
 from .._running.folder import Folder
 from .._running.noise import list_rates, spell_level
 from .._running.protocol import Settings
@@ -44,7 +44,7 @@ def write_report(
     blocks = ["# Experiment report", *_introduce(folder.settings, rule)]
     if missing := len(folder.missing(folder.scope)):
         note = f"the experiment is unfinished: {missing} tasks are missing"
-        warnings.warn(f"{note}; evaluate runs those that it is asked for", stacklevel=2)
+        warn_caller(f"{note}; evaluate runs those that it is asked for")
         blocks.append(f"Note that {note}. Empty cells are not ranked.")
     warn_unproven(scores)
 
@@ -78,6 +78,7 @@ def _join(blocks: list[str]) -> bytes:
 
 def _introduce(settings: Settings, rule: str) -> Iterator[str]:
     learner = settings.learner + f" with {settings.learner_params}" * bool(settings.learner_params)
+    learner += " per label" * (settings.per == "label")
     design, runs = f"{settings.repeats} x {settings.folds}-fold cross-validation", "folds"
     if settings.fixed_test:
         design, runs = f"a fixed test set, {settings.repeats} x new noise", "repeats"
@@ -90,6 +91,8 @@ def _introduce(settings: Settings, rule: str) -> Iterator[str]:
         yield "At noise A:B, a 0 is flipped with probability A, and a 1 with probability B."
     if any(list_rates(level)[2] for level in settings.noise):
         yield "At noise A:B:C, a training cell is then hidden with probability C."
+    if settings.recall is not None:
+        yield f"The corrected methods abstain for a recall of {settings.recall:g}."
     for name, estimator in sorted(settings.estimators.items()):
         yield escape_markdown(f"The method {name} is {estimator}.")
 

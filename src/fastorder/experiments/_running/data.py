@@ -85,7 +85,9 @@ def name_files(paths: Iterable[Any]) -> dict[str, Path]:
     return named
 
 
-def gather(data: Any, test: Any, reading: Mapping[str, Any], settings: Settings) -> dict[str, Data]:
+def gather(
+    data: Any, test: Any, label_file: Any, reading: Mapping[str, Any], settings: Settings
+) -> dict[str, Data]:
     """The data sets by name, from any of the forms that `evaluate` takes.
 
     `reading` has arguments of `load`, each for all files or as a dict by data set.
@@ -99,13 +101,15 @@ def gather(data: Any, test: Any, reading: Mapping[str, Any], settings: Settings)
         raise ValueError(f"data needs at least one data set, named by text; got {list(sources)}")
     tests = dict.fromkeys(sources) if test is None else _match_tests(list(sources), test)
     options = _options_by_name(list(sources), reading)
+    own_files, test_files = _match_label_files(label_file, sources, tests)
     gathered = {}
     for name, source in sources.items():
-        train = load(source, **options[name]) if isinstance(source, _PATH) else source
-        held_out = tests[name]
+        train, held_out = source, tests[name]
+        if isinstance(source, _PATH):
+            train = load(source, **options[name], label_file=own_files.get(name))
         if isinstance(held_out, _PATH):
             like = train if isinstance(train, Dataset) else None
-            held_out = load(held_out, **options[name], like=like)
+            held_out = load(held_out, **options[name], label_file=test_files.get(name), like=like)
         try:
             gathered[name] = _check_data(train, held_out, settings)
         except ValueError as error:
@@ -121,6 +125,21 @@ def _options_by_name(names: list[str], reading: Mapping[str, Any]) -> dict[str, 
             check_option(f"a data set in `{option}`", name, names)
             options[name][option] = value
     return options
+
+
+def _match_label_files(given: Any, *groups: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """For each group of sources, the label files of those that are files."""
+    if given is None:
+        return [{} for _ in groups]
+    names = [[name for name in group if isinstance(group[name], _PATH)] for group in groups]
+    paths, n_files = _listed(given), sum(map(len, names))
+    if isinstance(given, Mapping) or not _are_paths(paths) or len(paths) != n_files:
+        raise ValueError(
+            "give one label file for each data file and then one for each test file, in their "
+            f"order: that makes {n_files}; got {given!r}"
+        )
+    rest = iter(paths)
+    return [{name: next(rest) for name in own} for own in names]
 
 
 def _match_tests(names: list[str], test: Any) -> dict[str, Any]:
@@ -178,7 +197,7 @@ def _check_arrays(source: Any) -> tuple[Any, NDArray[np.int8]]:
             f"a dict by name; got {type(source).__name__}"
         )
     X = check_array(source[0], "csr", ensure_all_finite="allow-nan", input_name="X")
-    Y = check_labels(source[1]).toarray().astype(np.int8)
+    Y = check_labels(source[1], unknown=True).toarray().astype(np.int8)
     if X.shape[0] != len(Y):
         raise ValueError(f"X has {X.shape[0]} rows, but Y has {len(Y)}")
     # A data frame stays one, since the user's pipeline may pick its columns by name.

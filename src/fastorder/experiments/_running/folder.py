@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._utils.files import atomic_write
+from ..._utils.warn import warn_caller
 from .manifest import MANIFEST, Manifest
 from .noise import spell_level
 from .protocol import Scope, Settings, Task
@@ -46,10 +46,9 @@ class Folder:
         if versions in self.manifest.versions:
             return
         if self.manifest.versions:
-            warnings.warn(
+            warn_caller(
                 f"{self.path} was started with other versions of fastorder or its libraries than "
-                f"those that now compute it, which may change results; {MANIFEST} lists them",
-                stacklevel=2,
+                f"those that now compute it, which may change results; {MANIFEST} lists them"
             )
         self.manifest.versions.append(versions)
         self.manifest.write(self.path)

@@ -1,16 +1,16 @@
 """Taking up an experiment: what a call may add to it, and what must not be mixed with it."""
 
 import shutil
-import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from ..._utils.warn import warn_caller
 from .data import Data
 from .folder import Folder
 from .manifest import MANIFEST, Manifest, installed_versions
-from .protocol import METHODS, Scope, Settings
+from .protocol import METHODS, Scope, Settings, uses_recall
 
 _MAY_GROW = ("methods", "noise", "estimators")
 _NOT_THE_USERS = ("one_model", "learner_revision", "calibrations")
@@ -50,6 +50,8 @@ def _find_begun(folder: Folder) -> Scope:
 
 def _check_same(stored: Folder, wanted: Manifest, begun: Scope) -> None:
     old, new = asdict(stored.settings), asdict(wanted.settings)
+    if not (uses_recall(begun.methods) and uses_recall(wanted.settings.methods)):
+        del old["recall"]
     changes = [
         f"{name} {_show(old[name])}, not {_show(new[name])}"
         for name in old
@@ -81,6 +83,7 @@ def _join(stored: Manifest, wanted: Manifest, begun: Scope) -> Manifest:
     settings = replace(
         old,
         methods=(*(method for method in old.methods if method in begun.methods), *new.methods),
+        recall=old.recall if uses_recall(begun.methods) else new.recall,
         noise=(*begun.noise, *new.noise),
         estimators=_extend(old.estimators, new.estimators, begun.methods),
         calibrations=new.calibrations | kept,
@@ -129,13 +132,12 @@ def _set_aside(stored: Folder, methods: Collection[str], cause: str, name: str) 
             (stored.path / table).replace(aside / table)
     for file in reversed(files):  # a task's later files are found only through its earlier ones
         file.unlink()
-    warnings.warn(
+    warn_caller(
         f"{stored.path} was begun by a version of fastorder in which {cause} gave other models. So "
         f"that the two are not mixed, every task of {', '.join(scope.methods)} is run again, and "
-        f"the experiment as it was is kept in {aside}",
-        stacklevel=5,
+        f"the experiment as it was is kept in {aside}"
     )
 
 
 def _show(value: Any) -> str:
-    return str(value) or "none"
+    return "none" if value in (None, "") else str(value)

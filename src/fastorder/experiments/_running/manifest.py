@@ -28,7 +28,7 @@ _LAYOUT = {
         **dict.fromkeys(("folds", "repeats", "seed", "learner_revision"), (int,)),
         **dict.fromkeys(("learner", "learner_params", "per", "rule"), (str,)),
         **dict.fromkeys(("paper", "fixed_test", "one_model"), (bool,)),
-        "time_limit": (int, float, type(None)),
+        **dict.fromkeys(("time_limit", "recall"), (int, float, type(None))),
         **dict.fromkeys(("estimators", "calibrations"), (dict,)),
     },
     "datasets": [{"name": (str,), "rows": (int,), "labels": (int,), "sha256": (str,)}],
@@ -102,7 +102,8 @@ def _complete(settings: Any, number: int) -> dict[str, Any]:
     """The settings of an earlier version, with those that it did not have."""
     _check_layout(settings, {"learner": (str,), "methods": [(str,)]}, "settings")
     calibrated = [method for method in settings["methods"] if method in ON_REQUEST]
-    settings = settings | {"per": "pair", "calibrations": dict.fromkeys(calibrated, 1)}
+    calibrations = dict.fromkeys(calibrated, 1)
+    settings = settings | {"per": "pair", "recall": None, "calibrations": calibrations}
     if number > 1:
         return settings
     # Version 1 knew only named learners, at their first revision and without parameters.

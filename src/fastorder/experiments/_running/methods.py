@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from ... import baselines
+from ..._calibration import must_calibrate
 from ..._decisions import RULES, Fitted, Predictor, Search, abstention
 from ..._decisions.votes import calibrate, count_votes
 from ..._estimators import OrderClassifier
@@ -45,36 +47,54 @@ def run_task(
         learner = models.make_learner(settings.seed)
         found = {first: predict_tuned(learner, fold.X, with_nan(fold.Y), fold.X_test)}
     elif first in _CHAINS or first in CORRECTED:
-        make: Any = _CHAINS.get(first) or partial(OrderClassifier, n_jobs=1, **CORRECTED[first])
-        model = make(
-            models.learner, estimator_params=models.learner_params, random_state=settings.seed
-        )
-        found = {first: model.fit(fold.X, with_nan(fold.Y)).predict(fold.X_test).astype(np.int8)}
+        found = _from_estimator(first, settings, models, fold)
     else:
-        learner, search = models.make_learner(settings.seed), Search(time_limit=settings.time_limit)
-        found = _from_learner(methods, task.family, learner, search, fold)
+        learner = models.make_learner(settings.seed)
+        found = _from_learner(methods, task.family, learner, settings, fold)
     return {"rows": fold.rows, "truth": fold.truth, **found}
 
 
+def _from_estimator(method: str, settings: Settings, models: Models, fold: Fold) -> Predictions:
+    make: Any = _CHAINS.get(method)
+    make = make or partial(OrderClassifier, per=models.per, n_jobs=1, **CORRECTED[method])
+    model = make(models.learner, estimator_params=models.learner_params, random_state=settings.seed)
+    found = {method: model.fit(fold.X, with_nan(fold.Y)).predict(fold.X_test)}
+    if method in CORRECTED and settings.recall is not None:
+        found[f"{method}.abstain"] = model.predict_partial(fold.X_test, recall=settings.recall)
+    return {key: labels.astype(np.int8) for key, labels in found.items()}
+
+
 def _from_learner(
-    methods: list[str], family: str, learner: Learner, search: Search, fold: Fold
+    methods: list[str], family: str, learner: Learner, settings: Settings, fold: Fold
 ) -> Predictions:
     X, X_test = (check_features(None, X, learner.dtype, reset=True) for X in (fold.X, fold.X_test))
-    Y = check_labels(with_nan(fold.Y))
-    if methods == ["BR"]:
-        return _from_votes(methods, learner.fit_labels(X, Y, None), X_test)
-    if family == "labels":
+    Y = check_labels(with_nan(fold.Y), unknown=True)
+    found: Predictions = {}
+    is_calibrated = must_calibrate(learner, Y)
+    if "BR" in methods and learner.has_pairs and (is_calibrated or len(methods) == 1):
+        # Unknown cells make the other methods calibrate, but not BR.
+        found = _from_votes(["BR"], learner.fit_labels(X, Y, None), X_test)
+        if not (methods := [method for method in methods if method != "BR"]):
+            return found
+    if family == "labels" and not is_calibrated:
         return _from_votes(methods, learner.fit_preferences(X, Y), X_test)
-    order = "partial" if family == "partial" else "preorder"
-    fitted = Fitted.fit(learner, X, Y, None, order, marginals=False)
-    variants = [method for method in methods if method in VARIANTS]
-    found = _from_orders(variants, Predictor(fitted, X_test, search), fold.truth)
-    return found | _from_votes([m for m in methods if m not in VARIANTS], fitted.model, X_test)
+    order, rule = "partial" if family in ("partial", "labels") else "preorder", RULES[settings.rule]
+
+    @cache
+    def fit(calibrate: bool) -> Fitted:
+        marginals = not rule.reads_order
+        return Fitted.fit(learner, X, Y, None, order, marginals, calibrate=calibrate)
+
+    if variants := [method for method in methods if method in VARIANTS]:
+        search = Search(time_limit=settings.time_limit)
+        predictor = Predictor(fit(is_calibrated or rule.needs_calibration), X_test, search)
+        found |= _from_orders(variants, settings.rule, predictor, fold.truth)
+    if others := [method for method in methods if method not in VARIANTS]:
+        found |= _from_votes(others, fit(is_calibrated).model, X_test)
+    return found
 
 
 def _from_votes(methods: list[str], model: Model, X: Any) -> Predictions:
-    if not methods:
-        return {}
     marginals = model.marginals(X, 1)
     labels = {"BR": marginals > 0.5}
     if methods != ["BR"]:
@@ -83,15 +103,19 @@ def _from_votes(methods: list[str], model: Model, X: Any) -> Predictions:
     return {method: labels[method].astype(np.int8) for method in methods}
 
 
-def _from_orders(methods: list[str], predictor: Predictor, truth: NDArray[np.int8]) -> Predictions:
+def _from_orders(
+    methods: list[str], rule: str, predictor: Predictor, truth: NDArray[np.int8]
+) -> Predictions:
     """Several variants from one pass over the pair probabilities."""
-    decisions = {**{rule: RULES[rule] for rule in STORED_RULES}, "abstain": abstention()}
+    decisions = {name: RULES[name] for name in (*STORED_RULES, rule)} | {"abstain": abstention()}
     parts = defaultdict(list)
-    for rows, shared in predictor.chunks(with_pairs=True) if methods else ():
+    for rows, shared in predictor.chunks(with_pairs=True):
         for method in methods:
             chunk = shared.under(replace(shared.search, variant=VARIANTS[method]))
             for name, decision in decisions.items():
-                parts[f"{method}.{name}"].append(decision.decide(chunk).astype(np.int8))
+                labels = decision.decide(chunk).astype(np.int8)
+                labels = labels.toarray() if sparse.issparse(labels) else labels
+                parts[f"{method}.{name}"].append(labels)
             parts[f"{method}.pairs"].append(tally_pairs(truth[rows], chunk.orders))
             parts[f"{method}.proven"].append(chunk.proven)
     return {key: np.concatenate(blocks) for key, blocks in parts.items()}

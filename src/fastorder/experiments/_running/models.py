@@ -30,6 +30,7 @@ class Models:
     learner: Any = "forest"
     learner_params: Mapping[str, Any] | None = None
     estimators: Mapping[str, Any] = field(default_factory=dict)
+    per: str = "pair"
 
     def __post_init__(self) -> None:
         if not isinstance(self.estimators, Mapping):
@@ -44,7 +45,7 @@ class Models:
                 )
 
     def make_learner(self, seed: int | None) -> Learner:
-        return make_learner(self.learner, self.learner_params, seed, n_jobs=1)
+        return make_learner(self.learner, self.learner_params, seed, n_jobs=1, per=self.per)
 
     def as_settings(self) -> dict[str, Any]:
         """The fields of `Settings` that stand for these models."""
@@ -55,6 +56,7 @@ class Models:
         return {
             "learner": self.learner if isinstance(self.learner, str) else describe(self.learner),
             "learner_params": describe_params(self.learner_params or {}),
+            "per": self.per,
             "one_model": learner.is_one_model,
             "learner_revision": learner.revision,
             "estimators": {name: describe(own) for name, own in sorted(self.estimators.items())},

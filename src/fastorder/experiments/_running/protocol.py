@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold
 
+from ..._decisions import RULES, abstention
 from ..._labels import UNKNOWN
 from ..._variants import VARIANTS, check_option
 from .noise import Level, check_levels, list_rates
@@ -27,12 +28,15 @@ _FAMILIES = {
 # The parameters of the methods that are an `OrderClassifier` with a noise model.
 CORRECTED: dict[str, dict[str, Any]] = {
     "corrected": {"noise": "auto", "rule": "f1"},
+    "corrected-missing": {"noise": (0, "auto"), "rule": "f1"},
+    "corrected-both": {"noise": ("auto", "auto"), "rule": "f1"},
+    "corrected-macro": {"noise": "auto", "rule": "macro-f1"},
 }
 # These all rest on held-out scores, and each is a family of its own.
 ON_REQUEST = {"BR-tuned": "tuned", **{name: name for name in CORRECTED}}
 METHODS = (*_FAMILIES, *ON_REQUEST)
-_CHAINS = ("CC", "ECC")
-# Part of the folder's format: each variant's labels are stored under each of these rules.
+CHAINS = ("CC", "ECC")
+# Part of the folder's format: a variant's labels are stored under these rules, and the settings'.
 STORED_RULES = ("consistent", "paper")
 PAPER = {"folds": 5, "seed": 6, "rule": "paper"}
 MAX_RUNS = 10_000
@@ -76,8 +80,12 @@ def check_own_name(name: Any) -> None:
         raise ValueError(f"{name} is a built-in method: give your estimator another name")
 
 
-def default_methods(one_model: bool) -> tuple[str, ...]:
-    return tuple(method for method in _FAMILIES if not (one_model and method in _CHAINS))
+def uses_recall(methods: Iterable[str]) -> bool:
+    return any(method in CORRECTED for method in methods)
+
+
+def default_methods(with_chains: bool) -> tuple[str, ...]:
+    return tuple(method for method in _FAMILIES if with_chains or method not in CHAINS)
 
 
 @dataclass(frozen=True)
@@ -105,6 +113,7 @@ class Settings:
     learner_revision: int = 1
     estimators: dict[str, str] = field(default_factory=dict)
     per: str = "pair"
+    recall: float | None = None
     calibrations: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -134,7 +143,12 @@ class Settings:
             if not isinstance(limit, Real) or not limit > 0:
                 raise ValueError(f"the time limit must be positive; got {limit!r}")
             assign("time_limit", None if limit == np.inf else float(limit))
-        check_option("rule", self.rule, STORED_RULES)
+        check_option("rule", self.rule, RULES)
+        if self.recall is not None:
+            abstention(recall=self.recall)  # which checks it
+            assign("recall", float(self.recall))
+            if not uses_recall(self.methods):
+                raise ValueError(f"recall needs one of the methods {', '.join(CORRECTED)}")
         for name, value in PAPER.items():
             replaced = name == "folds" and self.fixed_test
             if self.paper and not replaced and getattr(self, name) != value:
@@ -145,9 +159,10 @@ class Settings:
             if not isinstance(method, str):
                 raise ValueError(f"methods are names, and your own go in `estimators`: {method!r}")
             check_option("a method", method, METHODS)
-            if method in _CHAINS and self.one_model:
+            if method in CHAINS and self.one_model:
                 raise ValueError(
-                    f"{method} needs one model per label, so it cannot use {self.learner}"
+                    f"{method} fits a model to each label in turn, so it cannot use "
+                    f"{self.learner}{' per label' * (self.per == 'label')}"
                 )
         for name in self.estimators:
             check_own_name(name)

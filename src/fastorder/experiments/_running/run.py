@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..._labels import UNKNOWN
 from ..._utils.threads import count_threads
 from .bar import show_progress
 from .data import Data, gather
@@ -19,7 +21,8 @@ from .growth import take_up
 from .lock import lock
 from .methods import run_task
 from .models import Models
-from .protocol import PAPER, Scope, Settings, default_methods
+from .noise import list_rates
+from .protocol import CHAINS, PAPER, Scope, Settings, default_methods
 from .scores import SCORE_COLUMNS, score, tabulate, warn_unproven, write_scores
 from .workers import run_here, run_on_cluster
 
@@ -33,14 +36,18 @@ def evaluate(
     drop: Any = (),
     tag_separator: Any = None,
     xml: Any = None,
+    missing: Any = "error",
+    label_file: Any = None,
     methods: Iterable[str] | None = None,
     estimators: Mapping[str, Any] | None = None,
     learner: Any = "forest",
     learner_params: Mapping[str, Any] | None = None,
+    per: str = "pair",
     noise: Any = Settings.noise,
     folds: int | None = None,
     repeats: int = Settings.repeats,
     rule: str | None = None,
+    recall: float | None = None,
     seed: int | None = None,
     paper: bool = False,
     time_limit: float | None = Settings.time_limit,
@@ -50,44 +57,54 @@ def evaluate(
 ) -> pd.DataFrame:
     """Cross-validate methods under label noise, all on the same folds and the same flips.
 
-    Training labels are flipped at random, and test labels stay clean.
+    Training labels are flipped or hidden at random, and test labels stay clean.
 
     Parameters
     ----------
     data : path, Dataset, (X, Y), list of paths, or dict
         One data set or several, each with at least two labels. A dict names its data sets, and a
         file is otherwise named without its suffix. X holds numbers: an array, a sparse matrix or
-        a data frame.
+        a data frame. NaN in Y is an unknown cell, which is neither learnt from nor scored.
     out : path, optional
         A new or empty folder, in which each task is stored as it ends. The same call resumes it,
-        and ``fastorder report`` reads it. By default nothing is kept.
+        and a call with more methods, data sets or noise levels runs only what is missing.
+        ``fastorder report`` reads it. By default nothing is kept.
     test : as `data`, optional
         A fixed test set for each data set, in place of the folds. A file is read with the
         columns, nominal codes and tags of its training file.
-    labels, drop, tag_separator, xml : optional
+    labels, drop, tag_separator, xml, missing : optional
         How to read the files, as in `fastorder.datasets.load`. Each is one value for all files,
         or a dict by data set.
+    label_file : path or list of paths, optional
+        If the labels have files of their own: one for each file in `data`, and then one for each
+        in `test`.
     methods : list of str, optional
         By default the eight variants ("PR-H", "PR-H-2", "PR-S", "PR-S-2", and the same for "PA"),
-        "BR", "CLR", "CLR-original" and, if the learner has one model per label, "CC" and "ECC".
+        "BR", "CLR", "CLR-original" and, where the learner and the labels allow, "CC" and "ECC".
         On request also "BR-tuned", whose threshold is chosen for F1 on the training rows, and
-        "corrected", which is ``OrderClassifier(noise="auto", rule="f1")``. May be empty if there
-        are `estimators`.
+        "corrected", which is ``OrderClassifier(noise="auto", rule="f1")``. "corrected-missing"
+        has ``noise=(0, "auto")`` instead, "corrected-both" ``noise=("auto", "auto")``, and
+        "corrected-macro" ``rule="macro-f1"``. May be empty if there are `estimators`.
     estimators : dict of str to estimator, optional
         Further methods by name: scikit-learn estimators that fit and predict `(n, K)` labels.
-        Each is cloned for every fold, and a `random_state` of None becomes `seed`.
+        Each is cloned for every fold, and a `random_state` of None becomes `seed`. One that has
+        `predict_partial` or `predict_orders` is scored on its abstentions or orders too.
     learner : str or classifier
         The learner of `methods`: the `estimator` of `fastorder.OrderClassifier`.
     learner_params : dict, optional
         Its `estimator_params`.
+    per : {"pair", "label"}
+        Whether it fits a model for each pair of labels, or for each label.
     noise : list
         The noise levels. Each is the probability of flipping a label, or a pair: that of turning
-        a 0 into 1, and that of turning a 1 into 0.
+        a 0 into 1, and that of turning a 1 into 0. A third number is that of hiding a cell.
     folds : int, default 5
     repeats : int
         Each repeat draws new folds and new noise. Folds x repeats x levels is at most 10,000.
-    rule : {"consistent", "paper"}, default "consistent"
-        How the variants' orders become the labels that are scored.
+    rule : {"consistent", "paper", "f1", "macro-f1"}, default "consistent"
+        How the variants get the labels that are scored, as in `fastorder.OrderClassifier`.
+    recall : float, optional
+        The "corrected" methods then abstain too, by ``predict_partial(recall=recall)``.
     seed : int, default 0
         Of the folds, the noise and the models.
     paper : bool
@@ -104,9 +121,9 @@ def evaluate(
     Returns
     -------
     pandas.DataFrame
-        One row per `dataset`, `method`, `noise`, `repeat` and `fold`, and one column per metric,
-        with NaN where a method does not have it. If any noise level is a pair, that column is
-        text such as "0.0:0.3".
+        One row for each `dataset`, `method`, `noise`, `repeat` and `fold` of this call, and one
+        column per metric, with NaN where a method does not have it. If any noise level has several
+        numbers, that column is text such as "0.0:0.3".
 
     Examples
     --------
@@ -118,16 +135,18 @@ def evaluate(
     {'1-NN': 1.0, 'PR-H': 1.0}
     """
     n_jobs = count_threads(n_jobs)
-    models = Models(learner, learner_params, {} if estimators is None else estimators)
+    models = Models(learner, learner_params, {} if estimators is None else estimators, per)
     recorded = models.as_settings()
+    is_default = methods is None
     if methods is None:
-        methods = default_methods(recorded["one_model"])
+        methods = default_methods(with_chains=not recorded["one_model"])
     defaults: dict[str, Any] = (PAPER if paper else {}) | ({} if test is None else {"folds": 1})
     given: dict[str, Any] = {"folds": folds, "rule": rule, "seed": seed}
     settings = Settings(
         (methods,) if isinstance(methods, str) else tuple(methods),
         noise,
         repeats=repeats,
+        recall=recall,
         paper=bool(paper),
         time_limit=time_limit,
         fixed_test=test is not None,
@@ -135,7 +154,11 @@ def evaluate(
         **recorded,
     )
     reading = {"labels": labels, "drop": drop, "tag_separator": tag_separator, "xml": xml}
-    datasets = gather(data, test, reading, settings)
+    datasets = gather(data, test, label_file, reading | {"missing": missing}, settings)
+    if _has_unknown(datasets, settings) and set(CHAINS) & set(settings.methods):
+        if not is_default:
+            raise ValueError("CC and ECC cannot learn from unknown or hidden cells: leave them out")
+        settings = replace(settings, methods=default_methods(with_chains=False))
     with ExitStack() as stack:
         path = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         stack.enter_context(lock(path))
@@ -148,6 +171,11 @@ def evaluate(
     warn_unproven(scores)
     header, rows = tabulate(folder, scores)
     return pd.DataFrame(rows, columns=header).astype(dict.fromkeys(SCORE_COLUMNS, float))
+
+
+def _has_unknown(data: Mapping[str, Data], settings: Settings) -> bool:
+    is_hiding = any(list_rates(level)[2] for level in settings.noise)
+    return is_hiding or any(UNKNOWN in own.Y for own in data.values())
 
 
 def _run_missing(

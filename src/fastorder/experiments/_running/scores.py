@@ -1,6 +1,5 @@
 """From stored predictions to scores, under the names that the paper's authors use."""
 
-import warnings
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
@@ -12,12 +11,21 @@ from tqdm.auto import tqdm
 from ... import metrics
 from ..._solver import TimeLimitWarning
 from ..._utils.files import atomic_write, write_csv
+from ..._utils.warn import warn_caller
 from ..._variants import VARIANTS
 from .data import with_nan
 from .folder import Folder
 from .noise import spell_level
 from .order_scores import ORDER_METRICS, score_orders
 from .protocol import Cell, Task
+
+
+def _safe_recall(truth: NDArray[Any], labels: NDArray[np.int8]) -> float:
+    """The share of a row's true labels that are not given as 0, over the rows that have any."""
+    is_true = truth == 1
+    kept, totals = (is_true & (labels != 0)).sum(axis=1), is_true.sum(axis=1)
+    return float(np.mean(kept[totals > 0] / totals[totals > 0])) if totals.any() else 1.0
+
 
 LABEL_METRICS: dict[str, Callable[..., float]] = {
     "afrd": metrics.afrd,
@@ -40,6 +48,7 @@ ABSTENTION_METRICS: dict[str, Callable[..., float]] = {
     "abs": metrics.abstained_rows,
     "arec": metrics.safe_cells,
     "rec": metrics.safe_rows,
+    "safe_recall": _safe_recall,
     **{f"{name}_pa": metric for name, metric in LABEL_METRICS.items()},
 }
 # What the authors publish, in their order.
@@ -47,7 +56,7 @@ METRICS = (
     *LABEL_METRICS,
     *("aabs", "abs", "arec", "f1_pa", "hamming_accuracy_pa", "rec", "subset0_1_pa"),
 )
-SCORE_COLUMNS = (*METRICS, "unproven", *ORDER_METRICS)
+SCORE_COLUMNS = (*METRICS, "unproven", *ORDER_METRICS, "safe_recall")
 LOWER_IS_BETTER = ("afrd", "mfrd", "aabs", "abs", "unproven")
 
 
@@ -77,11 +86,10 @@ def score(
 
 def warn_unproven(scores: Scores) -> None:
     if unproven := sum(cell["unproven"].sum() for cell in scores.values() if "unproven" in cell):
-        warnings.warn(
+        warn_caller(
             f"{unproven} orders were not proven optimal within the time limit; "
             "the column 'unproven' of scores.csv says where",
             TimeLimitWarning,
-            stacklevel=3,
         )
 
 
@@ -100,10 +108,11 @@ def write_scores(folder: Folder, scores: Scores) -> None:
     header, rows = tabulate(folder, scores)
     with atomic_write(folder.path / "scores.csv", "w") as stream:
         write_csv(stream, [header, *rows])
+    on_request = () if folder.settings.recall is None else ("safe_recall",)
     rows = [
         (*key, name, f"{values[name].mean():.4f}", f"{values[name].std():.4f}")
         for key, values in _by_written_key(scores)
-        for name in (*METRICS, *ORDER_METRICS)
+        for name in (*METRICS, *ORDER_METRICS, *on_request)
         if name in values
     ]
     with atomic_write(folder.path / "summary.csv", "w") as stream:

@@ -17,6 +17,6 @@ _THRESHOLDS = np.arange(38, 0, -1) / 40
 def predict_tuned(learner: Learner, X: Any, Y: Any, X_test: Any) -> NDArray[np.int8]:
     """Labels by one threshold for all, chosen for example F1 on held-out marginals of Y."""
     X, X_test = (check_features(None, own, learner.dtype, reset=True) for own in (X, X_test))
-    model, held_out = fit_held_out(learner, X, check_labels(Y), None)
+    model, held_out = fit_held_out(learner, X, check_labels(Y, unknown=True), None)
     threshold = max(_THRESHOLDS, key=lambda value: f_score(Y, held_out > value))
     return (model.marginals(X_test, 1) > threshold).astype(np.int8)
