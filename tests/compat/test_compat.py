@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import runpy
 import subprocess
 import sys
 import textwrap
@@ -522,15 +523,21 @@ class TestScriptRunner:
         [
             ("--help", 0, "SCRIPT"),
             ("absent.py", 2, "'absent.py' does not exist"),
-            ("preorder4mlc.py", 1, "Error: this needs preorder4mlc"),
+            (__file__, None, "Error: this needs preorder4mlc"),
         ],
+        ids=["help", "no script", "no package"],
     )
-    def test_messages(self, tmp_path, argument, status, message):
-        (tmp_path / "preorder4mlc.py").touch()  # Hides the real package.
-        run = run_python("-m", "fastorder.compat", argument, cwd=tmp_path)
-        assert run.returncode == status
-        assert message in run.stdout + run.stderr
-        assert "Traceback" not in run.stderr
+    def test_messages(self, monkeypatch, capsys, argument, status, message):
+        monkeypatch.setitem(sys.modules, "preorder4mlc.searching_algorithms", None)
+        monkeypatch.setattr(sys, "argv", ["fastorder.compat", argument])
+        monkeypatch.setattr(sys, "path", sys.path[:])
+        with pytest.raises(SystemExit) as caught:
+            runpy.run_module("fastorder.compat", run_name="__main__")
+        if status is None:  # Python prints this text, and exits with 1
+            assert caught.value.code.startswith(message)
+        else:
+            assert caught.value.code == status
+            assert message in "".join(capsys.readouterr())
 
 
 class TestTimeOriginal:
