@@ -418,3 +418,17 @@ def test_all_chunks_share_the_total_time_limit():
     assert len(caught) == 1
     assert (hurried.objective <= exact.objective + 1e-7).all()
     assert (hurried.bound >= exact.objective - 1e-7).all()
+
+
+@pytest.mark.parametrize("learner", ["joint-forest", "linear"])
+def test_a_column_of_vectors_is_that_many_features(learner):
+    X, Y, _ = make_problem()
+    expected = small(learner).fit(X, Y).predict_marginals(X)
+    for table in (
+        pd.Series(list(X), range(len(X), 0, -1)),
+        pd.DataFrame({"embedding": X.tolist()}),
+        pd.DataFrame({"age": X[:, 0], "embedding": list(X[:, 1:])}),
+    ):
+        assert_array_equal(small(learner).fit(table, Y).predict_marginals(table), expected)
+    with pytest.raises(ValueError, match="the vectors in X's column 'text' differ in length"):
+        small(learner).fit(pd.Series([*X[1:], None], name="text"), Y)

@@ -37,7 +37,7 @@ def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
     with np.errstate(over="ignore"):
         X = validate_data(
             model,
-            X,
+            _stack_vectors(X),
             reset=reset,
             accept_sparse="csr",
             dtype=dtype,
@@ -130,6 +130,23 @@ def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray
     if len(kept) == 0:
         raise ValueError("sample_weight is zero for every row: at least one must be positive")
     return (X, Y, weights) if len(kept) == len(weights) else (X[kept], Y[kept], weights[kept])
+
+
+def _stack_vectors(X: Any) -> Any:
+    """A pandas column of vectors, as Parquet gives embeddings, is that many features."""
+    if not (hasattr(X, "iloc") and len(X)):
+        return X
+    frame = X.to_frame() if X.ndim == 1 else X
+    places = (place for place, dtype in enumerate(frame.dtypes) if dtype.kind == "O")
+    if not any(np.ndim(frame.iloc[0, place]) for place in places):
+        return X
+    blocks = []
+    for name, column in frame.items():
+        try:
+            blocks.append(np.array(column.tolist()))
+        except ValueError as error:
+            raise ValueError(f"the vectors in X's column {name!r} differ in length") from error
+    return np.column_stack(blocks)
 
 
 def _read_words(cells: NDArray[Any]) -> NDArray[Any]:
