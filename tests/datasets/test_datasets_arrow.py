@@ -14,7 +14,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 from pyarrow import parquet
 
-from fastorder.datasets import load, load_column, load_features
+from fastorder.datasets import _text, load, load_column, load_features
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -184,6 +184,16 @@ class TestParquet:
         parquet.write_table(table, path := tmp_path / "a.parquet", store_schema=False)
         assert load(path, -1).X.shape == (10**5, 1)
 
+    @pytest.mark.parametrize("kind", [pa.string(), pa.binary(1000)])
+    def test_cells_that_arrow_must_unpack_are_counted(self, tmp_path, monkeypatch, kind):
+        monkeypatch.setitem(_text.LIMITS, "bytes", 10**6)
+        table = pa.table({"f": pa.array([b"x" * 1000] * 5000, kind), "y": [1] * 5000})
+        delta = {"use_dictionary": False, "column_encoding": {"f": "DELTA_BYTE_ARRAY"}}
+        parquet.write_table(table, path := tmp_path / "a.parquet", **delta)
+        assert path.stat().st_size < 10**5
+        with refused("past the limit of 1,000,000 bytes"):
+            load(path, -1)
+
     def test_a_file_that_is_cut_short(self, tmp_path):
         parquet.write_table(pa.table(FRUIT), path := tmp_path / "a.parquet")
         path.write_bytes(path.read_bytes()[:-20])
@@ -215,6 +225,7 @@ class TestJsonLines:
             ('{"f": 1, "y"', "line 20001 is not one JSON object"),
             ("[1, 0]", "line 20001 is not one JSON object"),
             ('{"f": "x", "y": 0}', "changed from number to string"),
+            ('{"f": -Infinity, "y": 0}', "line 20001 is not one JSON object: JSON has no -Inf"),
             ('{"f": 1, "y": 2}', "row 20001, column 'y': 2 is not a label value"),
         ],
     )

@@ -318,3 +318,30 @@ class TestSharedFiles:
             load(folder / "open-quote.tsv", -2, drop="note")
         with refused("fastText's raw text, which must be turned into features first"):
             load(folder / "fasttext.txt")
+
+
+class TestOneColumnOfTags:
+    @pytest.mark.parametrize("separator", ["|", ",", ";", ", "])
+    @pytest.mark.parametrize("name", ["y.csv", "y.txt"])
+    def test_the_separator_is_that_of_the_tags(self, write, name, separator):
+        path = write(name, "tags\na|b\n\nb\n".replace("|", separator))
+        data = load(write("x.npy"), label_file=path)
+        assert (data.label_names, data.Y.tolist()) == (["a", "b"], Y.tolist())
+
+    def test_only_the_last_row_has_two(self, write):
+        data = load(write("x.npy"), label_file=write("y.csv", "tags\nb\na\na|b\n"))
+        assert data.Y.tolist() == [[0, 1], [1, 0], [1, 1]]
+
+    def test_a_title_above_a_table_is_no_such_column(self, write):
+        path = write("y.csv", "Export\nMay\nid,tags\nu,a|b\nv,\nw,b\n")
+        assert_array_equal(load(write("x.npy"), label_file=path, drop="id").Y, Y)
+
+
+def test_a_row_of_totals(write):
+    text = "id,f,g,t\nu,1.5,,a\nv,2.25,1,b\nw,0.1,2,a\n"
+    with warns("line 5 holds the sums of the rows above it"):
+        load(write("a.csv", text + "Summe,3.85,3,\n"), "t", drop="id")
+    with warns("line 5 holds the sums"):
+        load_features(write("a.csv", text + "Total,3.85,,\n"), ["f", "g"])
+    assert len(load(write("a.csv", text + "x,3.85,4,a\n"), "t", drop="id").X) == 4
+    assert len(load(write("a.csv", "f,t\n0,a\n1,a\n2,b\n3,a\n"), "t").X) == 4

@@ -1,7 +1,10 @@
 """Parquet and JSON Lines, whose typed columns Arrow reads."""
 
+import io
 import json
+import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +22,10 @@ from ._words import QUOTED, Parser, Words, find_first
 
 # Arrow turns columns into rows fastest while both fit the processor's cache.
 _CELLS_IN_CACHE = 2**17
+# It decodes lists faster in batches, which spare it from growing its buffers.
+_CELLS_IN_BATCH = 2**20
+# Cells that may unpack to any size are read in smaller batches, and counted as they come.
+_PACKED_CELLS_IN_BATCH = 2**9
 
 
 def _is_list(kind: Any) -> bool:
@@ -120,13 +127,13 @@ class ArrowTable(InferringTable):
 
     def read(self, groups: list[Columns], parsers: dict[int, Parser], infer: bool) -> list[Any]:
         check_limit("cells", len(self.lines) * sum(map(len, groups)))
-        self._fetch([c for group in groups for c in group.tolist() if c < len(self.types)])
         # Labels that are stored as numbers need no parser. Codes, tags and identifiers do.
         for column in groups[1].tolist():
             is_text = isinstance(getattr(parsers[column], "__self__", None), Words)
             if not is_text and (column >= len(self.types) or _is_number(self.types[column])):
                 del parsers[column]
             elif is_text and self._holds_lists(column):
+                self._fetch([column])
                 with _blame(f"column {quote(self.names[column])}"):
                     items = _encode(compute.list_flatten(self._cells[column]))
                 self.lists = Lists(*items, self._count_items(column))
@@ -135,13 +142,17 @@ class ArrowTable(InferringTable):
         return matrices
 
     def _read_group(self, columns: Columns, parsers: dict[int, Parser], infer: bool) -> Any:
-        matrix, is_stored = np.empty((len(self.lines), len(columns))), columns < len(self.types)
-        stored, targets = columns[is_stored].tolist(), _as_slice(np.flatnonzero(is_stored))
-        numbers = [pa.chunked_array(self._to_numbers(c, parsers.get(c), infer)) for c in stored]
-        step, start = max(_CELLS_IN_CACHE // max(len(stored), 1), 2**10), 0
-        for batch in pa.table(numbers, [""] * len(stored)).to_batches(step):
-            rows = slice(start, start := start + len(batch))
-            matrix[rows, targets] = batch.to_tensor(null_to_nan=True).to_numpy()
+        matrix = np.empty((len(self.lines), len(columns)))
+        stored = np.flatnonzero(columns < len(self.types))
+        # Reading few columns at a time lets Arrow use the same memory again.
+        width = max(_CELLS_IN_BATCH // len(matrix), 8)
+        for places in (stored[first : first + width] for first in range(0, len(stored), width)):
+            self._fetch(some := columns[places].tolist())
+            numbers = [pa.chunked_array(self._to_numbers(c, parsers.get(c), infer)) for c in some]
+            step, start = max(_CELLS_IN_CACHE // len(some), 2**10), 0
+            for batch in pa.table(numbers, [""] * len(some)).to_batches(step):
+                rows = slice(start, start := start + len(batch))
+                matrix[rows, _as_slice(places)] = batch.to_tensor(null_to_nan=True).to_numpy()
         for column, positions in self._positions.items():
             inside = np.flatnonzero((positions.start <= columns) & (columns < positions.stop))
             targets, picks = _as_slice(inside), _as_slice(columns[inside] - positions.start)
@@ -155,7 +166,7 @@ class ArrowTable(InferringTable):
         return matrix
 
     def _to_numbers(self, column: int, parser: Parser | None, infer: bool) -> list[Any]:
-        cells = self._cells[column]
+        cells = self._cells.pop(column)
         if parser is None and _is_number(cells.type):
             return cells.cast(pa.float64(), safe=False).chunks
         if self.lists and _is_list(cells.type):
@@ -179,31 +190,45 @@ class ArrowTable(InferringTable):
 class ParquetTable(ArrowTable):
     def __init__(self, stream: Any) -> None:
         with _blame("this is not a whole Parquet file"):
-            self._stream, self._metadata = stream, parquet.read_metadata(stream)
-            schema = self._metadata.schema.to_arrow_schema()
+            # Arrow would copy all that it reads through a Python stream.
+            path = os.fsencode(stream.name) if isinstance(stream, io.BufferedReader) else None
+            source = pa.OSFile(path) if path else pa.py_buffer(stream.read())
+            metadata = parquet.read_metadata(source)
+            schema = metadata.schema.to_arrow_schema()
             index = (schema.pandas_metadata or {}).get("index_columns", [])
-        super().__init__(schema, self._metadata.num_rows)
+            groups = map(metadata.row_group, range(metadata.num_row_groups))
+            leaves = [group.column(leaf) for group in groups for leaf in range(group.num_columns)]
+        super().__init__(schema, metadata.num_rows)
         self.index = [column for column, name in enumerate(self.names) if name in index]
-
-    def read_stored(self, columns: list[int]) -> Any:
-        names, groups = [self.names[c] for c in columns], range(self._metadata.num_row_groups)
-        wanted = set(names)
-        leaves = [
-            leaf
-            for group in map(self._metadata.row_group, groups)
-            for leaf in map(group.column, range(group.num_columns))
-            if re.sub(r"\.list\.\w+$", "", leaf.path_in_schema) in wanted
-        ]
-        check_limit("cells", sum(leaf.num_values for leaf in leaves))
         check_limit("bytes", sum(leaf.total_uncompressed_size for leaf in leaves))
+        self._n_values: Counter[str] = Counter()
+        self._packed, self._n_unpacked = set(), 0
+        for leaf in leaves:
+            name = re.sub(r"\.list\.\w+$", "", leaf.path_in_schema)
+            self._n_values[name] += leaf.num_values
+            if "DELTA_BYTE_ARRAY" in leaf.encodings:
+                self._packed.add(name)
         # The file stores a text that repeats only once, and so must we to stay within the limit.
         # Arrow cannot do so for the DELTA encodings.
         texts = {leaf.path_in_schema for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"}
         texts -= {leaf.path_in_schema for leaf in leaves if "DELTA" in "".join(leaf.encodings)}
-        with _blame("the Parquet file is damaged"):
-            file = parquet.ParquetFile(self._stream, read_dictionary=list(texts))
-            parts = [file.read_row_group(group, names).select(names) for group in groups]
-            return pa.concat_tables(parts)
+        self._file = parquet.ParquetFile(source, metadata=metadata, read_dictionary=list(texts))
+
+    def read_stored(self, columns: list[int]) -> Any:
+        names, batches = [self.names[column] for column in columns], []
+        check_limit("cells", n_cells := sum(self._n_values[name] for name in names))
+        packed = self._packed.intersection(names)
+        packed |= {self.names[c] for c in columns if types.is_fixed_size_binary(self.types[c])}
+        size = _PACKED_CELLS_IN_BATCH if packed else _CELLS_IN_BATCH
+        step = max(size * len(self.lines) // max(n_cells, 1), 1)
+        with _blame("cannot read the Parquet file"):
+            # Arrow cannot give lists of such texts in a batch that spans two groups of rows.
+            for group in range(self._file.num_row_groups):
+                for batch in self._file.iter_batches(step, [group], names):
+                    self._n_unpacked += sum(batch[name].nbytes for name in packed)
+                    check_limit("bytes", self._n_unpacked)
+                    batches.append(batch)
+            return pa.Table.from_batches(batches).select(names)
 
 
 def _as_text(kind: Any) -> Any:
@@ -213,6 +238,10 @@ def _as_text(kind: Any) -> Any:
     if types.is_struct(kind):
         return pa.struct([field.with_type(_as_text(field.type)) for field in kind])
     return pa.string() if types.is_timestamp(kind) else kind
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"JSON has no {constant}; write a number, or null")
 
 
 def _parse_json(block: str, first: int) -> Any:
@@ -225,9 +254,10 @@ def _parse_json(block: str, first: int) -> Any:
     except pa.ArrowException as error:
         for number, line in enumerate(block.split("\n"), first):
             with _blame(f"line {number} is not one JSON object"):
-                if line.strip() and not isinstance(json.loads(line), dict):
+                if line.strip() and not isinstance(json.loads(line, parse_constant=_refuse), dict):
                     raise ValueError(quote(line)) from None
-        raise ValueError(f"{error} (row 0 is line {first})") from None
+        advice = "; give a key one type in all rows, or null" * ("changed from" in str(error))
+        raise ValueError(f"{error} (row 0 is line {first}){advice}") from None
     schema = pa.schema(_as_text(pa.struct(table.schema)))
     if schema == table.schema:
         return table

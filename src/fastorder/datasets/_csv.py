@@ -1,7 +1,9 @@
 """CSV and TSV."""
 
+import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from ._text import Lines
 from ._words import MISSING, Parser, Words, unescape_formula
 
 _NULLS = [*MISSING, *map(str.upper, MISSING), "NaN"]
+_SUMMED_COLUMNS = 10
 
 
 def _holds_rows(cells: list[str], column: int, separator: str) -> bool:
@@ -30,8 +33,8 @@ def _holds_rows(cells: list[str], column: int, separator: str) -> bool:
 
 
 class CsvTable(TextTable, InferringTable):
-    def __init__(self, source: Lines) -> None:
-        self.separator, ((self.header_line, names), *self.sample) = read_header(source)
+    def __init__(self, source: Lines, of_labels: bool) -> None:
+        self.separator, ((self.header_line, names), *self.sample) = read_header(source, of_labels)
         names = [unescape_formula(name) for name in names]
         super().__init__([name or f"Unnamed: {i}" for i, name in enumerate(names)], source)
         self.unnamed = [column for column, name in enumerate(names) if not name]
@@ -79,4 +82,24 @@ class CsvTable(TextTable, InferringTable):
                 rows = X[:, position].astype(np.intp)
                 X[:, position] = np.take(self.interpret(column, list(codes[column]), rows), rows)
         self.check_decimal_mark()
+        self._warn_of_totals(groups, [X, *rest])
         return [X, *rest]
+
+    def _warn_of_totals(self, groups: list[Columns], matrices: list[Any]) -> None:
+        """A spreadsheet's last row may hold the sums of the others. A few columns tell."""
+        numbers = (
+            matrix[:, position]
+            for columns, matrix in zip(groups, matrices, strict=True)
+            for position, column in enumerate(columns.tolist())
+            if column in self.numeric and np.isfinite(matrix[-1:, position]).any()
+        )
+        n_terms = 0
+        for cells in islice(numbers, _SUMMED_COLUMNS):
+            with np.errstate(over="ignore", invalid="ignore"):
+                if not math.isclose(np.nansum(cells[:-1]), cells[-1], rel_tol=1e-6):
+                    return
+            n_terms = max(n_terms, np.count_nonzero(abs(cells[:-1]) > 0) * (cells[-1] != 0))
+        # 1, 2, 3 is no sum.
+        if n_terms > 2:
+            message = "holds the sums of the rows above it; if it is a row of totals, remove it"
+            self.warnings.append(f"line {self.lines[-1]} {message}")

@@ -1,12 +1,12 @@
 """Telling the format of a file, by its content and its suffix, and opening it."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from .._utils.warn import warn_caller
 from ._arff import ArffTable
 from ._arrow import JsonTable, ParquetTable
 from ._csv import CsvTable
@@ -78,18 +78,17 @@ def _read_table(path: Path, stream: Any, is_placed: bool, of_labels: bool) -> Ta
         if is_placed and (of_labels or not is_plain_matrix(text)):
             raise ValueError(_APART)
         return read_svmlight(source, of_labels)
-    if reader:
+    if reader and reader is not CsvTable:
         return reader(source)
-    table = CsvTable(source)
-    if 2 * sum(len(cells) != len(table.names) for _, cells in table.sample) > len(table.sample):
+    table = CsvTable(source, of_labels)
+    n_uneven = sum(len(cells) != len(table.names) for _, cells in table.sample)
+    if not reader and 2 * n_uneven > len(table.sample):
         raise ValueError(f"the lines do not form a table; {READ_FORMATS}")
     return table
 
 
 @contextmanager
-def open_table(
-    path: Path, is_placed: bool = False, of_labels: bool = False, stacklevel: int = 4
-) -> Iterator[Table]:
+def open_table(path: Path, is_placed: bool = False, of_labels: bool = False) -> Iterator[Table]:
     """Read a file, and put its name in each error and warning about it.
 
     `is_placed` says that the caller names the label columns. With `of_labels`, a plain matrix
@@ -103,4 +102,4 @@ def open_table(
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     for message in [*table.doubts.values(), *table.warnings]:
-        warnings.warn(f"{path}: {message}", stacklevel=stacklevel)
+        warn_caller(f"{path}: {message}")

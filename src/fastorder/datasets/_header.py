@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise
 
 from .._utils.names import quote
 from ._text import Lines
@@ -16,6 +16,8 @@ Row = tuple[int, list[str]]
 # Where several fit equally well, the first wins: commas also occur inside cells.
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 200
+# For a file of one column: ASCII's unit separator, which no tag has.
+_NO_SEPARATOR = "\x1f"
 
 
 def split_csv(lines: Iterable[str], first: int, separator: str, gaps: list[int]) -> Iterator[Row]:
@@ -48,6 +50,13 @@ def _choose_separator(source: Lines) -> str:
     return max(votes, key=votes.__getitem__, default=",")[0]
 
 
+def _is_one_column(sample: list[Row]) -> bool:
+    """Whether one name stands above lists of tags, rather than a title above an even table."""
+    widths = [len(cells) for _, cells in sample]
+    table = list(dropwhile(lambda width: width == 1, widths))
+    return widths[0] == 1 and (len(table) == 1 or len(set(table)) > 1)
+
+
 def _count_titles(rows: list[list[str]]) -> int:
     """How many rows stand above the header: those that are mostly empty, or end before it does."""
     filled = [len(cells) - cells.count("") for cells in rows]
@@ -77,11 +86,13 @@ def _find_values(above: list[str], names: list[str], below: list[list[str]]) -> 
     return list(filter(is_value, names)) or recurring[1:]
 
 
-def read_header(source: Lines) -> tuple[str, list[Row]]:
+def read_header(source: Lines, of_labels: bool) -> tuple[str, list[Row]]:
     """The separator, and the header and the first rows below it. `source` moves past the header."""
     separator = _choose_separator(source)
     if not (sample := list(_sample(source, separator))):
         raise ValueError("there are no rows of data")
+    if of_labels and _is_one_column(sample):
+        sample = list(_sample(source, separator := _NO_SEPARATOR))
     rows = [cells for _, cells in sample]
     n_titles = _count_titles(rows)
     line, names = next(islice(split_csv(source, source.number + 1, separator, []), n_titles, None))

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from .._utils.names import quote
-from ._table import Table
+from ._table import Columns, Table
 from ._words import BOOLEANS, Doubt, Parser, find_first, fold, is_value, parse_number
 
 # 1,234 and 1.234 are either a fraction or a thousand and more.
@@ -46,6 +46,10 @@ class InferringTable(Table):
         """For a column that holds numbers; `example` is the line and the cell that show so."""
         self.numeric.add(column)
         return partial(self._parse_number, example)
+
+    def expect_numbers(self, columns: Columns) -> Parser:
+        self.numeric.update(columns.tolist())
+        return partial(self._parse_number, None)
 
     def check_decimal_mark(self) -> None:
         """After the last row: refuse a number such as 1,234 if no other has settled its meaning."""

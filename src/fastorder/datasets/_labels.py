@@ -11,7 +11,7 @@ from .._utils.names import quote
 from .._variants import check_label_limit
 from ._table import Columns, Table
 from ._text import check_limit
-from ._words import BOOLEANS, LETTERS, MISSING, fold, parse_number
+from ._words import BOOLEANS, LETTERS, MISSING, Parser, fold, parse_number
 
 UNKNOWN_HINT = 'to read it as unknown, give missing="unknown" (--missing unknown)'
 _RULE = "a label is 0 or 1, -1 or 1, true or false, or yes or no"
@@ -35,14 +35,15 @@ def parse_label(unknown: bool, word: str) -> float:
     raise ValueError(f"{quote(word)} is not a label value: {_RULE}{hint}")
 
 
-def parse_rank(word: str) -> float:
-    value = math.nan if is_missing(word) else parse_number(word.replace(",", "."))
-    if value is None or fold(word) in BOOLEANS:
+def parse_rank(number_parser: Parser, word: str) -> float:
+    if is_missing(word):
+        return math.nan
+    if fold(word) in BOOLEANS or parse_number(word.replace(",", ".")) is None:
         raise ValueError(
-            f"{quote(word)} is not a rank: each item has a column, with a number or an empty cell "
-            "in each row; drop other columns (--drop)"
+            f"{quote(word)} is not a rank, which is a number or an empty cell; if the column "
+            "holds no ranks, drop it (--drop)"
         )
-    return value
+    return number_parser(word)
 
 
 def binarize(table: Table, columns: Columns, values: Any, unknown: bool) -> Any:
@@ -79,11 +80,9 @@ def make_labels(table: Table, columns: Columns, unknown: bool, as_sparse: bool) 
     return (Y.toarray() if sparse.issparse(Y) else Y).astype(dtype)
 
 
-def make_ranks(table: Table, columns: Columns) -> Any:
+def make_ranks(table: Table, columns: Columns, put_last: bool) -> Any:
     check_label_limit(len(columns))
     (ranks,) = table.read([columns], {}, False)
     if sparse.issparse(ranks):
         raise ValueError("ranks need a dense file: an omitted cell could be rank 0 or no rank")
-    for row, position in np.argwhere(np.isinf(ranks))[:1]:
-        raise table.fault(row, columns[position], "the rank is infinite; leave it empty if absent")
-    return ranks.astype(float)
+    return np.where(np.isnan(ranks), np.inf if put_last else np.nan, ranks.astype(float))

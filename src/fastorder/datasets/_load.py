@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from ._arrow import ArrowTable
 from ._columns import read_columns
 from ._formats import open_table
 from ._request import Dataset, Matrix, Request, read_text_column
-from ._words import unescape_formula
 
 Labels: TypeAlias = int | str | Sequence[str] | None
 
@@ -104,5 +102,4 @@ def load_column(path: str | os.PathLike[str], name: str) -> list[str]:
 
     A CSV column without a name is called as in pandas: "Unnamed: 0" if it is the first.
     """
-    table, cells = read_text_column(Path(path), name)
-    return cells if isinstance(table, ArrowTable) else list(map(unescape_formula, cells))
+    return read_text_column(Path(path), name)[1]

@@ -1,6 +1,5 @@
 """Reading the features and the labels that a caller asks for, from one file or two."""
 
-import warnings
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,18 +10,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._utils.names import quote
+from .._utils.warn import warn_caller
 from .._variants import check_label_limit, check_option
+from ._arrow import ArrowTable
 from ._columns import find_labels, find_usable, keep_columns, read_columns, states_labels
 from ._formats import open_table
 from ._labels import make_labels, make_ranks, parse_label, parse_rank
 from ._table import Columns, Table
 from ._tags import TagColumn
-from ._words import Finder, Parser, Words
+from ._words import Finder, Parser, Words, unescape_formula
 
 Matrix: TypeAlias = NDArray[np.float64] | sparse.csr_array
-
-# From `open_table` to the caller of `load`.
-_STACKLEVEL = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,13 +51,16 @@ class Dataset:
         return f"Dataset(n={n}, n_features={n_features}, n_labels={len(self.label_names)})"
 
 
-def read_text_column(path: Path, name: str) -> tuple[Table, list[str]]:
-    with open_table(path, stacklevel=5) as table:
+def read_text_column(path: Path, name: str) -> tuple[Any, list[str]]:
+    """The column's Arrow type, if the format has types, and its cells as text."""
+    with open_table(path) as table:
         cells, columns = Words(), table.find([name], "asked for")
         _, _, values = read_columns(table, [], ([], {}), columns, cells.encode)
         if table.lists:
             raise ValueError(f"column {quote(name)} holds lists, not text")
-    return table, cells.decode(values, "")
+    if not isinstance(table, ArrowTable):
+        return None, list(map(unescape_formula, cells.decode(values, "")))
+    return dict(enumerate(table.types)).get(columns[0]), cells.decode(values, "")
 
 
 @dataclass
@@ -75,6 +76,7 @@ class Request:
     sparse_labels: bool = False
     like: Dataset | None = None
     ranks: bool = False
+    unranked: str = "unknown"
 
     def __post_init__(self) -> None:
         if self.tag_separator == "":
@@ -90,7 +92,7 @@ class Request:
         return replace(self.like, X=data.X, Y=data.Y) if self.like else data
 
     def _read_one(self, path: Path) -> Dataset:
-        with open_table(path, self._is_placed, stacklevel=_STACKLEVEL) as table:
+        with open_table(path, self._is_placed) as table:
             kept = keep_columns(table, self.drop, strict=not self.like)
             labels = self.like.label_names if self.like and not self._is_placed else self.labels
             data = self._read_table(table, kept, labels, path, self._known)
@@ -99,7 +101,7 @@ class Request:
         return data
 
     def _read_two(self, path: Path) -> Dataset:
-        with open_table(path, stacklevel=_STACKLEVEL) as table:
+        with open_table(path) as table:
             if states_labels(table, path):
                 raise ValueError("this file has labels of its own; omit `label_file`")
             kept, find = keep_columns(table, self.drop, strict=False), Finder(table.names).find
@@ -108,21 +110,19 @@ class Request:
             if not names:
                 raise ValueError("there are no features")
         other = Path(self.label_file)
-        data = self.read_labels(other, X.shape[0], dropped, _STACKLEVEL + 1)
+        data = self.read_labels(other, X.shape[0], dropped)
         if X.shape[0] != data.Y.shape[0]:
             raise ValueError(f"{path} has {X.shape[0]:,} rows, but {other} has {data.Y.shape[0]:,}")
         # A column that is dropped from both files is likely to identify the rows.
         for name in self._dropped_twice if path.is_file() and other.is_file() else ():
             if read_text_column(path, name)[1] != read_text_column(other, name)[1]:
                 message = f"rows are matched by position, but column {quote(name)} differs"
-                warnings.warn(f"{path}, {other}: {message}", stacklevel=_STACKLEVEL - 2)
+                warn_caller(f"{path}, {other}: {message}")
         return replace(data, X=X, feature_names=list(names), categories=table.categories)
 
-    def read_labels(
-        self, path: Path, n_rows: int = 0, dropped: Any = (), stacklevel: int = 4
-    ) -> Dataset:
+    def read_labels(self, path: Path, n_rows: int = 0, dropped: Any = ()) -> Dataset:
         """A file of labels alone. `dropped` and `n_rows` are from the file of the features."""
-        with open_table(path, self._is_placed, of_labels=True, stacklevel=stacklevel) as table:
+        with open_table(path, self._is_placed, of_labels=True) as table:
             keep_columns(table, [name for name in self.drop if name not in dropped], not self.like)
             kept, labels = keep_columns(table, self.drop, strict=False), self.labels
             find = Finder(table.names).find
@@ -142,7 +142,8 @@ class Request:
         parser: Parser
         parser = words.encode if isinstance(labels, str) else partial(parse_label, self._unknown)
         if self.ranks:
-            kept, columns, parser = np.setdiff1d(kept, columns), table.spread(columns), parse_rank
+            kept, columns = np.setdiff1d(kept, columns), table.spread(columns)
+            parser = partial(parse_rank, table.expect_numbers(columns))
         X, feature_names, values = read_columns(table, kept, known, columns, parser)
         # Beside features in another file, the count tells whether an empty line is a row.
         if table.gaps and len(table.gaps) + len(values) == n_rows:
@@ -158,7 +159,7 @@ class Request:
         if not len(columns):
             raise ValueError("no row has a label")
         if self.ranks:
-            Y = make_ranks(held, columns)
+            Y = make_ranks(held, columns, self.unranked == "last")
         else:
             Y = make_labels(held, columns, self._unknown, self.sparse_labels)
         return Dataset(X, Y, list(feature_names), held.get_names(columns), table.categories)

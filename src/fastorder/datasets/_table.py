@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._utils.names import list_names, quote
 from ._text import check_limit
-from ._words import Doubt, Finder, Parser, fold
+from ._words import Doubt, Finder, Parser, fold, parse_number
 
 Columns: TypeAlias = NDArray[np.intp]
 
@@ -77,6 +77,10 @@ class Table:
     def spread(self, columns: Columns) -> Columns:
         """These columns, with each column of vectors replaced by one for each position."""
         return columns
+
+    def expect_numbers(self, columns: Columns) -> Parser:
+        """The parser for text in these columns, which are to hold numbers."""
+        return lambda word: parse_number(word.replace(",", "."))
 
     def find(self, names: Sequence[str], role: str) -> Columns:
         """The positions of the columns with these names; `role` says why they are wanted."""

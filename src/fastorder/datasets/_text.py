@@ -31,7 +31,7 @@ def check_limit(unit: str, count: int, advice: str = "") -> None:
 @contextmanager
 def hold_pipe(path: Path) -> Iterator[None]:
     """Keep what a pipe gives, so that it can be read more than once."""
-    if not path.is_file():
+    if not (path.is_file() or path in _HELD):
         with path.open("rb") as pipe:
             _HELD[path] = pipe.read(LIMITS["bytes"] + 1)
     try:
