@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from commands import fail, invoke, run
 
 import fastorder
-from fastorder._cli import main
 from fastorder._cli._options import parse_labels
 
 # The shade decides the first label and the size the second.
@@ -24,22 +23,6 @@ def _folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("train.csv").write_text(TRAIN, "utf-8")
     Path("new.csv").write_text("id;Shade;size\nA7;red;1,0\nB2;red;9\nC1;green;1\n")
-
-
-def run(line):
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
-    assert (result.exit_code, result.stderr) == (0, "")
-    return result.stdout
-
-
-def fail(line):
-    before = {path: path.read_bytes() for path in Path().iterdir()}
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
-    assert result.exit_code != 0
-    assert result.stdout == ""
-    assert result.stderr.count("\n") == 1
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
-    return result.stderr
 
 
 @pytest.mark.parametrize(
@@ -99,7 +82,7 @@ def test_what_the_model_stores():
 def test_predict_to_a_file_and_warn_of_a_new_value():
     run(FIT)
     Path("odd.csv").write_text("size,shade\n1,red\n1,mauve\n")
-    result = CliRunner().invoke(main, ["predict", "model", "odd.csv", "-o", "out.csv"])
+    result = invoke("predict model odd.csv -o out.csv")
     assert (result.exit_code, result.stdout) == (0, "")
     assert result.stderr.startswith("Warning: odd.csv: line 3, column 'shade': new values")
     assert len(Path("out.csv").read_text("utf-8").splitlines()) == 3
@@ -139,7 +122,7 @@ def test_force_replaces_the_output():
         ("info train.csv", "does not say which columns are labels"),
         ("info absent.csv", "absent.csv"),
         ("info .", "is a directory"),
-        ('info train.csv --labels "a', "cannot split"),
+        ("info train.csv --labels '\"a'", "cannot split"),
         ("fit train.csv --labels 1 -o model --force", "line 3, column 'size'"),
         ("fit train.csv --labels -2 -o ./train.csv --force", "is an input of this command"),
         ("fit train.csv --labels -2 -o nowhere/model", "there is no folder nowhere"),

@@ -2,7 +2,6 @@
 
 import csv
 import errno
-import io
 import os
 import shlex
 import subprocess
@@ -12,37 +11,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from commands import invoke, read_facts, read_table, run
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
 import fastorder
 from fastorder import datasets
-from fastorder._cli import _file_models, main, predict
+from fastorder._cli import _file_models, predict
 
 FIT = "--learner joint-forest --trees 20 -j 1"
 NAMES = ["=big", "dark, red", "odd"]
 IDENTIFIERS = ["007", "1e5", 'say "no", twice', "two\nlines", "=1+1", "", "NA", "007"]
-
-
-def invoke(line):
-    return CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-
-
-def run(line):
-    result = invoke(line)
-    assert (result.exit_code, result.stderr) == (0, "")
-    return result.stdout
-
-
-def read_table(line):
-    return list(csv.reader(io.StringIO(run(line))))
-
-
-def read_facts(line):
-    lines = run(line).splitlines()
-    width = 17 if line.startswith("score") else 14
-    return {text[:width].strip(): text[width:] for text in lines}
 
 
 def write_rows(path, identifiers, seed):
@@ -179,7 +158,10 @@ def test_fit_passes_its_settings_on_and_info_shows_them():
         "nominal": "'x'",
         "bytes": f"{Path('other').stat().st_size:,}",
     }
-    assert read_table("predict other a.csv --xml a.xml --drop id --tags")[1:3] == [["p"], ["q"]]
+    assert read_table("predict other a.csv --drop id --tags")[1:3] == [["p"], ["q"]]
+    result = invoke("predict other a.csv --xml a.xml --tags")
+    assert result.stdout.startswith("tags\np\nq\n")
+    assert "--xml has no effect" in result.stderr
     output = run(f"fit a.csv -o other --force --xml a.xml --drop id {FIT} --noise auto")
     assert f"Estimated noise: {fastorder.load('other').noise_:.3f}" in output
 
@@ -232,6 +214,7 @@ def test_hashed_features():
     Path("hashed.svm").write_text(f"0 5:1\n1 {2**21 - 1}:1\n" * 10)
     run(f"fit hashed.svm -o hashed {FIT}")
     assert run("predict hashed hashed.svm --tags") == "tags\n" + "y0\ny1\n" * 10
+    assert b'"x5"' not in Path("hashed").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The `fastorder` command. Each subcommand is the `command` of the module with its name."""
 
 import warnings
+from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -8,15 +9,8 @@ from typing import Any
 import click
 
 from .. import __version__
+from ._messages import reword, show_warning
 from ._streams import guard_streams
-
-
-def _one_line(message: object) -> str:
-    return " ".join(str(message).split())
-
-
-def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
-    click.echo(f"Warning: {_one_line(message)}", err=True)
 
 
 class _Commands(click.Group):
@@ -37,14 +31,14 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = _show_warning
+                warnings.showwarning = partial(show_warning, ctx)
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click exits quietly when a reader such as `head` has seen enough
         except click.UsageError as error:
-            raise click.UsageError(_one_line(error.format_message())) from error
+            raise click.UsageError(reword(ctx, error.format_message())) from error
         except (ValueError, OSError, ImportError, MemoryError) as error:
-            raise click.ClickException(_one_line(error) or type(error).__name__) from error
+            raise click.ClickException(reword(ctx, error) or type(error).__name__) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,7 +1,8 @@
 """Models that are fitted on a data file, and that predict other files by their column names.
 
 `metadata_["categories"]` holds `Dataset.categories`, and `metadata_["tags"]` the column and the
-separator of the tags, if the labels came from one. Saved models keep both, so their form is fixed.
+separator of the tags, if the labels came from one. `metadata_["unranked"]` is "last" if an empty
+rank means that. Saved models keep all three, so their form is fixed.
 """
 
 import sys
@@ -12,27 +13,35 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._estimators import OrderClassifier, load
+from .._estimators import OrderClassifier, OrderRanker, load
 from .._utils.names import number_names
 from .._utils.threads import cut
 from .._variants import count_rows_that_fit
 from ..datasets import Dataset
-from ..datasets._load import Labels
+from ..datasets._request import Request
+
+FOR_LABELS = "is for a model of labels, but this one predicts ranks"
+
+Model = OrderClassifier | OrderRanker
 
 
-def fit_dataset(
-    model: OrderClassifier, data: Dataset, labels: Labels, tag_separator: str | None
-) -> OrderClassifier:
+def fit_dataset(model: Model, data: Dataset, request: Request) -> Model:
     model.fit(data.X, data.Y)
     model.feature_names_in_ = np.array(data.feature_names, object)
     model.label_names_in_ = np.array(data.label_names, object)
     model.metadata_ = {"categories": data.categories}
-    if isinstance(labels, str):
-        model.metadata_["tags"] = {"column": labels, "separator": tag_separator}
+    if isinstance(request.labels, str) and not request.ranks:
+        model.metadata_["tags"] = {"column": request.labels, "separator": request.tag_separator}
+    if request.unranked == "last":
+        model.metadata_["unranked"] = "last"
     return model
 
 
-def get_categories(model: OrderClassifier) -> dict[str, list[str]]:
+def count_labels(model: Model) -> int:
+    return model.n_outputs_ if isinstance(model, OrderRanker) else len(model.classes_)
+
+
+def get_categories(model: Model) -> dict[str, list[str]]:
     categories = getattr(model, "metadata_", {}).get("categories", {})
     if not isinstance(categories, dict) or not all(
         isinstance(words, list) and all(isinstance(word, str) for word in words)
@@ -56,8 +65,10 @@ class FileModel:
         self.feature_names = list(model.feature_names_in_)
         del model.feature_names_in_
         self.categories = get_categories(model)
+        self.is_ranker = isinstance(model, OrderRanker)
+        self.unranked = getattr(model, "metadata_", {}).get("unranked", "unknown")
         self.has_label_names = hasattr(model, "label_names_in_")
-        numbered = number_names("y", len(model.classes_))
+        numbered = number_names("y", count_labels(model))
         self.label_names = list(getattr(model, "label_names_in_", numbered))
         self.tag_column: str | None = None
         self.tag_separator: str | None = None
@@ -70,10 +81,14 @@ class FileModel:
         X, Y = (np.empty((0, len(names))) for names in (self.feature_names, self.label_names))
         return Dataset(X, Y, self.feature_names, self.label_names, self.categories)
 
-    def predict(self, X: Any, abstain: bool, cost: float | None) -> Iterator[sparse.csr_array]:
-        """The labels, with -1 for an abstention, in blocks of rows."""
-        if abstain or cost is not None:
-            return self._in_blocks(self._model.predict_partial, X, cost=cost)
+    def predict(
+        self, X: Any, abstain: bool, cost: float | None, recall: float | None
+    ) -> Iterator[sparse.csr_array]:
+        """The labels, with -1 for an abstention, or else the ranks, in blocks of rows."""
+        if self.is_ranker:
+            return iter([sparse.csr_array(self._model.predict(X))])
+        if abstain:
+            return self._in_blocks(self._model.predict_partial, X, cost=cost, recall=recall)
         if self._model.rule == "paper":
             return self._in_blocks(self._model.predict, X)
         return iter([self._model.predict(X, sparse_output=True)])

@@ -15,10 +15,16 @@ def _parse_noise(context: click.Context, option: click.Parameter, text: str | No
     if text is None:
         return None
     parts = [part.strip().lower() for part in re.split("[:,]", text)]
-    if len(parts) > 2:
-        raise click.BadParameter(f"{text!r} is not RATE or SPURIOUS:MISSING")
-    share: Any = click.FloatRange(0, 0.5 if len(parts) == 1 else 1, max_open=True)
-    rates = [part if part == "auto" else share.convert(part, option, context) for part in parts]
+    try:
+        rates = [part if part == "auto" else float(part) for part in parts]
+    except ValueError:
+        rates = []
+    most = 0.5 if len(rates) == 1 else 1
+    if len(rates) not in (1, 2) or not all(isinstance(r, str) or 0 <= r < most for r in rates):
+        raise click.BadParameter(
+            f"{text!r} is not auto, a share below 0.5 such as 0.1, or a pair of shares below 1 "
+            "such as 0:0.6 or 0:auto"
+        )
     return rates[0] if len(rates) == 1 else tuple(rates)
 
 

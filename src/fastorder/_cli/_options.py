@@ -148,11 +148,26 @@ table_option = click.option(
     "--out",
     "-o",
     type=FILE,
-    help="Write to this file instead: Parquet for .parquet, JSON Lines for .jsonl, else CSV.",
+    help="Write to this file instead: Parquet for .parquet, JSON Lines for .jsonl, TSV for .tsv, "
+    "else CSV.",
 )
 
 ties_option = click.option(
     "--ties/--no-ties", default=True, show_default=True, help="Whether ranks may be equal."
+)
+
+unranked_option = click.option(
+    "--unranked",
+    type=click.Choice(["unknown", "last"]),
+    default="unknown",
+    show_default=True,
+    help="What an empty rank says of its item: nothing, or that it is behind all ranked items.",
+)
+
+ranks_option = click.option(
+    "--ranks",
+    is_flag=True,
+    help="The label columns hold ranks: smaller is better, and an empty cell is not ranked.",
 )
 
 force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")

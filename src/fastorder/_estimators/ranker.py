@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
 
 from .._decisions import Decision, Fitted, RankSearch
 from .._learners import make_learner
@@ -36,7 +37,8 @@ class OrderRanker(OrderEstimator):
 
     Attributes
     ----------
-    n_features_in_ : int
+    n_features_in_, n_outputs_ : int
+        The numbers of features and of labels.
     feature_names_in_, label_names_in_ : arrays of str
         Present if X, or the ranks, had column names that are all strings.
 
@@ -92,6 +94,12 @@ class OrderRanker(OrderEstimator):
         model = learner.fit_ranks(X, levels, weights)
         self._adopt(Fitted("preorder", np.full(n_labels, -1, np.int8), model), attributes)
         return self
+
+    @property
+    def n_outputs_(self) -> int:
+        """K, the number of labels."""
+        check_is_fitted(self)
+        return self._fitted.n_labels
 
     def predict(self, X: Any) -> NDArray[np.int64]:
         """Ranks, `(n, K)`, from 1 and without gaps. Tied labels have the same rank."""

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -43,9 +44,11 @@ def atomic_write(path: str | os.PathLike[str], mode: str = "wb") -> Iterator[IO[
             draft.unlink()
 
 
-def write_csv(stream: IO[str], rows: Iterable[Iterable[object]]) -> None:
+def write_csv(stream: IO[str], rows: Iterable[Iterable[object]], separator: str = ",") -> None:
     """Write rows, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    csv.writer(stream, lineterminator="\n").writerows(
+    # Before Python 3.13, a cell with a carriage return is quoted only if lines end in one.
+    lines = SimpleNamespace(write=lambda line: stream.write(line.removesuffix("\r\n") + "\n"))
+    csv.writer(lines, delimiter=separator).writerows(
         [
             f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
             for cell in row
