@@ -20,13 +20,15 @@ from .._solver import Budget, Instances
 from .._solver.budget import Limits
 from .._solver.sharing import plan_turns
 from .._solver.staged import run_stages
-from .._utils.threads import count_threads, cut, run_pieces
+from .._utils.threads import PIECES_PER_WORKER, count_threads, cut, run_pieces
 from .._variants import MAX_PAIR_LABELS, count_pairs, count_rows_that_fit
 from .search import Search
 
 _PIECE_ROWS = 64
 # The solver takes batches of one size, so a core is filled up to the next of these.
 _SIZES = np.array(sorted(factor << power for factor in (3, 4) for power in range(10)))
+# A batch has about this many scores for each thread, so that they stay in the cache.
+_BATCH_SCORES = 2**20
 # A row may get this share of its time limit less than is left of it.
 _UNEVEN_SHARE = 1 / 16
 
@@ -124,9 +126,14 @@ class _Rounds:
             # A batch has one time limit, so its rows must have about as much of theirs left.
             used = np.minimum(spent[rows], limits.each)
             rows = rows[used <= used.min() + _UNEVEN_SHARE * limits.each]
-            rows = rows[: count_rows_that_fit(count_pairs(size) * self.variant.n_states)]
+            rows = rows[: self._count_batch_rows(size)]
             left = max(limits.each - spent[rows].max(), 0)
             spent[rows] += self._search(rows, size, limits._replace(each=left))
+
+    def _count_batch_rows(self, size: int) -> int:
+        n_scores = count_pairs(size) * self.variant.n_states
+        each = max(_BATCH_SCORES // n_scores, PIECES_PER_WORKER)
+        return min(each * self.n_threads, count_rows_that_fit(n_scores))
 
     def _search(self, rows: NDArray[np.int64], size: int, limits: Limits) -> NDArray[np.float64]:
         """Take these rows one round further, and return each one's seconds."""

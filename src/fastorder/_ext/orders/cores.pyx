@@ -16,8 +16,9 @@ from libcpp.algorithm cimport nth_element
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
 from ..common.bits cimport has_bit, pop_label, set_bit, word_t
+from ..common.extremes cimport larger
+from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
 from .frequencies cimport Frequencies, write_states
 from .mixture cimport Mixture, Wishes, is_heavy
 from .roles cimport IS_OVER, IS_TIED, IS_UNDER
@@ -31,6 +32,10 @@ cdef enum:
     # The light labels that a core starts with against one arc, and in all for each heavy label.
     LIGHT_PER_ARC = 16
     LIGHT_PER_HEAVY = 4
+    # A row that waits for its search keeps this many `Wishes`, and else finds them again.
+    MOST_KEPT = 1024
+
+ctypedef const Wishes* WishesPointer
 
 cdef struct Exceptional:
     int32_t label
@@ -40,6 +45,21 @@ cdef struct Exceptional:
 cdef inline bint has_arc(const uint8_t* states, int64_t i, int64_t j, int64_t size) noexcept nogil:
     cdef uint8_t state = states[pair_index(min(i, j), max(i, j), size)]
     return state == TIED or state == (OVER if i < j else UNDER)
+
+
+cdef inline void score_pair(
+    double first, double second, double both, double copies, int64_t n_states, bint is_subset,
+    double* scores,
+) noexcept nogil:
+    cdef double[4] proba = [0, 0, 0, 0]
+    cdef int64_t state
+    write_states(first, second, both, n_states, proba)
+    cdef double best = larger(larger(proba[0], proba[1]), larger(proba[2], proba[3]))
+    for state in range(n_states):
+        if is_subset:
+            scores[state] = copies * log(max(proba[state], probability_floor) / best)
+        else:
+            scores[state] = copies * (proba[state] - best)
 
 
 @cython.final
@@ -57,6 +77,7 @@ cdef class Cores:
     cdef readonly int64_t[::1] sizes
     cdef readonly uint8_t[::1] is_settled, is_optimal, usual
     cdef vector[vector[int32_t]] cores  # positions in the row's tally, by rising label
+    cdef vector[vector[Wishes]] wishes
     cdef vector[vector[Exceptional]] exceptions
 
     def __cinit__(self, Frequencies frequencies, variant, int64_t largest):
@@ -68,6 +89,7 @@ cdef class Cores:
         self.is_optimal = np.zeros(frequencies.n_rows, np.uint8)
         self.usual = np.zeros(frequencies.n_rows, np.uint8)
         self.cores.resize(frequencies.n_rows)
+        self.wishes.resize(frequencies.n_rows)
         self.exceptions.resize(frequencies.n_rows)
 
     def start(self, const int64_t[::1] rows):
@@ -92,7 +114,12 @@ cdef class Cores:
         with nogil:
             for i in range(rows.shape[0]):
                 mixture.load(rows[i])
-                self.score_core(rows[i], mixture, size, &scores[i, 0, 0])
+                mixture.count_pairs(&self.cores[rows[i]])
+                # With a constant number of states, a pair's numbers stay in registers.
+                if self.n_states == 4:
+                    self.score_core(rows[i], mixture, size, 4, &scores[i, 0, 0])
+                else:
+                    self.score_core(rows[i], mixture, size, 3, &scores[i, 0, 0])
 
     def extend(
         self, const int64_t[::1] rows, int64_t size, const uint8_t[:, ::1] states,
@@ -138,6 +165,20 @@ cdef class Cores:
         self.sizes[row] = max(<int64_t> self.cores[row].size() + (mixture.n_zeros > 0), 1)
         return 0
 
+    cdef const Wishes* find_wishes(self, int64_t row, Mixture mixture) except? NULL nogil:
+        """`width` of them for each heavy label in turn."""
+        cdef vector[int32_t] heavy
+        cdef int32_t position
+        if self.wishes[row].size():
+            return self.wishes[row].data()
+        for position in self.cores[row]:
+            if is_heavy(mixture.tally.sums[position]):
+                heavy.push_back(position)
+        mixture.find_wishes(&heavy, self.n_states)
+        if mixture.wishes.size() <= MOST_KEPT:
+            self.wishes[row] = mixture.wishes
+        return mixture.wishes.data()
+
     cdef int anticipate(self, int64_t row, Mixture mixture) except -1 nogil:
         """Add light labels that would be refused if two heavy ones took their best state.
 
@@ -152,9 +193,8 @@ cdef class Cores:
         cdef double[4] proba
         cdef double upper, lower, gain
         cdef word_t against
-        mixture.find_wishes(&heavy, self.n_states)
+        cdef const Wishes* wishes = self.find_wishes(row, mixture)
         mixture.count_pairs(&heavy)
-        cdef const Wishes* wishes = mixture.wishes.data()
         for i in range(size):
             for j in range(size):
                 if i == j:
@@ -183,38 +223,27 @@ cdef class Cores:
                     set_bit(added.data(), self.cores[row][place])
         return self.close_core(row, mixture)
 
-    cdef int score_core(
-        self, int64_t row, Mixture mixture, int64_t size, double* scores
-    ) except -1 nogil:
+    cdef inline void score_core(
+        self, int64_t row, Mixture mixture, int64_t size, int64_t n_states, double* scores
+    ) noexcept nogil:
         cdef const int32_t* core = self.cores[row].data()
-        cdef int64_t n_real = self.cores[row].size(), n_states = self.n_states, i, j, state
-        mixture.count_pairs(&self.cores[row])
+        cdef int64_t n_real = self.cores[row].size(), i, j, state, _
         cdef const double* both = mixture.both.data()
         cdef const double* marginals = mixture.tally.sums.data()
-        cdef double best, copies
+        cdef bint is_subset = self.is_subset
+        cdef double first
         for i in range(size):
-            for j in range(i + 1, size):
-                if j >= self.sizes[row]:
-                    for state in range(n_states):
-                        scores[state] = 0 if state == INCOMPARABLE else -1
-                    scores += n_states
-                    continue
-                if j < n_real:
-                    write_states(marginals[core[i]], marginals[core[j]], both[0], n_states, scores)
-                    both, copies = both + 1, 1
-                else:
-                    write_states(marginals[core[i]], 0, 0, n_states, scores)
-                    copies = mixture.n_zeros
-                best = 0
-                for state in range(n_states):
-                    best = max(best, scores[state])
-                for state in range(n_states):
-                    if self.is_subset:
-                        scores[state] = copies * log(max(scores[state], probability_floor) / best)
-                    else:
-                        scores[state] = copies * (scores[state] - best)
+            first = marginals[core[i]] if i < n_real else 0
+            for j in range(i + 1, n_real):
+                score_pair(first, marginals[core[j]], both[0], 1, n_states, is_subset, scores)
+                both, scores = both + 1, scores + n_states
+            if i < n_real < self.sizes[row]:
+                score_pair(first, 0, 0, mixture.n_zeros, n_states, is_subset, scores)
                 scores += n_states
-        return 0
+            for _ in range(max(i + 1, self.sizes[row]), size):
+                for state in range(n_states):
+                    scores[state] = 0 if state == INCOMPARABLE else -1
+                scores += n_states
 
     cdef void read_core(
         self, int64_t row, Mixture mixture, int64_t size, const uint8_t* states, uint8_t* roles
@@ -249,15 +278,19 @@ cdef class Cores:
         """
         cdef const int32_t* core = self.cores[row].data()
         cdef int64_t n_real = self.cores[row].size(), width = mixture.width, i, j, word
-        mixture.find_wishes(&self.cores[row], self.n_states)
-        cdef const Wishes* wishes = mixture.wishes.data()
-        cdef vector[word_t] under = vector[word_t](width)
+        cdef const Wishes* wishes = self.find_wishes(row, mixture)
+        cdef vector[WishesPointer] own = vector[WishesPointer](n_real)  # NULL for a light label
+        cdef vector[word_t] inside = vector[word_t](width), under = vector[word_t](width)
         cdef vector[int64_t] above
         cdef word_t allowed, taken
         cdef bint has_conflict = False
         refused.assign(width, 0)
         for i in range(n_real):
-            if not is_heavy(mixture.tally.sums[core[i]]):
+            set_bit(inside.data(), core[i])
+            if is_heavy(mixture.tally.sums[core[i]]):
+                own[i], wishes = wishes, wishes + width
+        for i in range(n_real):
+            if own[i] == NULL:
                 continue
             above.clear()
             for j in range(n_real):
@@ -265,10 +298,10 @@ cdef class Cores:
                     above.push_back(j)
             taken = 0
             for word in range(width):
-                allowed = wishes[i * width + word].wanted
+                allowed = own[i][word].wanted & ~inside[word]
                 for j in above:
-                    allowed &= 0 if self.height_two else wishes[j * width + word].borne
-                refused[0][word] |= wishes[i * width + word].needed & ~allowed
+                    allowed &= 0 if self.height_two or own[j] == NULL else own[j][word].borne
+                refused[0][word] |= own[i][word].needed & ~inside[word] & ~allowed
                 has_conflict |= refused[0][word] != 0
                 under[word] |= allowed
                 taken |= allowed
@@ -306,6 +339,8 @@ cdef class Cores:
     cdef int settle(self, int64_t row, Mixture mixture, const uint8_t* roles) except -1 nogil:
         cdef int64_t i
         self.usual[row], self.is_settled[row] = roles[mixture.tally.size], True
+        self.wishes[row].clear()
+        self.wishes[row].shrink_to_fit()
         self.exceptions[row].clear()
         for i in range(mixture.tally.size):
             if roles[i] != self.usual[row]:

@@ -5,6 +5,8 @@ import numpy as np
 
 cimport cython
 from libc.math cimport signbit
+from libcpp.algorithm cimport sort
+from libcpp.utility cimport pair
 
 from ..common.machine cimport prefetch
 from ..common.pairs cimport pair_index
@@ -46,6 +48,17 @@ cdef void add_pairs(
                 near.joint += near.size - i - 1
 
 
+cdef int sort_tally(Tally* tally, vector[pair[int32_t, double]]* entries) except -1 nogil:
+    cdef int64_t i
+    entries.resize(tally.size)
+    for i in range(tally.size):
+        entries[0][i] = pair[int32_t, double](tally.keys[i], tally.sums[i])
+    sort(entries.begin(), entries.end())
+    for i in range(tally.size):
+        tally.keys[i], tally.sums[i] = entries[0][i].first, entries[0][i].second
+    return 0
+
+
 @cython.final
 cdef class Frequencies:
     """Trusts the arrays of a `Neighbours`, whose docstring describes them."""
@@ -68,7 +81,7 @@ cdef class Frequencies:
                 add_labels(&neighbours, &marginals[row, 0])
 
     def write_pairs(self, double[:, :, ::1] proba):
-        cdef int64_t n_labels = self.n_labels, n_states = proba.shape[2], row, i, j, pair
+        cdef int64_t n_labels = self.n_labels, n_states = proba.shape[2], row, i, j, at
         cdef double* out
         cdef vector[Neighbour] neighbours
         cdef vector[double] marginals, both
@@ -79,18 +92,18 @@ cdef class Frequencies:
                 self.list_neighbours(row, &neighbours)
                 add_labels(&neighbours, marginals.data())
                 add_pairs(&neighbours, n_labels, both.data())
-                pair, out = 0, &proba[row, 0, 0]
+                at, out = 0, &proba[row, 0, 0]
                 for i in range(n_labels):
                     for j in range(i + 1, n_labels):
                         write_states(
-                            marginals[i], marginals[j], both[pair], n_states, out + pair * n_states
+                            marginals[i], marginals[j], both[at], n_states, out + at * n_states
                         )
-                        pair += 1
+                        at += 1
 
     def list_marginals(self):
         """The marginals of the labels that occur, and each row's chance of no label.
 
-        The marginals come as values, labels that may be out of order, and each row's count.
+        The marginals come as values, rising labels, and each row's count.
         """
         cdef int64_t row, slot, member, i, count, at = 0, most = 0
         for row in range(self.n_rows):
@@ -104,11 +117,13 @@ cdef class Frequencies:
         cdef int64_t[::1] counts = np.empty(self.n_rows, np.int64)
         cdef vector[Neighbour] neighbours
         cdef vector[double] table
+        cdef vector[pair[int32_t, double]] entries
         cdef Tally tally
         with nogil:
             for row in range(self.n_rows):
                 self.list_neighbours(row, &neighbours)
-                self.tally_labels(&neighbours, &tally, &table)
+                if not self.tally_labels(&neighbours, &tally, &table):
+                    sort_tally(&tally, &entries)
                 counts[row], empty[row] = tally.size, sum_empty(&neighbours)
                 for i in range(tally.size):
                     values[at + i], labels[at + i] = min(tally.sums[i], 1.0), tally.keys[i]
@@ -138,7 +153,7 @@ cdef class Frequencies:
     cdef int tally_labels(
         self, const vector[Neighbour]* neighbours, Tally* tally, vector[double]* table
     ) except -1 nogil:
-        """Sum the marginals. Say if that went through the `table`, and not the tally's hashing."""
+        """Sum the marginals. Say if that went through the `table`, which sorts the labels."""
         cdef int64_t n, i, count = 0, size = 0
         cdef double chance
         cdef Neighbour near

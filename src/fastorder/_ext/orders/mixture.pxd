@@ -6,7 +6,7 @@ from ..common.bits cimport word_t
 from ..common.tally cimport Tally
 from .frequencies cimport Frequencies, Neighbour
 
-# For a core label and 64 positions: the outsiders whose best state is under it. The other two sets
+# For a heavy label and 64 positions: the light labels whose best state is under it. The other sets
 # leave out, and take in, those for which that and "incomparable" differ by rounding alone.
 cdef struct Wishes:
     word_t wanted
@@ -30,13 +30,13 @@ cdef class Mixture:
     cdef vector[int32_t] places, found, indices, doubtful
     cdef vector[vector[pair[int32_t, int32_t]]] holders
     cdef vector[double] table, both
-    cdef vector[word_t] outsiders
+    cdef vector[word_t] light
     cdef vector[Wishes] wishes
 
     cdef int load(self, int64_t row) except -1 nogil
     cdef int sort_by_label(self, vector[int32_t]* core) except -1 nogil
     cdef int count_pairs(self, const vector[int32_t]* core) except -1 nogil
-    cdef int find_wishes(self, const vector[int32_t]* core, int64_t n_states) except -1 nogil
+    cdef int find_wishes(self, const vector[int32_t]* heavy, int64_t n_states) except -1 nogil
     cdef int count_with(self, int64_t place) except -1 nogil
     cdef void compare(self, int64_t heavy, int64_t n_states, Wishes* wishes) noexcept nogil
     cdef int place(self, const vector[int32_t]* core) except -1 nogil

@@ -99,19 +99,19 @@ cdef class Mixture:
                         both[offset + found[j]] += near.weight * near.joint[own + self.indices[j]]
         return 0
 
-    cdef int find_wishes(self, const vector[int32_t]* core, int64_t n_states) except -1 nogil:
-        """Give each core label `width` of the `wishes`. Nothing wants to be under a light one."""
-        cdef int64_t size = core.size(), n, i, word, count
+    cdef int find_wishes(self, const vector[int32_t]* heavy, int64_t n_states) except -1 nogil:
+        """Give each of the row's heavy labels `width` of the `wishes`."""
+        cdef int64_t size = heavy.size(), n, i, word, count
         cdef const double* marginals = self.tally.sums.data()
         cdef vector[pair[double, int64_t]] turns
         cdef pair[double, int64_t] turn
         cdef word_t every
-        self.place(core)
-        self.outsiders.assign(self.width, 0)
+        self.place(heavy)
+        self.light.assign(self.width, 0)
         self.doubtful.resize(self.tally.size)
         count = 0
         for i in range(self.tally.size):
-            self.outsiders[i >> 6] |= <word_t> (self.places[i] < 0) << (i & 63)
+            self.light[i >> 6] |= <word_t> (self.places[i] < 0) << (i & 63)
             self.doubtful[count] = i
             count += self.places[i] < 0
         self.doubtful.resize(count)
@@ -120,17 +120,16 @@ cdef class Mixture:
         self.holders.resize(max(<int64_t> self.holders.size(), size))
         for i in range(size):
             self.holders[i].clear()
-            if is_heavy(marginals[core[0][i]]):
-                turn.first, turn.second = least_doubtful(marginals[core[0][i]], n_states), i
-                turns.push_back(turn)
-            for word in range(self.width if marginals[core[0][i]] > 0.5 else 0):
-                every = self.outsiders[word]
+            turn.first, turn.second = least_doubtful(marginals[heavy[0][i]], n_states), i
+            turns.push_back(turn)
+            for word in range(self.width if marginals[heavy[0][i]] > 0.5 else 0):
+                every = self.light[word]
                 self.wishes[i * self.width + word] = Wishes(every, every, every)
-        for n in range(<int64_t> self.neighbours.size() if turns.size() else 0):
+        for n in range(<int64_t> self.neighbours.size() if size else 0):
             for i in range(self.find_core(n)):
                 self.holders[self.found[i]].push_back(pair[int32_t, int32_t](n, self.indices[i]))
 
-        # In this order, each heavy label leaves the next one fewer outsiders to look at.
+        # In this order, each heavy label leaves the next one fewer light labels to look at.
         sort(turns.begin(), turns.end())
         for turn in turns:
             count = 0
@@ -141,11 +140,11 @@ cdef class Mixture:
             if count == 0:
                 break
             self.count_with(turn.second)
-            self.compare(core[0][turn.second], n_states, &self.wishes[turn.second * self.width])
+            self.compare(heavy[0][turn.second], n_states, &self.wishes[turn.second * self.width])
         return 0
 
     cdef int count_with(self, int64_t place) except -1 nogil:
-        """Leave a core label's joint frequency with each other label in `both`."""
+        """Leave a heavy label's joint frequency with each other label in `both`."""
         cdef pair[int32_t, int32_t] holder  # a neighbour, and the label's index among its own
         cdef Neighbour near
         cdef const int32_t* seen

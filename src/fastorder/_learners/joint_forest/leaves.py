@@ -8,29 +8,35 @@ from numpy.typing import NDArray
 
 from ..._ext.orders.frequencies import Frequencies
 from ..._ext.orders.summaries import summarise_leaves
-from ..._ext.trees.joint_forest.members import LARGE_LEAF, count_members, weigh_members
+from ..._ext.trees.joint_forest.members import count_members, weigh_members
 from ..._utils.threads import run_pieces
 from .neighbours import Neighbours, Summaries
 
+# A leaf with fewer members is quick to read as it is.
+_LARGE_LEAF = 16
 # A piece of work is leaves with about this many members.
 _PIECE_MEMBERS = 2**16
 
 
 class Leaves(NamedTuple):
-    """A forest's leaves: `table` has a row for each. A summary's number stands in `stand_ins`."""
+    """A forest's leaves: `table` has a row for each.
+
+    `sole_members` has a leaf's only training row, or its summary, or else -1.
+    """
 
     table: Neighbours
-    stand_ins: NDArray[np.int32]
+    sole_members: NDArray[np.int32]
 
     @classmethod
     def of(cls, table: Neighbours) -> "Leaves":
-        return cls(table, np.zeros(len(table), np.int32))
+        firsts = table.members[table.starts[:-1]]
+        return cls(table, np.where(np.diff(table.starts) == 1, firsts, np.int32(-1)))
 
     def summarise(self, with_pairs: bool, n_threads: int) -> "Leaves":
         """The same leaves, with a summary for each one where that is quicker to read."""
         table = self.table
         sizes = np.diff(table.starts)
-        large = np.flatnonzero(sizes >= LARGE_LEAF).astype(np.int64)
+        large = np.flatnonzero(sizes >= _LARGE_LEAF).astype(np.int64)
         pieces = np.array_split(large, min(len(large), sizes[large].sum() // _PIECE_MEMBERS) + 1)
         parts: list[Any] = [None] * len(pieces)
 
@@ -43,8 +49,8 @@ class Leaves(NamedTuple):
         )
         if not len(leaves):
             return self
-        stand_ins = np.zeros_like(self.stand_ins)
-        stand_ins[leaves] = len(table.label_starts) - 1 + np.arange(len(leaves))
+        sole_members = self.sole_members.copy()
+        sole_members[leaves] = len(table.label_starts) - 1 + np.arange(len(leaves))
         joint_starts = np.append(0, np.cumsum(counts * (counts - 1) // 2))
         table = replace(
             table,
@@ -52,16 +58,16 @@ class Leaves(NamedTuple):
             labels=np.append(table.labels, labels),
             summaries=Summaries(chances, empty, joint_starts, joint),
         )
-        return Leaves(table, stand_ins)
+        return Leaves(table, sole_members)
 
     def count_members(self, reached: NDArray[np.int32]) -> NDArray[np.int64]:
         """How many members each row has in the leaves that it `reached`, counting repeats."""
-        return count_members(reached, self.table.starts, self.stand_ins)
+        return count_members(reached, self.table.starts, self.sole_members)
 
     def weigh(self, reached: NDArray[np.int32], counts: NDArray[np.int64]) -> Neighbours:
         """The neighbours of those rows. A negative leaf is left out."""
         table = self.table
-        arrays = table.starts, self.stand_ins, table.members, table.weights
+        arrays = table.starts, self.sole_members, table.members, table.weights
         starts, members, weights = weigh_members(
             reached, counts, *arrays, len(table.label_starts) - 1
         )

@@ -154,9 +154,7 @@ class JointForest(Model):
         self.visit(X, n_threads, work, reading="labels")
         in_order = (parts[start] for start in sorted(parts))
         values, labels, counts, empty = map(np.concatenate, zip(*in_order, strict=True))
-        marginals = make_rows(values, labels, counts, self.n_labels)
-        marginals.sort_indices()
-        return marginals, empty
+        return make_rows(values, labels, counts, self.n_labels), empty
 
     def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
         require(self.frequencies is None, "a forest with unknown cells gives marginals only")

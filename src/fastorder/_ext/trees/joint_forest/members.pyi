@@ -1,16 +1,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-LARGE_LEAF: int
-
 def count_members(
-    leaves: NDArray[np.int32], member_starts: NDArray[np.int64], stand_ins: NDArray[np.int32]
+    leaves: NDArray[np.int32], member_starts: NDArray[np.int64], sole_members: NDArray[np.int32]
 ) -> NDArray[np.int64]: ...
 def weigh_members(
     leaves: NDArray[np.int32],
     counts: NDArray[np.int64],
     member_starts: NDArray[np.int64],
-    stand_ins: NDArray[np.int32],
+    sole_members: NDArray[np.int32],
     members: NDArray[np.int32],
     shares: NDArray[np.float64],
     n_members: int,

@@ -1,8 +1,8 @@
 # distutils: language = c++
 """From the leaves that a row reaches in the joint forest to its weighted members.
 
-A negative leaf is left out. A leaf that has a number above 0 in `stand_ins` has that member alone,
-and only a large leaf may have one.
+A negative leaf is left out. `sole_members` has a leaf's only member, or -1 if it has several.
+Most leaves have one, and that table spares them three reads from far memory.
 """
 
 import numpy as np
@@ -12,21 +12,10 @@ from libc.stdint cimport int32_t, int64_t
 from ...common.machine cimport prefetch
 from ...common.tally cimport Tally, add, restart
 
-cdef enum:
-    LARGE = 16
-
-LARGE_LEAF = LARGE
-
-
-cdef inline int32_t find_stand_in(
-    int32_t leaf, const int64_t* member_starts, const int32_t* stand_ins
-) noexcept nogil:
-    # Looking at the size first spares a small leaf a read from far memory.
-    return stand_ins[leaf] if member_starts[leaf + 1] - member_starts[leaf] >= LARGE else 0
-
 
 def count_members(
-    const int32_t[:, ::1] leaves, const int64_t[::1] member_starts, const int32_t[::1] stand_ins
+    const int32_t[:, ::1] leaves, const int64_t[::1] member_starts,
+    const int32_t[::1] sole_members,
 ):
     """The members of each row's leaves, counting repeats."""
     cdef int64_t[::1] counts = np.zeros(leaves.shape[0], np.int64)
@@ -36,10 +25,11 @@ def count_members(
         for row in range(leaves.shape[0]):
             count = 0
             for tree in range(leaves.shape[1]):
+                prefetch(&sole_members[0], leaves[min(row + 1, leaves.shape[0] - 1), tree])
                 leaf = leaves[row, tree]
                 if leaf < 0:
                     continue
-                if find_stand_in(leaf, &member_starts[0], &stand_ins[0]):
+                if sole_members[leaf] >= 0:
                     count += 1
                 else:
                     count += member_starts[leaf + 1] - member_starts[leaf]
@@ -51,7 +41,7 @@ def weigh_members(
     const int32_t[:, ::1] leaves,
     const int64_t[::1] counts,
     const int64_t[::1] member_starts,
-    const int32_t[::1] stand_ins,
+    const int32_t[::1] sole_members,
     const int32_t[::1] members,
     const double[::1] shares,
     int64_t n_members,
@@ -62,7 +52,7 @@ def weigh_members(
     """
     cdef int64_t row, tree, slot, start, n_used, n_rows = leaves.shape[0]
     cdef int64_t most = np.minimum(counts, n_members).sum()
-    cdef int32_t leaf, stand_in
+    cdef int32_t leaf
     cdef Tally tally
     cdef int64_t[::1] starts = np.zeros(n_rows + 1, np.int64)
     cdef int32_t[::1] reached = np.empty(most, np.int32)
@@ -73,17 +63,17 @@ def weigh_members(
             n_used = 0
             for tree in range(leaves.shape[1]):
                 # Leaves lie far apart in memory, so those of the next rows are fetched early.
-                prefetch(&member_starts[0], leaves[min(row + 2, n_rows - 1), tree])
-                slot = member_starts[max(leaves[min(row + 1, n_rows - 1), tree], 0)]
-                prefetch(&members[0], slot)
-                prefetch(&shares[0], slot)
+                prefetch(&sole_members[0], leaves[min(row + 2, n_rows - 1), tree])
+                leaf = leaves[min(row + 1, n_rows - 1), tree]
+                if leaf >= 0 and sole_members[leaf] < 0:
+                    prefetch(&members[0], member_starts[leaf])
+                    prefetch(&shares[0], member_starts[leaf])
                 leaf = leaves[row, tree]
                 if leaf < 0:
                     continue
                 n_used += 1
-                stand_in = find_stand_in(leaf, &member_starts[0], &stand_ins[0])
-                if stand_in:
-                    add(&tally, stand_in, 1)
+                if sole_members[leaf] >= 0:
+                    add(&tally, sole_members[leaf], 1)
                     continue
                 for slot in range(member_starts[leaf], member_starts[leaf + 1]):
                     add(&tally, members[slot], shares[slot])
