@@ -1,6 +1,7 @@
 """The backend against the real preorder4mlc."""
 
 import logging
+import math
 import os
 import pickle
 import runpy
@@ -11,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import combinations, permutations, product
 from multiprocessing import get_context
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -20,8 +22,7 @@ from joblib.parallel import LokyBackend, get_active_backend
 import fastorder
 from fastorder import compat
 from fastorder._variants import VARIANTS
-from fastorder.compat import _search, _settings
-from fastorder.compat._layout import to_square
+from fastorder.compat import _search
 from fastorder.compat._reference import run_original, time_original
 
 pytest.importorskip("preorder4mlc")
@@ -43,12 +44,13 @@ PREFERENCE = {"preorder": PreferenceOrder.PRE_ORDER, "partial": PreferenceOrder.
 # The original's solvers read these variables and fail on this value; our search ignores it. So in
 # any process that inherits TRAP, a call of the original solver raises.
 TRAP = {"PREORDER_SOLVER": "highs", "HIGHS_NODE_LIMIT": "original solver called"}
+SETTINGS = "PREORDER_SOLVER", "PREORDER_SEARCH_N_JOBS", "GLPK_TIME_LIMIT", "HIGHS_TIME_LIMIT"
 TOY = DatasetConfig("toy", "toy_features.npy", 3)
 
 
 @pytest.fixture(autouse=True)
 def _clean_slate(monkeypatch):
-    for name in _settings.read_settings():
+    for name in SETTINGS:
         monkeypatch.delenv(name, raising=False)
     yield
     compat.uninstall()
@@ -66,6 +68,15 @@ def trap_springs():
 
 def random_proba(n, n_labels, seed=0):
     return np.random.default_rng(seed).dirichlet([0.6] * 4, (n, n_labels * (n_labels - 1) // 2))
+
+
+def to_square(proba, n_states):
+    """Our `(n, pairs, 4)` in the original's layout, `(K, K, n, states)`."""
+    n_labels = math.ceil(math.sqrt(2 * proba.shape[1]))
+    square = np.zeros((n_labels, n_labels, len(proba), 4))
+    square[np.triu_indices(n_labels, 1)] = proba.swapaxes(0, 1)
+    square[..., n_states - 1] = square[..., n_states - 1 :].sum(axis=-1)
+    return square[..., :n_states]
 
 
 def search_ours(square, variant):
@@ -231,7 +242,7 @@ class TestSettings:
             return fastorder.solve_scores(scores, **options)
 
         monkeypatch.setattr(_search, "solve_scores", spy)
-        with _settings.environment(variables):
+        with mock.patch.dict(os.environ, variables):
             search_ours(to_square(random_proba(1, 3), 4), VARIANTS["PR-H"])
         assert calls == [{"height": None, "time_limit": time_limit, "n_jobs": n_jobs}]
 
@@ -413,11 +424,13 @@ class TestWorkers:
         with parallel_config("loky", initializer=os.getpid):
             yield
 
-    def test_orchestrator(self, orchestrator, tmp_path):
+    def test_orchestrator(self, orchestrator, tmp_path, monkeypatch):
         with compat.backend():
             orchestrator.train(TOY)
         ours = ExperimentResults.load_results(tmp_path, "toy", 0.0)
-        with parallel_config("sequential"), _settings.environment(dict.fromkeys(TRAP)):
+        for name in TRAP:
+            monkeypatch.delenv(name)
+        with parallel_config("sequential"):
             theirs = orchestrator.process_training_data(0, 0.0, "toy", AlgorithmType.BOPOS)
         saved = (tmp_path / "dataset_toy_noisy_0.0.pkl").read_bytes()
         assert b"fastorder" not in saved
@@ -453,7 +466,7 @@ class TestWorkers:
         with compat.backend():
             for result in run_tasks():
                 assert_same(result, theirs)
-            with _settings.environment({"HIGHS_TIME_LIMIT": "set after the workers started"}):
+            with mock.patch.dict(os.environ, HIGHS_TIME_LIMIT="set after the workers started"):
                 assert all("HIGHS_TIME_LIMIT must be" in result for result in run_tasks())
         assert all("original solver called" in result for result in run_tasks())
 

@@ -28,7 +28,7 @@ from fastorder import __version__
 
 SETTINGS = (
     "methods noise folds repeats learner rule seed paper time_limit fixed_test learner_params "
-    "one_model learner_revision estimators per calibrations"
+    "one_model learner_revision estimators per recall calibrations"
 )
 
 
@@ -62,6 +62,7 @@ def test_full_disk_then_resume(file, finished, tmp_path, monkeypatch):
         ("--noise 1.5", "noise is a probability"),
         ("--noise nan", "noise is a probability"),
         ("--noise 0;0.1", "not a valid float"),
+        ("--noise 0:auto", "the methods named corrected estimate it"),
         ("--methods PR", "'PR' is not one of"),
         ("--methods CC --learner joint-forest", "cannot use joint-forest"),
         ("--folds 1", "folds must be an integer from 2"),

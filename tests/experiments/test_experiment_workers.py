@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack, suppress
 from itertools import filterfalse
 
+import numpy as np
 import psutil
 import pytest
 from experimenting import (
@@ -23,9 +24,9 @@ from experimenting import (
     stored,
     wait_until,
 )
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
-from fastorder._utils.progress import progress
 from fastorder.experiments import evaluate
 
 
@@ -108,20 +109,14 @@ def test_the_bar_shows_the_steps_of_a_running_task(tmp_path, monkeypatch, where)
 
     class Screen(io.StringIO):
         def write(self, text):
-            if re.search("data, noise 0, estimator0: Waiting.* [12]/7 ", text):
+            if re.search(r"data, noise 0, labels: Fitting.* [1-9]\d?/60 ", text):
                 seen.touch()
             return super().write(text)
 
-    class Waiter(KNeighborsClassifier):
-        def fit(self, X, Y):
-            with progress("Waiting", 7, "step", verbose=0) as advance:
-                advance(1)
-                for _ in range(600):
-                    if seen.exists():
-                        return super().fit(X, Y)
-                    advance(0)
-                    time.sleep(0.1)
-            raise TimeoutError("the step was never shown")
+    class Waiter(GaussianNB):
+        def fit(self, X, y):
+            time.sleep(0 if seen.exists() else 0.3)
+            return super().fit(X, y)
 
     with ExitStack() as stack:
         options = {"n_jobs": 1 + (where == "processes"), "noise": 0, "folds": 2, "repeats": 1}
@@ -131,7 +126,8 @@ def test_the_bar_shows_the_steps_of_a_running_task(tmp_path, monkeypatch, where)
             client = distributed.Client(processes=False, n_workers=1, **local)
             options["scheduler"] = stack.enter_context(client)
         monkeypatch.setattr(sys, "stderr", Screen())
-        evaluate((X, Y), methods=[], estimators={"a": Waiter()}, verbose=True, **options)
+        evaluate((X, np.tile(Y, 20)), methods=["BR"], learner=Waiter(), verbose=True, **options)
+    assert seen.exists()
     assert "2/2" in sys.stderr.getvalue()
 
 
@@ -152,19 +148,17 @@ def test_every_family_reports_its_steps(learner, monkeypatch):
 def test_cluster_that_loses_a_worker(file, finished, tmp_path):
     distributed = pytest.importorskip("distributed")
     killed = []
+    # With one worker, no copy of the data survives the kill. Dask then starts another.
     with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
 
-        def kill_the_holder_of_the_data():
+        def kill_the_worker():
             wait_until(lambda: stored(tmp_path))
-            tasks = list(cluster.scheduler.tasks.values())
-            (data,) = (task for task in tasks if task.dependents)
-            name = next(iter(data.who_has)).name
-            os.kill(cluster.workers[name].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            os.kill(cluster.workers[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             killed.append(len(stored(tmp_path)))
 
-        killer = threading.Thread(target=kill_the_holder_of_the_data, daemon=True)
+        killer = threading.Thread(target=kill_the_worker, daemon=True)
         killer.start()
         address = cluster.scheduler_address
         result = command(file, "--out", tmp_path, *OPTIONS.split(), "--scheduler", address)

@@ -1,7 +1,5 @@
 """Fitting on a real Dask cluster of two worker processes."""
 
-import os
-
 import joblib
 import numpy as np
 import pytest
@@ -42,11 +40,10 @@ def test_both_workers_fit_and_each_gets_x_once(client, form):
         def fit(self, X, y):
             # Holding on to each X keeps a second copy from taking the first one's id.
             vars(distributed.get_worker()).setdefault("seen", []).append(X)
-            self.seen_ = os.getpid(), id(X)
             return super().fit(X, y)
 
     X, Y, _ = make_problem(12, n=3000)
     with joblib.parallel_config(backend="dask"):
-        model = small(Witness(), n_jobs=-1).fit(form(X), Y)
-    copies = {fitted.seen_ for fitted, _ in model._fitted.model.pairs.members}
-    assert sorted(pid for pid, _ in copies) == sorted(client.run(os.getpid).values())
+        small(Witness(), n_jobs=-1).fit(form(X), Y)
+    copies = client.run(lambda dask_worker: len(set(map(id, vars(dask_worker).pop("seen")))))
+    assert list(copies.values()) == [1, 1]

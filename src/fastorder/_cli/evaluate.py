@@ -36,6 +36,16 @@ class _List(click.ParamType):
         return tuple(self.item.convert(part.strip(), param, ctx) for part in parts)
 
 
+class _Rate(click.types.FloatParamType):
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if value.lower() == "auto":  # which --noise takes in `fastorder fit`
+            self.fail(
+                "this is the noise that the experiment adds, so it takes numbers; the methods "
+                "named corrected estimate it"
+            )
+        return super().convert(value, param, ctx)
+
+
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=FILE)
 @click.option(
@@ -78,7 +88,7 @@ class _List(click.ParamType):
 )
 @click.option(
     "--noise",
-    type=_List(_List(click.FLOAT, ":")),
+    type=_List(_List(_Rate(), ":")),
     callback=lambda ctx, option, levels: [r[0] if len(r) == 1 else r for r in levels],
     default=",".join(map(str, Settings.noise)),
     show_default=True,
