@@ -140,6 +140,27 @@ def test_identifiers_keep_their_digits(write):
         load_column(write(n=[[1], [2]]), "n")
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_damaged_bytes_give_data_or_a_value_error(write):
+    path, rng, n_refused = write(**FRUIT), np.random.default_rng(0), 0
+    sound = np.frombuffer(path.read_bytes(), np.uint8)
+    for place in rng.integers(len(sound), size=150):
+        damaged = sound.copy()
+        damaged[place] = rng.choice(sound)
+        path.write_bytes(damaged.tobytes())
+        try:
+            data = load(path, "tags", drop="id")
+            assert len(data.X) == len(data.Y) <= 3
+        except ValueError:
+            n_refused += 1
+    assert n_refused > 10
+
+
+def test_a_column_of_lists_is_named_alone(write):
+    with refused("name it alone as `labels`"):
+        load(write(f=[1, 2, 3], t=Y), -1)
+
+
 class TestParquet:
     @pytest.mark.parametrize("index", [[5, 3, 9], pd.Index(list("uvw"), name="key")])
     def test_a_data_frame(self, tmp_path, index):
@@ -194,6 +215,16 @@ class TestParquet:
         with refused("past the limit of 1,000,000 bytes"):
             load(path, -1)
 
+    def test_a_footer_that_contradicts_itself(self, tmp_path):
+        """The schema is made to forbid the nulls that the statistics of a list column count."""
+        table = pa.table({"f": [1, 2], "t": [["a"], ["b", None]]})
+        parquet.write_table(table, path := tmp_path / "a.parquet", store_schema=False)
+        optional, required = (b"%" + kind + b"\x18\x07element" for kind in (b"\x02", b"\x00"))
+        assert path.read_bytes().count(optional) == 1
+        path.write_bytes(path.read_bytes().replace(optional, required))
+        with refused("cannot read the Parquet file"):
+            load(path, "t")
+
     def test_a_file_that_is_cut_short(self, tmp_path):
         parquet.write_table(pa.table(FRUIT), path := tmp_path / "a.parquet")
         path.write_bytes(path.read_bytes()[:-20])
@@ -225,6 +256,7 @@ class TestJsonLines:
             ('{"f": 1, "y"', "line 20001 is not one JSON object"),
             ("[1, 0]", "line 20001 is not one JSON object"),
             ('{"f": "x", "y": 0}', "changed from number to string"),
+            pytest.param('{"f": ' + "[" * 10**5, "line 20001 is not one JSON object", id="deep"),
             ('{"f": -Infinity, "y": 0}', "line 20001 is not one JSON object: JSON has no -Inf"),
             ('{"f": 1, "y": 2}', "row 20001, column 'y': 2 is not a label value"),
         ],

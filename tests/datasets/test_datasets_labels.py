@@ -345,3 +345,10 @@ def test_a_row_of_totals(write):
         load_features(write("a.csv", text + "Total,3.85,,\n"), ["f", "g"])
     assert len(load(write("a.csv", text + "x,3.85,4,a\n"), "t", drop="id").X) == 4
     assert len(load(write("a.csv", "f,t\n0,a\n1,a\n2,b\n3,a\n"), "t").X) == 4
+
+
+@pytest.mark.parametrize("vector", ["[0.5, -1e-05, 2]", "[ 0.5 -1.\n  2. ]"])
+def test_a_vector_as_text_is_no_nominal_value(write, vector):
+    with refused("is a vector as text"):
+        load(write("a.csv", f'v,a\n"{vector}",1\n'), -1)
+    assert load(write("a.csv", 'v,a\n"[0,1.5]",1\n"(1.5,3]",0\n'), -1).X.tolist() == [[1], [0]]

@@ -1,38 +1,30 @@
-"""Parquet and JSON Lines, whose typed columns Arrow reads."""
+"""From the typed columns that Arrow reads, lists among them, to features and labels."""
 
-import io
-import json
-import os
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import compute, parquet, types
-from pyarrow import json as arrow_json
+from pyarrow import compute, types
 
 from .._utils.names import quote
 from ._infer import InferringTable
 from ._table import Columns, Lists, check_names
-from ._text import Lines, check_limit
-from ._words import QUOTED, Parser, Words, find_first
+from ._text import check_limit
+from ._words import Parser, Words, find_first
 
 # Arrow turns columns into rows fastest while both fit the processor's cache.
 _CELLS_IN_CACHE = 2**17
 # It decodes lists faster in batches, which spare it from growing its buffers.
-_CELLS_IN_BATCH = 2**20
-# Cells that may unpack to any size are read in smaller batches, and counted as they come.
-_PACKED_CELLS_IN_BATCH = 2**9
+CELLS_IN_BATCH = 2**20
 
 
 def _is_list(kind: Any) -> bool:
     return types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
 
 
-def _is_number(kind: Any) -> bool:
+def holds_numbers(kind: Any) -> bool:
     tests = types.is_floating, types.is_integer, types.is_boolean, types.is_decimal, types.is_null
     return any(test(kind) for test in tests)
 
@@ -45,8 +37,9 @@ def _as_slice(places: np.ndarray) -> Any:
 
 def _encode(cells: Any) -> tuple[list[str | None], np.ndarray]:
     """The distinct values as text, with None last, and each cell's position among them."""
-    if types.is_nested(cells.type):
-        raise ValueError(f"it holds {cells.type}, not numbers or text; drop it (--drop)")
+    if types.is_nested(cells.type) or isinstance(cells.type, pa.FixedShapeTensorType):
+        advice = "name it alone as `labels` (--labels), or " * _is_list(cells.type)
+        raise ValueError(f"it holds {cells.type}, not numbers or text; {advice}drop it (--drop)")
     if types.is_float16(cells.type) or types.is_null(cells.type):
         cells = cells.cast(pa.float64())
     coded = cells.dictionary_encode().combine_chunks()
@@ -58,10 +51,10 @@ def _encode(cells: Any) -> tuple[list[str | None], np.ndarray]:
 
 
 @contextmanager
-def _blame(what: str) -> Iterator[None]:
+def blame(what: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError, pa.ArrowException) as error:
+    except (ValueError, OSError, KeyError, RecursionError, pa.ArrowException) as error:
         raise ValueError(f"{what}: {error}") from None
 
 
@@ -93,7 +86,7 @@ class ArrowTable(InferringTable):
 
     def spread(self, columns: Columns) -> Columns:
         for column in set(filter(self._holds_lists, columns.tolist())) - self._positions.keys():
-            if not _is_number(self.types[column].value_type):
+            if not holds_numbers(self.types[column].value_type):
                 cause = "it holds lists of text or of lists, which are no features"
                 raise ValueError(f"column {quote(self.names[column])}: {cause}; drop it (--drop)")
         self._fetch([column for column in columns.tolist() if self._holds_lists(column)])
@@ -130,11 +123,11 @@ class ArrowTable(InferringTable):
         # Labels that are stored as numbers need no parser. Codes, tags and identifiers do.
         for column in groups[1].tolist():
             is_text = isinstance(getattr(parsers[column], "__self__", None), Words)
-            if not is_text and (column >= len(self.types) or _is_number(self.types[column])):
+            if not is_text and (column >= len(self.types) or holds_numbers(self.types[column])):
                 del parsers[column]
             elif is_text and self._holds_lists(column):
                 self._fetch([column])
-                with _blame(f"column {quote(self.names[column])}"):
+                with blame(f"column {quote(self.names[column])}"):
                     items = _encode(compute.list_flatten(self._cells[column]))
                 self.lists = Lists(*items, self._count_items(column))
         matrices = [self._read_group(group, parsers, infer) for group in groups]
@@ -145,7 +138,7 @@ class ArrowTable(InferringTable):
         matrix = np.empty((len(self.lines), len(columns)))
         stored = np.flatnonzero(columns < len(self.types))
         # Reading few columns at a time lets Arrow use the same memory again.
-        width = max(_CELLS_IN_BATCH // len(matrix), 8)
+        width = max(CELLS_IN_BATCH // len(matrix), 8)
         for places in (stored[first : first + width] for first in range(0, len(stored), width)):
             self._fetch(some := columns[places].tolist())
             numbers = [pa.chunked_array(self._to_numbers(c, parsers.get(c), infer)) for c in some]
@@ -167,11 +160,11 @@ class ArrowTable(InferringTable):
 
     def _to_numbers(self, column: int, parser: Parser | None, infer: bool) -> list[Any]:
         cells = self._cells.pop(column)
-        if parser is None and _is_number(cells.type):
+        if parser is None and holds_numbers(cells.type):
             return cells.cast(pa.float64(), safe=False).chunks
         if self.lists and _is_list(cells.type):
             return [np.zeros(len(cells))]
-        with _blame(f"column {quote(self.names[column])}"):
+        with blame(f"column {quote(self.names[column])}"):
             words, codes = _encode(cells)
         rows, values = find_first(codes, len(words)), np.full(len(words), np.nan)
         used = [code for code in np.argsort(rows).tolist() if rows[code] < len(codes)]
@@ -185,99 +178,3 @@ class ArrowTable(InferringTable):
             if (word := words[code]) is not None:
                 values[code] = self.parse(rows[code] + 1, column, parser, word.strip())
         return [values[codes]]
-
-
-class ParquetTable(ArrowTable):
-    def __init__(self, stream: Any) -> None:
-        with _blame("this is not a whole Parquet file"):
-            # Arrow would copy all that it reads through a Python stream.
-            path = os.fsencode(stream.name) if isinstance(stream, io.BufferedReader) else None
-            source = pa.OSFile(path) if path else pa.py_buffer(stream.read())
-            metadata = parquet.read_metadata(source)
-            schema = metadata.schema.to_arrow_schema()
-            index = (schema.pandas_metadata or {}).get("index_columns", [])
-            groups = map(metadata.row_group, range(metadata.num_row_groups))
-            leaves = [group.column(leaf) for group in groups for leaf in range(group.num_columns)]
-        super().__init__(schema, metadata.num_rows)
-        self.index = [column for column, name in enumerate(self.names) if name in index]
-        check_limit("bytes", sum(leaf.total_uncompressed_size for leaf in leaves))
-        self._n_values: Counter[str] = Counter()
-        self._packed, self._n_unpacked = set(), 0
-        for leaf in leaves:
-            name = re.sub(r"\.list\.\w+$", "", leaf.path_in_schema)
-            self._n_values[name] += leaf.num_values
-            if "DELTA_BYTE_ARRAY" in leaf.encodings:
-                self._packed.add(name)
-        # The file stores a text that repeats only once, and so must we to stay within the limit.
-        # Arrow cannot do so for the DELTA encodings.
-        texts = {leaf.path_in_schema for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"}
-        texts -= {leaf.path_in_schema for leaf in leaves if "DELTA" in "".join(leaf.encodings)}
-        self._file = parquet.ParquetFile(source, metadata=metadata, read_dictionary=list(texts))
-
-    def read_stored(self, columns: list[int]) -> Any:
-        names, batches = [self.names[column] for column in columns], []
-        check_limit("cells", n_cells := sum(self._n_values[name] for name in names))
-        packed = self._packed.intersection(names)
-        packed |= {self.names[c] for c in columns if types.is_fixed_size_binary(self.types[c])}
-        size = _PACKED_CELLS_IN_BATCH if packed else _CELLS_IN_BATCH
-        step = max(size * len(self.lines) // max(n_cells, 1), 1)
-        with _blame("cannot read the Parquet file"):
-            # Arrow cannot give lists of such texts in a batch that spans two groups of rows.
-            for group in range(self._file.num_row_groups):
-                for batch in self._file.iter_batches(step, [group], names):
-                    self._n_unpacked += sum(batch[name].nbytes for name in packed)
-                    check_limit("bytes", self._n_unpacked)
-                    batches.append(batch)
-            return pa.Table.from_batches(batches).select(names)
-
-
-def _as_text(kind: Any) -> Any:
-    """The type with text in place of timestamps, which Arrow finds in any text that fits."""
-    if types.is_list(kind):
-        return pa.list_(_as_text(kind.value_type))
-    if types.is_struct(kind):
-        return pa.struct([field.with_type(_as_text(field.type)) for field in kind])
-    return pa.string() if types.is_timestamp(kind) else kind
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"JSON has no {constant}; write a number, or null")
-
-
-def _parse_json(block: str, first: int) -> Any:
-    if "NaN" in block:  # Python writes it, but it is no JSON
-        block = re.sub(f"({QUOTED})|NaN", lambda found: found[1] or "null", block)
-    content = block.encode()
-    whole = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
-    try:
-        table = arrow_json.read_json(pa.BufferReader(content), whole)
-    except pa.ArrowException as error:
-        for number, line in enumerate(block.split("\n"), first):
-            with _blame(f"line {number} is not one JSON object"):
-                if line.strip() and not isinstance(json.loads(line, parse_constant=_refuse), dict):
-                    raise ValueError(quote(line)) from None
-        advice = "; give a key one type in all rows, or null" * ("changed from" in str(error))
-        raise ValueError(f"{error} (row 0 is line {first}){advice}") from None
-    schema = pa.schema(_as_text(pa.struct(table.schema)))
-    if schema == table.schema:
-        return table
-    return arrow_json.read_json(pa.BufferReader(content), whole, arrow_json.ParseOptions(schema))
-
-
-class JsonTable(ArrowTable):
-    def __init__(self, source: Lines) -> None:
-        self._blocks, schema, n_rows = [], pa.schema([]), 0
-        # Rows with keys of their own fill rows times keys cells, so a block must be short.
-        while block := source.peek(2**18):
-            self._blocks.append(table := _parse_json(block, source.number + 1))
-            source.skip(block, block.count("\n"))
-            with _blame(f"a column changes its type before line {source.number + 1}"):
-                schema = pa.unify_schemas([schema, table.schema], promote_options="permissive")
-            check_limit("cells", (n_rows := n_rows + len(table)) * len(schema))
-        super().__init__(schema, n_rows)
-
-    def read_stored(self, columns: list[int]) -> Any:
-        names = [self.names[column] for column in columns]
-        parts = [part.drop_columns(set(part.schema.names) - set(names)) for part in self._blocks]
-        with _blame("the rows do not fit together"):
-            return pa.concat_tables(parts, promote_options="permissive").select(names)

@@ -8,9 +8,10 @@ from typing import Any
 
 from .._utils.warn import warn_caller
 from ._arff import ArffTable
-from ._arrow import JsonTable, ParquetTable
 from ._csv import CsvTable
+from ._json_lines import JsonTable
 from ._npz import read_npy, read_npz
+from ._parquet import ParquetTable
 from ._svmlight import is_plain_matrix, looks_like_svmlight, read_svmlight
 from ._table import Table
 from ._text import READ_FORMATS, Lines, open_bytes

@@ -18,6 +18,8 @@ _FORMATTED = re.compile(
     r"[+-]?[0-9]+[.,][0-9]+[^0-9]+|(?![0-9]+ ?(- ?[0-9]+|\+)$)"
     r"[-+(\s$€£¥]*+[0-9][0-9\s.,:/'\u2019_TZ+-]*+[\s%$€£¥)]*"
 )
+# Two numbers in brackets may be an interval, as R's cut writes it.
+_VECTOR = re.compile(r"\[\s*+(?:[-+.0-9e]++(?:[,\s]++|(?=\]))){3,}+\]")
 _WAYS_OUT = "if the column is nominal, start each value with a letter; or drop it (--drop)"
 
 
@@ -31,6 +33,11 @@ def _check_nominal(has_unit: bool, word: str) -> None:
         raise ValueError(
             f"{quote(word)} is not a plain number; write numbers without grouped digits, units or "
             f"currency and percent signs, and dates as numbers; {_WAYS_OUT}"
+        )
+    if _VECTOR.fullmatch(word):
+        raise ValueError(
+            f"{quote(word)} is a vector as text; give each number a column, or save the table as "
+            "Parquet or JSON Lines, which keep vectors; or drop it (--drop)"
         )
     if "\n" in word:
         raise ValueError(f"{quote(word)} spans several lines; mend a stray quote, or --drop text")
