@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,10 @@ def timed(call, *arguments, **options):
     start = time.process_time()
     result = call(*arguments, **options)
     return result, time.process_time() - start
+
+
+def best_of_three(call, *arguments, **options):
+    return min((timed(call, *arguments, **options) for _ in range(3)), key=itemgetter(1))
 
 
 def make_model(**params):
@@ -134,6 +139,37 @@ def test_generated(benchmark, report):
     assert many["peak_megabytes"] < 2000
 
 
+def make_few_distinct_rows(n):
+    """Two 0/1 columns and 14 random labels, so that a leaf holds a quarter of the rows."""
+    random = np.random.default_rng(0)
+    return random.integers(2, size=(n, 2)), random.integers(2, size=(n, 14))
+
+
+def test_fit_with_noise_on_few_distinct_rows(benchmark, report):
+    def fit(n):
+        return timed(make_model(noise=0.1).fit, *make_few_distinct_rows(n))[1]
+
+    sizes = 2000, 8000, 32_000
+    seconds = benchmark.pedantic(lambda: [fit(n) for n in sizes])
+    report("seconds to fit", **{f"{n} rows": own for n, own in zip(sizes, seconds, strict=True)})
+    assert seconds[2] < 8 * seconds[1]
+
+
+def test_predict_after_few_distinct_rows(benchmark, report):
+    X, Y = make_few_distinct_rows(100_000)
+    model = make_model().fit(X, Y)
+    first_seconds = timed(model.predict, X[:1])[1]
+    benchmark.pedantic(model.predict, [X[:1000]], rounds=3)
+    pair_seconds = best_of_three(model.predict_pair_proba, X[:1000])[1]
+    report(
+        "100,000 rows",
+        first_call_seconds=first_seconds,
+        ms_per_row=benchmark.stats["min"],
+        of_which_pair_probabilities=pair_seconds,
+    )
+    assert pair_seconds < first_seconds / 5
+
+
 def run_napkinxc(models, folder, X, X_test, Y, Y_test):
     """Its probabilistic label tree, with the threshold that has the best F1 on a held-out fifth."""
 
@@ -160,14 +196,15 @@ def run_napkinxc(models, folder, X, X_test, Y, Y_test):
     tree, fit_seconds = timed(fit, "whole", X, Y)
     tree.load()
     for threshold in (0.5, tuned):
-        lists, seconds = timed(tree.predict, X_test, threshold=threshold)
+        lists, seconds = best_of_three(tree.predict, X_test, threshold=threshold)
         yield f"napkinXC at {threshold}", score(Y_test, lists), fit_seconds, seconds
 
 
 def run_ours(X, X_test, Y, Y_test):
     model, fit_seconds = timed(make_model().fit, X, Y)
     for rule in ("consistent", "f1"):
-        predicted, seconds = timed(model.set_params(rule=rule).predict, X_test, sparse_output=True)
+        model.set_params(rule=rule)
+        predicted, seconds = best_of_three(model.predict, X_test, sparse_output=True)
         yield f"rule {rule}", f_score(Y_test, predicted), fit_seconds, seconds
 
 
