@@ -4,6 +4,7 @@ from itertools import accumulate, product
 
 import numpy as np
 import pytest
+from learning import small
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special, stats
 
@@ -19,6 +20,15 @@ def decide(marginals, empty):
 
 def list_vectors(n_labels):
     return np.array(list(product([0, 1], repeat=n_labels)))
+
+
+def predict_with_forest(chances):
+    """Each row of `chances` becomes a leaf, as the weights of all label vectors."""
+    n, n_vectors = chances.shape
+    rows, trees = np.arange(n)[:, None], {"n_estimators": 1, "bootstrap": False}
+    Y = np.tile(list_vectors(n_vectors.bit_length() - 1), (n, 1))
+    model = small("joint-forest", estimator_params=trees, rule="f1")
+    return model.fit(rows.repeat(n_vectors, axis=0), Y, chances.ravel()).predict(rows)
 
 
 def assert_best(predicted, chances):
@@ -42,6 +52,7 @@ def test_no_vector_expects_more(n_labels):
     chances *= ((1 - empty) / chances[:, 1:].sum(axis=1))[:, None]
     chances[:, 0] = empty
     predicted = decide(chances @ vectors, empty)
+    assert_best(predict_with_forest(chances[::10]), chances[::10])
     assert_best(predicted, chances)
     assert {0, 1, n_labels} <= set(predicted.sum(axis=1))
 

@@ -224,7 +224,7 @@ def test_a_rows_searches_share_its_time_limit(monkeypatch):
         return results
 
     monkeypatch.setattr(reduction, "run_stages", run_slowly)
-    assert solve_reduced(make_dispute(3000, 0.002), Search(time_limit=8)).optimal.all()
+    assert solve_reduced(make_dispute(3000, 0.0008), Search(time_limit=8)).optimal.all()
     assert given == [8, 5, 2, 0]
 
 

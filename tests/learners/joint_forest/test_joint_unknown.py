@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from learning import make_problem
+from learning import make_problem, small
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -44,6 +44,14 @@ def test_marginals_are_frequencies_among_the_known_cells(problem, method):
     )
     assert is_unknown[:, 3].any()
     assert_allclose(found[is_unknown], np.broadcast_to(overall, found.shape)[is_unknown])
+
+
+def test_an_unknown_cell_is_not_taken_for_a_0():
+    X = np.arange(600)[:, None] % 2
+    Y = np.hstack([X, 1 - X]).astype(float)
+    Y[np.random.default_rng(0).random(Y.shape) < 0.7] = np.nan
+    model = small("joint-forest").fit(X, Y)
+    assert_allclose(model.predict_marginals([[1], [0]]), np.eye(2), atol=0.1)
 
 
 def read(kinds, arrays, X):

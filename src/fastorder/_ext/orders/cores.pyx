@@ -26,12 +26,16 @@ from .roles cimport IS_OVER, IS_TIED, IS_UNDER
 from ..search.screen import PROBABILITY_FLOOR
 
 cdef double probability_floor = PROBABILITY_FLOOR
+# Transitivity often forces an arc that loses less than this.
+cdef double slight_loss = 0.05
 
 cdef enum:
     LEAST_GROWTH = 16
-    # The light labels that a core starts with against one arc, and in all for each heavy label.
-    LIGHT_PER_ARC = 16
-    LIGHT_PER_HEAVY = 4
+    # The light labels that a core starts with: against any arc, against each unit of probability
+    # that the arc gains, and at most for each heavy label. Speed varies little around these.
+    LIGHT_PER_ARC = 8
+    LIGHT_PER_GAIN = 128
+    LIGHT_PER_HEAVY = 8
     # A row that waits for its search keeps this many `Wishes`, and else finds them again.
     MOST_KEPT = 1024
 
@@ -207,9 +211,9 @@ cdef class Cores:
                 )
                 gain = max(proba[OVER], proba[TIED]) - max(proba[UNDER], proba[INCOMPARABLE])
                 # What the arc would cost the labels of marginal 0 may outweigh that already.
-                if gain <= mixture.n_zeros * max(min(2 * lower - 1, 1 - 2 * upper), 0.0):
+                if gain + slight_loss <= mixture.n_zeros * max(min(2 * lower - 1, 1 - 2 * upper), 0.0):
                     continue
-                wanted = LIGHT_PER_ARC
+                wanted = LIGHT_PER_ARC + <int64_t> (LIGHT_PER_GAIN * gain)
                 for word in range(width):
                     against = wishes[j * width + word].needed & ~wishes[i * width + word].borne
                     refused[word] = against & ~added[word]
