@@ -11,6 +11,7 @@ import fastorder
 from fastorder._calibration import fit_held_out
 from fastorder._estimators.inputs import check_features, check_labels
 from fastorder._learners import make_learner
+from fastorder.experiments._running.tuned import predict_tuned
 
 pytestmark = pytest.mark.long
 
@@ -51,6 +52,39 @@ def test_beside_clean_labels(setting, hidden, gap, shared, benchmark, report):
     clean = find_f1(shared, "auto")[0]
     report(f"{hidden} unknown, noise={setting}", F1=f1, clean=clean, missing=rates[1])
     assert f1 >= clean - gap
+
+
+@pytest.mark.parametrize(
+    ("noise", "hidden", "setting"),
+    [
+        (0, 0, "auto"),
+        (0.1, 0, "auto"),
+        (0.3, 0, "auto"),
+        ((0, 0.3), 0, (0, "auto")),
+        ((0, 0.5), 0, (0, "auto")),
+        ((0.1, 0), 0, ("auto", 0)),
+        ((0.1, 0.3), 0, ("auto", "auto")),
+        (0, 0.5, 0),
+    ],
+    ids=str,
+)
+def test_every_kind_of_noise(noise, hidden, setting, shared, benchmark, report):
+    def work(name):
+        X, Y, X_test, truth = split(shared, name, noise, hidden)
+        corrected, _ = fit(X, Y, "joint-forest", noise=setting)
+        predictions = (
+            fit(X, Y, "joint-forest")[0].predict(X_test),
+            predict_tuned(make_learner("joint-forest", None, 0, 1), X, Y, X_test),
+            corrected.predict(X_test),
+            corrected.set_params(rule="f1").predict(X_test),
+        )
+        return [score(truth, labels) for labels in predictions]
+
+    means = benchmark.pedantic(lambda: np.mean([work(name) for name in TEN], axis=0))
+    for metric, column in zip(("F1", "Hamming"), means.T, strict=True):
+        figures = zip(("default", "tuned_BR", "order", "rule"), column, strict=True)
+        report(f"{metric} at noise {noise}, {hidden} unknown", **dict(figures))
+    assert means[3, 0] > means[:3, 0].max()
 
 
 def test_small_data_with_many_empty_rows(shared, benchmark, report):

@@ -30,7 +30,8 @@ def test_an_inconsistent_file_is_refused(name, params, tmp_path):
             fastorder.load(path)
 
     for key, array in arrays.items():
-        if (name, key) != ("lightgbm", "correction/link"):  # its marginals can do without one
+        # Release 0.2 wrote neither importances nor a link for LightGBM.
+        if "importances" not in key and (name, key) != ("lightgbm", "correction/link"):
             assert_refused(header, {other: arrays[other] for other in arrays if other != key})
         if key.startswith("correction/") or key.endswith("coefficients"):
             for wrong in (array[1:], array[None], array * np.nan, np.ones(array.shape, int)):

@@ -7,25 +7,34 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from .._labels import UNKNOWN
+from .chances import Table
 
 # Two numbers need no more cells than this.
 _SAMPLE_CELLS = 2**13
 # Scores further from their median than this many deviations are outliers, and count as that far.
-_MAX_DEVIATIONS = 20
+_MAX_DEVIATIONS = 40
 # The slope, per deviation, of scores that predict nothing.
 _LEAST_SLOPE = 0.01
 _STEPS = 20
 
 
 class Link(NamedTuple):
-    """A score's log-odds are `slope * score + shift`, for all labels alike (Platt, 1999)."""
+    """A score's log-odds are `slope * z + shift`, for all labels alike (Platt, 1999).
 
+    z is `(score - centre) * scale`, or with `bend` 1 the inverse hyperbolic sine of that. The bend
+    suits scores such as a ridge regression's, whose far tails say less than their size suggests.
+    """
+
+    centre: float
+    scale: float
+    bend: float
     slope: float
     shift: float
 
     def apply(self, scores: NDArray[Any]) -> NDArray[np.float64]:
         with np.errstate(over="ignore"):
-            return expit(scores * self.slope + self.shift)
+            z = (scores - self.centre) * self.scale
+            return expit((np.arcsinh(z) if self.bend else z) * self.slope + self.shift)
 
 
 def fit_link(
@@ -34,10 +43,10 @@ def fit_link(
     weights: NDArray[np.float64],
     random: np.random.RandomState,
 ) -> Link:
-    """Logistic regression on one feature. scikit-learn's would take as long as a linear learner."""
+    """The likelier of a straight and a bent link."""
     cells = np.flatnonzero((observed != UNKNOWN) & np.isfinite(scores))
     if not len(cells):
-        return Link(0.0, 0.0)
+        return Link(0.0, 1.0, 0.0, _LEAST_SLOPE, 0.0)
     masses, is_one = weights[cells // scores.shape[1]], observed.take(cells) == 1
     # Each value gets half of the sample, and keeps its mass.
     kept = []
@@ -50,9 +59,17 @@ def fit_link(
 
     low, centre, high = np.quantile(values / 2, [0.05, 0.5, 0.95]) * 2
     with np.errstate(over="ignore"):
-        deviation = max(high / 2 - low / 2 or np.ptp(values / 2) or 1, 1e-100)
-        standard = ((values - centre) / deviation).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
-    features = np.array([standard, np.ones(len(values))])
+        # A quarter of this range is about a standard deviation, and ignores outliers.
+        scale = 1 / max(high / 4 - low / 4 or np.ptp(values / 4) or 1, 1e-100)
+        z = ((values - centre) * scale).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+    fits = [_regress(own, masses, is_one) for own in (z, np.arcsinh(z))]
+    bend = int(fits[1][0] < fits[0][0])
+    return Link(float(centre), float(scale), float(bend), *fits[bend][1:])
+
+
+def _regress(z: Table, masses: Table, is_one: Table) -> tuple[float, float, float]:
+    """The loss, slope and shift of a logistic regression. scikit-learn's takes far longer."""
+    features = np.array([z, np.ones(len(z))])
     # Newton's method, with a weak normal prior that keeps separable scores finite.
     point, precision = np.zeros(2), 0.1
     for _ in range(_STEPS):
@@ -63,5 +80,5 @@ def fit_link(
         point += step / max(1, abs(step).max() / 2)
         if abs(step).max() < 0.01:
             break
-    slope = max(point[0], _LEAST_SLOPE) / deviation
-    return Link(float(slope), float(point[1] - slope * centre))
+    loss = -masses @ np.log(abs(~is_one - chances) + 1e-12)
+    return float(loss), float(max(point[0], _LEAST_SLOPE)), float(point[1])

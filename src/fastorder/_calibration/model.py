@@ -58,8 +58,10 @@ class CorrectedModel(Model):
         require(n_labels <= MAX_LABELS, f"noise takes at most {MAX_LABELS} labels")
         shape = len(self.scorers), int(np.sum(self.constants < 0))
         require(self.calibration.slopes.shape == shape, f"slopes must have shape {shape}")
-        require(np.isfinite(self.link or 0).all(), "the link must be finite")
-        require(self.link or all(own.has_marginals for own in self.scorers), "the link is missing")
+        if self.link is None:
+            require(all(own.has_marginals for own in self.scorers), "the link is missing")
+        else:
+            require(self.link.scale > 0 and self.link.slope > 0, "the link must be increasing")
         if isinstance(self.pairs, Model):
             require(self.pairs.has_marginals, "the odds ratios are missing")
         else:
@@ -166,7 +168,7 @@ class CorrectedModel(Model):
             scorers.append(pairs := read(last, N_STATES["preorder"]))
         link = thresholds = None
         if "link" in arrays:
-            _check_vector("link", arrays["link"], 2, -_LARGEST, _LARGEST)
+            _check_vector("link", arrays["link"], len(Link._fields), -_LARGEST, _LARGEST)
             link = Link(*arrays["link"].tolist())
         if not arrays.keys().isdisjoint({"macro_f1", "recall", "score_recall"}):
             name = "score_recall" if "score_recall" in arrays else "recall"

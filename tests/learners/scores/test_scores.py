@@ -47,8 +47,8 @@ def name(estimator):
 
 @pytest.mark.parametrize(
     "distort",
-    [lambda s: expit(3 * s + 2), lambda s: s, lambda s: s / 100 - 7, lambda s: s * 1e200],
-    ids=["overconfident", "logits", "margins", "huge"],
+    [lambda s: expit(3 * s + 2), lambda s: s, lambda s: s / 100 - 7, lambda s: s * 1e200, np.sinh],
+    ids=["overconfident", "logits", "margins", "huge", "long tails"],
 )
 def test_scores_on_any_scale_give_the_true_probabilities(distort):
     _, chances, Y = generate(3000, 0)
