@@ -62,7 +62,9 @@ per_option = click.option(
 def learner_options(default: str) -> Callable[[Command], Command]:
     """Add the options for `take_learner`. `default` only describes the default learner."""
     learner = click.option(
-        "--learner", type=click.Choice(list(LEARNERS)), help=f"[default: {default}]"
+        "--learner",
+        type=click.Choice(list(LEARNERS)),
+        help=f"What gives the probabilities.  [default: {default}]",
     )
     trees = click.option(
         "--trees",
@@ -74,7 +76,7 @@ def learner_options(default: str) -> Callable[[Command], Command]:
         type=click.IntRange(0, 2**31 - 1),
         default=0,
         show_default=True,
-        help="Of the models.",
+        help="The models' random seed.",
     )
     return lambda command: learner(trees(params_option(seed(jobs_option(command)))))
 

@@ -102,7 +102,7 @@ missing_option = click.option(
     type=click.Choice(["error", "unknown"], case_sensitive=False),
     default="error",
     show_default=True,
-    help="What a label cell without a value is. An unknown cell is neither 0 nor 1.",
+    help="Refuse an empty label cell, or read it as unknown: neither 0 nor 1.",
 )
 
 

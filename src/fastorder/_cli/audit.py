@@ -57,7 +57,7 @@ def command(
     force: bool,
     **options: Any,
 ) -> None:
-    """List the labels in a data file that are probably wrong, worst first.
+    """List the labels that are probably wrong, worst first.
 
     Each line gives the row (counted from 1), the label, its value in the file, and the chance that
     this value is wrong, according to models that have not seen the row.

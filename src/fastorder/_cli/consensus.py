@@ -85,10 +85,10 @@ def command(
     force: bool,
     **options: Any,
 ) -> None:
-    """Merge rankings into the one that agrees best with them, and print it, best item first.
+    """Merge rankings into the one that agrees best with them.
 
     FILE has a row for each voter and a column for each item. A cell holds the item's rank: smaller
-    is better, and equal ranks are tied.
+    is better, and equal ranks are tied. The result lists the items, best first.
     """
     check_table(out, force, file)
     if items is None:

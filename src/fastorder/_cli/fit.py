@@ -64,7 +64,7 @@ from ._score_columns import pair_scores
 @click.option("--total-time-limit", type=float, help="Seconds for a whole prediction.")
 @force_option
 def command(data: Path, out: Path, variant: str, ties: bool, force: bool, **options: Any) -> None:
-    """Fit a model on a data file, and save it for `fastorder predict`."""
+    """Fit a model on a data file, and save it."""
     check_output(out, force, data, options["label_file"], options["xml"] or find_xml(data))
     shared = take_learner(options)
     shared |= {name: options.pop(name) for name in ("time_limit", "total_time_limit")}

@@ -101,7 +101,7 @@ def _describe_model(path: Path) -> dict[str, object]:
 @data_options
 @ranks_option
 def command(data: Path, **reading: Any) -> None:
-    """Describe a data file (its size, its labels and their imbalance) or a saved model."""
+    """Describe a data file or a saved model."""
     if not is_saved_model(data):
         facts = _describe_data(Request(**reading, sparse_labels=True), data)
     else:

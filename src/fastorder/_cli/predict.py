@@ -114,11 +114,12 @@ def command(
     n_jobs: int,
     force: bool,
 ) -> None:
-    """Print the labels of each row of a data file: 1, 0, or -1 for an abstention.
+    """Predict the labels of each row of a data file.
 
-    A model from `fit --ranks` gives ranks instead. Columns are matched with the model's features by
-    name. Other columns are ignored, so --drop is never needed, and --xml has no effect.
-    --tag-separator joins the tags of the output.
+    A label is 1, 0, or -1 for an abstention. A model from `fit --ranks` gives ranks instead.
+
+    Columns are matched with the model's features by name. Other columns are ignored, so --drop is
+    never needed, and --xml has no effect. --tag-separator joins the tags of the output.
     """
     abstain = abstain or cost is not None or recall is not None
     if abstain and (top or proba):

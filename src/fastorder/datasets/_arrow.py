@@ -14,9 +14,7 @@ from ._table import Columns, Lists, check_names
 from ._text import check_limit
 from ._words import Parser, Words, find_first
 
-# Arrow turns columns into rows fastest while both fit the processor's cache.
-_CELLS_IN_CACHE = 2**17
-# It decodes lists faster in batches, which spare it from growing its buffers.
+# Arrow decodes lists faster in batches, which spare it from growing its buffers.
 CELLS_IN_BATCH = 2**20
 
 
@@ -135,17 +133,16 @@ class ArrowTable(InferringTable):
         return matrices
 
     def _read_group(self, columns: Columns, parsers: dict[int, Parser], infer: bool) -> Any:
-        matrix = np.empty((len(self.lines), len(columns)))
         stored = np.flatnonzero(columns < len(self.types))
+        # The matrix lies in memory as most of its cells do in the file: by column, or by row.
+        order: Any = "F" if 2 * len(stored) > len(columns) else "C"
+        matrix = np.empty((len(self.lines), len(columns)), order=order)
         # Reading few columns at a time lets Arrow use the same memory again.
         width = max(CELLS_IN_BATCH // len(matrix), 8)
         for places in (stored[first : first + width] for first in range(0, len(stored), width)):
             self._fetch(some := columns[places].tolist())
-            numbers = [pa.chunked_array(self._to_numbers(c, parsers.get(c), infer)) for c in some]
-            step, start = max(_CELLS_IN_CACHE // len(some), 2**10), 0
-            for batch in pa.table(numbers, [""] * len(some)).to_batches(step):
-                rows = slice(start, start := start + len(batch))
-                matrix[rows, _as_slice(places)] = batch.to_tensor(null_to_nan=True).to_numpy()
+            for place, column in zip(places, some, strict=True):
+                matrix[:, place] = self._to_numbers(column, parsers.get(column), infer)
         for column, positions in self._positions.items():
             inside = np.flatnonzero((positions.start <= columns) & (columns < positions.stop))
             targets, picks = _as_slice(inside), _as_slice(columns[inside] - positions.start)
@@ -158,12 +155,12 @@ class ArrowTable(InferringTable):
                 matrix[start : (start := start + len(chunk)), targets] = vectors[:, picks]
         return matrix
 
-    def _to_numbers(self, column: int, parser: Parser | None, infer: bool) -> list[Any]:
+    def _to_numbers(self, column: int, parser: Parser | None, infer: bool) -> Any:
         cells = self._cells.pop(column)
         if parser is None and holds_numbers(cells.type):
-            return cells.cast(pa.float64(), safe=False).chunks
+            return cells.cast(pa.float64(), safe=False).to_numpy()
         if self.lists and _is_list(cells.type):
-            return [np.zeros(len(cells))]
+            return 0
         with blame(f"column {quote(self.names[column])}"):
             words, codes = _encode(cells)
         rows, values = find_first(codes, len(words)), np.full(len(words), np.nan)
@@ -172,9 +169,9 @@ class ArrowTable(InferringTable):
             merged = Words()
             values[used] = [merged.encode((words[code] or "").strip()) for code in used]
             codes = values[codes].astype(np.intp)
-            return [np.take(self.interpret(column, list(merged), codes), codes)]
+            return np.take(self.interpret(column, list(merged), codes), codes)
         parser = parser or self.make_number_parser(column, None)
         for code in used:
             if (word := words[code]) is not None:
                 values[code] = self.parse(rows[code] + 1, column, parser, word.strip())
-        return [values[codes]]
+        return values[codes]

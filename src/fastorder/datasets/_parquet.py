@@ -62,7 +62,14 @@ class ParquetTable(ArrowTable):
         texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
         texts -= {chunk.path_in_schema for chunk in chunks if "DELTA" in "".join(chunk.encodings)}
         with blame(_UNREADABLE):
-            self._file = parquet.ParquetFile(source, metadata=metadata, read_dictionary=list(texts))
+            self._file = parquet.ParquetFile(
+                source,
+                metadata=metadata,
+                read_dictionary=list(texts),
+                # A piece at a time: a column of vectors may be most of the file.
+                pre_buffer=False,
+                buffer_size=2**20,
+            )
 
     def read_stored(self, columns: list[int]) -> Any:
         names, n_rows, batches = [self.names[column] for column in columns], len(self.lines), []

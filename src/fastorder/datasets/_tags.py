@@ -49,6 +49,8 @@ def _strip(tags: Iterable[str]) -> list[str]:
 
 def _split_collection(separator: str | None, cell: str) -> list[str] | None:
     """The items of a printed list, tuple, set or array, or None if the cell is plain text."""
+    if "[" not in cell and "(" not in cell and "{" not in cell:
+        return None
     text = _SCALAR.sub(r"\1\2", cell)
     if call := _CALL.fullmatch("c()" if text == "character(0)" else text):
         text = call[1] or call[3] or f"[{call[2]}]"
@@ -126,11 +128,13 @@ class TagColumn:
         }
         tags = {cell: listed for cell, listed in found.items() if listed is not None}
         whole = {*self.known, *(tag for listed in tags.values() for tag in listed)}
-        pattern = re.escape(separator).replace(r"\ ", r"\s") if separator else _SEPARATOR
+        pattern = re.compile(
+            re.escape(separator).replace(r"\ ", r"\s") if separator else _SEPARATOR
+        )
         plain = [cell for cell in found if cell not in tags]
         for cell, text in zip(plain, map(unescape_formula, plain), strict=True):
             is_whole = text in whole and not separator
-            tags[cell] = [text] if is_whole else _strip(re.split(pattern, text))
+            tags[cell] = [text] if is_whole else _strip(pattern.split(text))
         if vectors := self.may_hold_values and _find_vectors(tags):
             return self._read_values(_join([vectors.get(cell) for cell in distinct], rows))
         if not (separator or self.known):

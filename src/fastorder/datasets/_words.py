@@ -77,7 +77,7 @@ def find_first(codes: np.ndarray, count: int) -> np.ndarray:
 
 def unescape_formula(text: str) -> str:
     """Undo the apostrophe that keeps text from running as a formula in a spreadsheet."""
-    return re.sub(r"^'(?=[=+@-])", "", text)
+    return text[1:] if text.startswith(("'=", "'+", "'@", "'-")) else text
 
 
 class Finder:
