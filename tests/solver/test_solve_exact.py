@@ -104,6 +104,9 @@ def test_clauses_hold_for_all_preorders_and_cut_off_everything_else():
     masks = np.array(list_patterns())
     violates = (masks[:, None] >> arcs_of_state[states] & 1).all(axis=2).any(axis=0)
     assert np.array_equal(violates, ~is_feasible(states, 4, None))
+    # The ascent has one loop for each of these sizes of a clause's three sets.
+    sizes = {tuple(sorted(mask.bit_count() for mask in clause)) for clause in list_patterns()}
+    assert sizes == {(1, 1, 3), (1, 2, 2), (1, 2, 3), (2, 2, 2)}
 
 
 @settings(max_examples=25)

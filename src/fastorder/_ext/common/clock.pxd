@@ -19,6 +19,7 @@ cdef extern from * nogil:
 
 cdef enum:
     WORK_BETWEEN_POLLS = 50_000
+    WAKE_MILLISECONDS = 100
 
 cdef struct Clock:
     int64_t work
@@ -27,6 +28,10 @@ cdef struct Clock:
     double grace  # the seconds that a first order may take, whatever the deadline
     bint expired
     atomic[int]* stopped
+    # A search on the caller's own thread calls `wake(sleeper)` now and then, to let Ctrl-C in.
+    double next_wake
+    void (*wake)(void*) noexcept nogil
+    void* sleeper
 
 
 cdef inline void start_clock(Clock* clock, double deadline) noexcept nogil:
@@ -36,9 +41,17 @@ cdef inline void start_clock(Clock* clock, double deadline) noexcept nogil:
     clock.next_poll = WORK_BETWEEN_POLLS
 
 
+cdef inline double read_time(Clock* clock) noexcept nogil:
+    cdef double time = now()
+    if time >= clock.next_wake:
+        clock.wake(clock.sleeper)
+        clock.next_wake = now() + WAKE_MILLISECONDS / 1000.0
+    return time
+
+
 cdef inline bint poll(Clock* clock) noexcept nogil:
     clock.next_poll = clock.work + WORK_BETWEEN_POLLS
-    clock.expired = clock.stopped.load() or now() >= clock.deadline
+    clock.expired = read_time(clock) >= clock.deadline or clock.stopped.load()
     return clock.expired
 
 

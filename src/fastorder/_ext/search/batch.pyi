@@ -4,8 +4,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-STAGES: tuple[str, ...]
-
 class Batch:
     def __init__(
         self,
@@ -30,4 +28,6 @@ class Batch:
     def is_invalid(self) -> bool: ...
     def is_stopped(self) -> bool: ...
     def stop(self) -> None: ...
-    def work(self, make_lp: Callable[[], Any] | None) -> Any: ...
+    def work(
+        self, make_lp: Callable[[], Any] | None, tick: Callable[[], object] | None = None
+    ) -> Any: ...

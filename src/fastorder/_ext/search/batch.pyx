@@ -3,16 +3,15 @@
 
 import numpy as np
 
-from libc.math cimport isnan
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int64_t, uint8_t, uintptr_t
 from libcpp.atomic cimport atomic
 
-from ..common.clock cimport now
+from ..common.clock cimport WAKE_MILLISECONDS, now, read_time
 from .problem cimport Problem
 from .screen cimport HAMMING, REWARD, SCORES, SUBSET, Source
 from .stages cimport Stages
-
-from .stages import STAGES  # no-cython-lint
 
 cdef dict SCORINGS = {"hamming": HAMMING, "subset": SUBSET, "reward": REWARD, "scores": SCORES}
 
@@ -27,6 +26,7 @@ cdef class Batch:
 
     cdef Source source
     cdef object values, reward, stages
+    cdef object tick, error
     cdef int n_labels
     cdef bint height_two
     cdef const int64_t[::1] chosen
@@ -90,33 +90,46 @@ cdef class Batch:
     def stop(self):
         self.stopped.store(1)
 
-    def work(self, make_lp):
-        """Solve instances until none is left, and return the searches. Once for each thread."""
+    def work(self, make_lp, tick=None):
+        """Solve instances until none is left, and return the searches. Once for each thread.
+
+        A lone thread may give `tick`, to be called ten times a second. An error there, or Ctrl-C,
+        stops the batch and is raised here.
+        """
         cdef Problem problem = Problem()
         problem.prepare(self.source, self.n_labels, self.height_two, self.grace, &self.stopped)
         cdef Stages stages = Stages(problem, self.stages, make_lp)
         cdef int64_t n = self.states.shape[0], instance, start, end
         cdef int64_t group = 1
-        cdef double began
+        cdef double began, time
+        self.tick = tick
+        problem.clock.wake, problem.clock.sleeper = wake, <void*> self
+        problem.clock.next_wake = INFINITY if tick is None else now() + WAKE_MILLISECONDS / 1000.0
         with nogil:
             while not self.stopped.load():
                 start = self.claimed.fetch_add(group)
                 end = min(start + group, n)
                 if start >= n:
                     break
-                began = now()
+                began = time = read_time(&problem.clock)
                 for instance in range(start, end):
                     if not self.stopped.load():
-                        self.solve(problem, stages, instance)
+                        self.solve(problem, stages, instance, time)
+                        time += self.seconds[instance]
                 self.finished.fetch_add(end - start)
-                if now() - began < claim_seconds:
+                if time - began < claim_seconds:
                     group = min(2 * group, largest_claim)
                 else:
-                    group = max(group // 2, 1) if now() - began < 10 * claim_seconds else 1
+                    group = max(group // 2, 1) if time - began < 10 * claim_seconds else 1
+        self.tick = None
+        if self.error is not None:
+            raise self.error
         return stages
 
-    cdef int solve(self, Problem problem, Stages stages, int64_t instance) except -1 nogil:
-        cdef double start = now(), deadline = min(start + self.time_limit, self.deadline)
+    cdef int solve(
+        self, Problem problem, Stages stages, int64_t instance, double start
+    ) except -1 nogil:
+        cdef double deadline = min(start + self.time_limit, self.deadline)
         cdef uint8_t* states = &self.states[instance, 0] if self.n_labels > 1 else NULL
         if not problem.load(self.chosen[instance], states, deadline):
             return self.refuse()
@@ -132,3 +145,13 @@ cdef class Batch:
         self.invalid.store(1)
         self.stopped.store(1)
         return 0
+
+
+cdef void wake(void* sleeper) noexcept with gil:
+    cdef Batch batch = <Batch> sleeper
+    try:
+        PyErr_CheckSignals()
+        batch.tick()
+    except BaseException as error:
+        batch.error = error
+        batch.stopped.store(1)

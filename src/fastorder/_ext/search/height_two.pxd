@@ -11,6 +11,12 @@ cdef struct Edge:
     double forward
     double backward
     double tie
+    double without  # what it costs to have no arcs
+
+# A label that, as a bottom, would rather be under this sink than have no arc with it.
+cdef struct Reversal:
+    int label
+    int sink
 
 # A label without a role yet.
 cdef struct Free:
@@ -25,6 +31,8 @@ cdef struct Prospect:
     double more_as_top
     double more_as_bottom
     double best_tie
+    double is_top  # 1 or 0, for a label that has just got its role
+    double is_bottom
 
 # A subproblem: the last `n_free` entries of `free`, and the first `n_edges` edges.
 cdef struct Node:
@@ -46,7 +54,8 @@ cdef class HeightTwoSearch:
     cdef vector[Prospect] prospects
     cdef vector[int] roles, best_roles
     cdef vector[word_t] arcs
-    cdef vector[double] withouts  # what each edge costs without arcs
+    cdef vector[word_t] core  # the labels that are given roles; the others are bottoms
+    cdef vector[Reversal] reversals
     cdef double quantum  # all gains are multiples of this
     cdef double total, best_gain
     cdef bint improved
@@ -54,9 +63,12 @@ cdef class HeightTwoSearch:
 
     cdef int run(self, int64_t work) except -1 nogil
 
+    cdef int search_core(self) except -1 nogil
+    cdef bint widen_core(self) noexcept nogil
     cdef int collect_edges(self) except -1 nogil
+    cdef int collect_sinks(self, int index) except -1 nogil
     cdef void set_gains(self) noexcept nogil
-    cdef void survey(self, Node* node) noexcept nogil
+    cdef void update_prospects(self, Node* node) noexcept nogil
     cdef bint fix_dominated(self, Node* node) noexcept nogil
     cdef double reduce(self, Node* node) noexcept nogil
     cdef int list_choices(self, const Node* node) except -1 nogil

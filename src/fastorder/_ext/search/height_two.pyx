@@ -4,14 +4,21 @@
 Each label is a top, a bottom, or half of an isolated tie. Measured from the empty order, a pair
 gains max(0, cost of no arcs - cost of i -> j) when i is a top and j a bottom. Only a pair whose
 best state has arcs can gain anything, so the search works on those edges alone.
+
+Most labels are sinks: their best states give them no arc to another label. The search gives roles
+only to the rest, the core. It lets a sink be whatever suits each of its edges, which gives a lower
+bound, and then makes it a bottom. If that order misses the bound, the sinks to blame join the core.
 """
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport copysign, frexp, ldexp
-from libcpp.algorithm cimport stable_sort
+from libcpp.algorithm cimport sort
 
 from ..common.pairs cimport pair_index
-from ..common.bits cimport clear_arcs, pop_label, set_bit
+from ..common.bits cimport clear_arcs, has_bit, pop_label, set_bit
 from ..common.clock cimport spend
+from ..common.extremes cimport larger
+from .arcs cimport find_tails
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS
 from ..common.vectors cimport extend
 
@@ -21,6 +28,9 @@ cdef enum:
     TOP = -2
     BOTTOM = -3
 
+# Multiplying by one of these takes the place of a branch that could not be predicted.
+cdef double[2] weights = [0, 1]
+
 
 cdef inline double round_down(double cost, double quantum) noexcept nogil:
     """To a multiple of the quantum, which is a power of two, for a cost below 2^52 of them."""
@@ -28,8 +38,13 @@ cdef inline double round_down(double cost, double quantum) noexcept nogil:
     return nearest - (0.5 * quantum - copysign(0.5 * quantum, cost - nearest))  # no branch
 
 
+cdef inline void expect(Prospect* prospect, double as_bottom, double in_tie) noexcept nogil:
+    prospect.more_as_bottom += as_bottom
+    prospect.best_tie = larger(prospect.best_tie, in_tie)
+
+
 cdef bint promises_more(const Choice& a, const Choice& b) noexcept nogil:
-    return a.promise > b.promise
+    return a.promise > b.promise or a.promise == b.promise and a.role < b.role
 
 
 cdef class HeightTwoSearch:
@@ -38,24 +53,29 @@ cdef class HeightTwoSearch:
         self.prospects.resize(problem.n_labels)
         self.roles.resize(problem.n_labels)
         self.best_roles.resize(problem.n_labels)
-        self.arcs.resize(problem.wanted.size())
+        self.core.resize(problem.width)
+        self.arcs.resize(problem.wanted.size() if problem.height_two else 0)
 
     cdef int run(self, int64_t work) except -1 nogil:
         """Improve the problem's incumbent and bound, within the given work."""
-        cdef int label
-        cdef double most
         self.work_limit = self.problem.clock.work + work
+        find_tails(
+            self.problem.wanted.data(), self.core.data(), self.problem.n_labels, self.problem.width
+        )
+        self.search_core()
+        while self.improved and not self.problem.is_proven() and self.widen_core():
+            self.search_core()
+        return 0
+
+    cdef int search_core(self) except -1 nogil:
+        cdef double most
+        self.improved = False
         if not self.collect_edges():
             return 0
         self.set_gains()
-        self.free.clear()
         self.choices.clear()
-        for label in range(self.problem.n_labels):
-            self.roles[label] = UNDECIDED
-            extend(self.free)[0] = Free(label, 0, 0)
         self.best_gain = self.total - self.problem.loss
-        self.improved = False
-        most = self.search(Node(self.problem.n_labels, self.edges.size(), 0))
+        most = self.search(Node(<int> self.free.size(), self.edges.size(), 0))
         if self.improved:
             self.offer_best()
         # One quantum covers this subtraction. Where the gains dwarf the loss, rounding the costs
@@ -63,32 +83,94 @@ cdef class HeightTwoSearch:
         self.problem.raise_bound(self.total - max(most, self.best_gain) - self.quantum)
         return 0
 
+    cdef bint widen_core(self) noexcept nogil:
+        """Take in the sinks that the best roles count on as tops, and say whether there are any."""
+        cdef bint is_wider = False
+        cdef Reversal reversal
+        for reversal in self.reversals:
+            if self.best_roles[reversal.label] == BOTTOM:
+                set_bit(self.core.data(), reversal.sink)
+                is_wider = True
+        return is_wider
+
     cdef int collect_edges(self) except -1 nogil:
         """With their costs in place of their gains. Say whether there was time to."""
         cdef int64_t width = self.problem.width, word
-        cdef int i, j
+        cdef const word_t* wanted = self.problem.wanted.data()
+        cdef Prospect* prospects = self.prospects.data()
+        cdef int i, j, first, second
         cdef word_t others
         cdef double[4] costs
+        cdef double without, total = 0
+        cdef size_t index
         self.edges.clear()
-        self.withouts.clear()
-        self.total = 0
-        for i in range(self.problem.n_labels):
-            for word in range(i >> 6, width):
-                others = (
-                    self.problem.wanted[i * width + word] | self.problem.wanted_in[i * width + word]
-                )
+        self.free.clear()
+        self.reversals.clear()
+        for word in range(width):
+            others = self.core[word]
+            while others:
+                i = pop_label(&others, word)
+                extend(self.free)[0] = Free(i, 0, 0)
+                self.roles[i], prospects[i] = UNDECIDED, Prospect(0, 0, 0, 0, 0, 0, 0)
+        for index in range(self.free.size()):
+            i = self.free[index].label
+            for word in range(width):
+                others = wanted[i * width + word] & self.core[word]
                 while others:
                     j = pop_label(&others, word)
-                    if j > i:
-                        self.problem.read_costs(pair_index(i, j, self.problem.n_labels), costs)
-                        self.total += costs[NO_ARCS]
-                        self.withouts.push_back(costs[NO_ARCS])
-                        extend(self.edges)[0] = Edge(
-                            i, j, costs[FORWARD], costs[BACKWARD], costs[BOTH]
-                        )
+                    if (j <= i) & has_bit(wanted + j * width, i):
+                        continue  # the diagonal, or a tie that row j has listed
+                    first, second = min(i, j), max(i, j)
+                    self.problem.read_capped_costs(
+                        pair_index(first, second, self.problem.n_labels), costs
+                    )
+                    without = costs[NO_ARCS]
+                    total += without
+                    extend(self.edges)[0] = Edge(
+                        first, second, costs[FORWARD], costs[BACKWARD], costs[BOTH], without
+                    )
+                    expect(prospects + first, without - costs[BACKWARD], without - costs[BOTH])
+                    expect(prospects + second, without - costs[FORWARD], without - costs[BOTH])
+            if spend(&self.problem.clock, width):
+                return False
+        self.total = total
+        for index in range(self.free.size()):
+            self.collect_sinks(<int> index)
             if spend(&self.problem.clock, width):
                 return False
         return True
+
+    cdef int collect_sinks(self, int index) except -1 nogil:
+        """Sum what a label's edges to sinks cost if it is tied, and if it is a bottom.
+
+        The reading stops once the label is sure to be a top. To leave an edge out is to count it
+        at no cost, which keeps the bound valid and is true of a top.
+        """
+        cdef int label = self.free[index].label, sink, n_read = 0
+        cdef int64_t width = self.problem.width, word
+        cdef double as_tied = 0, as_bottom = 0, reverse
+        cdef double enough_tied = 1.001 * self.prospects[label].best_tie
+        cdef double enough_bottom = 1.001 * self.prospects[label].more_as_bottom
+        cdef double[4] costs
+        cdef word_t sinks
+        for word in range(width):
+            sinks = self.problem.wanted[label * width + word] & ~self.core[word]
+            while sinks and (as_tied < enough_tied or as_bottom < enough_bottom):
+                sink = pop_label(&sinks, word)
+                self.problem.read_capped_costs(
+                    pair_index(min(label, sink), max(label, sink), self.problem.n_labels), costs
+                )
+                reverse = costs[FORWARD + (label < sink)]
+                as_tied += costs[NO_ARCS]
+                as_bottom += reverse
+                n_read += 1
+                if reverse < costs[NO_ARCS]:
+                    self.reversals.push_back(Reversal(label, sink))
+        # Less what rounding may have added to the sums.
+        self.free[index].as_top = as_tied * (1 - n_read * DBL_EPSILON)
+        self.free[index].as_bottom = as_bottom * (1 - n_read * DBL_EPSILON)
+        self.total += as_tied
+        return 0
 
     cdef void set_gains(self) noexcept nogil:
         """Round the costs down, which keeps bounds valid, so that every sum of the search is exact.
@@ -96,22 +178,28 @@ cdef class HeightTwoSearch:
         A bound counts an edge at most twice, and in halves. With a total below 2^51 quanta, it is
         a whole number of half quanta below 2^53, however many terms it has.
         """
-        cdef double without, quantum
+        cdef double without, quantum, total = 0
         cdef Edge* edge
+        cdef Free* free
         cdef size_t index
         cdef int exponent
         frexp(self.total * (1 + 1e-9), &exponent)  # 2.1 million additions err by 3e-10 at most
         self.quantum = quantum = ldexp(1, max(exponent - 51, -1073))
-        self.total = 0
         for index in range(self.edges.size()):
             edge = &self.edges[index]
-            without = round_down(self.withouts[index], quantum)
-            self.total += without
-            edge.forward = without - round_down(min(edge.forward, without), quantum)
-            edge.backward = without - round_down(min(edge.backward, without), quantum)
-            edge.tie = without - round_down(min(edge.tie, without), quantum)
+            without = round_down(edge.without, quantum)
+            total += without
+            edge.forward = without - round_down(edge.forward, quantum)
+            edge.backward = without - round_down(edge.backward, quantum)
+            edge.tie = without - round_down(edge.tie, quantum)
+        for index in range(self.free.size()):
+            free = &self.free[index]
+            free.as_top = round_down(free.as_top, quantum)
+            free.as_bottom = free.as_top - round_down(free.as_bottom, quantum)
+            total += free.as_top
+        self.total = total
 
-    cdef void survey(self, Node* node) noexcept nogil:
+    cdef void update_prospects(self, Node* node) noexcept nogil:
         """Take out the labels that just got a role and their edges; then renew the prospects.
 
         Edges are only moved within the node's own range, so its parent keeps the same set.
@@ -123,53 +211,48 @@ cdef class HeightTwoSearch:
         cdef Prospect* first
         cdef Prospect* second
         cdef Edge edge
-        cdef int64_t at = 0
-        cdef int index, n_free = 0, role, second_role
-        spend(&self.problem.clock, 10 * node.n_free + 10 * node.n_edges)
+        cdef int64_t at, kept = 0
+        cdef int index, n_free = 0, role
+        cdef double gain = node.gain, tie
+        spend(&self.problem.clock, 10 * node.n_free + 6 * node.n_edges)
         for index in range(node.n_free):
-            role = roles[free[index].label]
-            prospects[free[index].label] = Prospect(
-                free[index].as_top, free[index].as_bottom, 0, 0, 0
+            role, first = roles[free[index].label], &prospects[free[index].label]
+            first[0] = Prospect(
+                free[index].as_top, free[index].as_bottom, 0, 0, 0,
+                weights[role == TOP], weights[role == BOTTOM],
             )
-            if role == TOP:
-                node.gain += free[index].as_top
-            elif role == BOTTOM:
-                node.gain += free[index].as_bottom
-        while at < node.n_edges:
+            gain += first.is_top * first.as_top + first.is_bottom * first.as_bottom
+        for at in range(node.n_edges):
             edge = edges[at]
-            role, second_role = roles[edge.first], roles[edge.second]
+            edges[at], edges[kept] = edges[kept], edge
+            kept += (roles[edge.first] == UNDECIDED) & (roles[edge.second] == UNDECIDED)
+        for at in range(kept, node.n_edges):
+            edge = edges[at]
             first, second = &prospects[edge.first], &prospects[edge.second]
-            if role == UNDECIDED and second_role == UNDECIDED:
-                first.more_as_top += edge.forward
-                first.more_as_bottom += edge.backward
-                second.more_as_top += edge.backward
-                second.more_as_bottom += edge.forward
-                at += 1
-                continue
-            if role == TOP:
-                second.as_bottom += edge.forward
-                node.gain += edge.forward if second_role == BOTTOM else 0
-            elif role == BOTTOM:
-                second.as_top += edge.backward
-                node.gain += edge.backward if second_role == TOP else 0
-            elif second_role == TOP:
-                first.as_bottom += edge.backward
-            elif second_role == BOTTOM:
-                first.as_top += edge.forward
-            node.n_edges -= 1
-            edges[at] = edges[node.n_edges]
-            edges[node.n_edges] = edge
-        if self.problem.has_ties:
-            for at in range(node.n_edges):
-                if is_worth_a_tie(&edges[at], prospects):
-                    first, second = &prospects[edges[at].first], &prospects[edges[at].second]
-                    first.best_tie = max(first.best_tie, edges[at].tie)
-                    second.best_tie = max(second.best_tie, edges[at].tie)
+            first.as_top += edge.forward * second.is_bottom
+            first.as_bottom += edge.backward * second.is_top
+            second.as_top += edge.backward * first.is_bottom
+            second.as_bottom += edge.forward * first.is_top
+            gain += (
+                first.is_top * (edge.forward * second.is_bottom)
+                + first.is_bottom * (edge.backward * second.is_top)
+            )
+        node.n_edges, node.gain = kept, gain
+        for at in range(kept):
+            edge = edges[at]
+            first, second = &prospects[edge.first], &prospects[edge.second]
+            first.more_as_top += edge.forward
+            first.more_as_bottom += edge.backward
+            second.more_as_top += edge.backward
+            second.more_as_bottom += edge.forward
+            if self.problem.has_ties:
+                tie = edge.tie * weights[is_worth_a_tie(&edge, prospects)]
+                first.best_tie = max(first.best_tie, tie)
+                second.best_tie = max(second.best_tie, tie)
         for index in range(node.n_free):
             first = &prospects[free[index].label]
-            if roles[free[index].label] == UNDECIDED:
-                free[n_free] = Free(free[index].label, first.as_top, first.as_bottom)
-                n_free += 1
+            free[n_free] = Free(free[index].label, first.as_top, first.as_bottom)
+            n_free += roles[free[n_free].label] == UNDECIDED
         self.free.erase(self.free.end() - (node.n_free - n_free), self.free.end())
         node.n_free = n_free
 
@@ -205,7 +288,7 @@ cdef class HeightTwoSearch:
         cdef size_t index
         cdef int halves
         while True:
-            self.survey(node)
+            self.update_prospects(node)
             bounds[0] = bounds[1] = bounds[2] = node.gain
             for index in range(self.free.size() - node.n_free, self.free.size()):
                 prospect = &self.prospects[self.free[index].label]
@@ -251,7 +334,7 @@ cdef class HeightTwoSearch:
                     self.choices.push_back(
                         Choice(edge.first + edge.second - label, edge.tie, 0.5 * edge.tie)
                     )
-        stable_sort(self.choices.begin() + start, self.choices.end(), promises_more)
+        sort(self.choices.begin() + start, self.choices.end(), promises_more)
         return label
 
     cdef double search(self, Node node) except -1 nogil:
@@ -270,8 +353,7 @@ cdef class HeightTwoSearch:
             pass
         elif node.n_free == 0:
             self.best_gain, self.improved = bound, True
-            for label in range(self.problem.n_labels):
-                self.best_roles[label] = self.roles[label]
+            self.best_roles = self.roles
         elif self.problem.clock.work < self.work_limit and not self.problem.clock.expired:
             label = self.list_choices(&node)
             for at in range(first_choice, self.choices.size()):
@@ -292,18 +374,24 @@ cdef class HeightTwoSearch:
         return bound
 
     cdef void offer_best(self) noexcept nogil:
-        cdef int64_t width = self.problem.width
+        cdef int64_t width = self.problem.width, word, start
         cdef const Edge* edge
         cdef size_t index
         cdef int first, second
         clear_arcs(self.arcs.data(), self.problem.n_labels, width)
+        for index in range(self.free.size()):
+            start = self.free[index].label * width
+            for word in range(width if self.best_roles[self.free[index].label] == TOP else 0):
+                self.arcs[start + word] |= self.problem.wanted[start + word] & ~self.core[word]
         for index in range(self.edges.size()):
             edge = &self.edges[index]
             first, second = self.best_roles[edge.first], self.best_roles[edge.second]
-            if first == edge.second or (first == TOP and second == BOTTOM and edge.forward > 0):
-                set_bit(&self.arcs[edge.first * width], edge.second)
-            if first == edge.second or (first == BOTTOM and second == TOP and edge.backward > 0):
-                set_bit(&self.arcs[edge.second * width], edge.first)
+            self.arcs[edge.first * width + (edge.second >> 6)] |= <word_t> (
+                (first == edge.second) | (first == TOP) & (second == BOTTOM) & (edge.forward > 0)
+            ) << (edge.second & 63)
+            self.arcs[edge.second * width + (edge.first >> 6)] |= <word_t> (
+                (first == edge.second) | (first == BOTTOM) & (second == TOP) & (edge.backward > 0)
+            ) << (edge.first & 63)
         self.problem.offer(self.arcs.data())
 
 

@@ -11,23 +11,26 @@ quarters of the penalty proves that none is.
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs, isinf, ldexp
-from libc.stdint cimport uint64_t
+from libc.math cimport INFINITY, NAN, fabs, isinf, ldexp, log
+from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcpy, memset
 
-from ..common.bits cimport bit_in_word, clear_arcs, is_subset, pop_label, set_bit, transpose_arcs
+from ..common.bits cimport bit_in_word, is_subset, pop_label, set_bit
 from ..common.clock cimport spend, start_clock
+from ..common.extremes cimport larger
 from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
-from .grid cimport bound_below, fit_grid, lift, refine_grid
-from .screen cimport HAMMING, SUBSET, read_cost, read_scores, screen
 from ..common.sums cimport Sum, add
+from .arcs cimport MOST_WORDS, add_reversed, find_tails, reverse_arcs
+from .grid cimport bound_below, fit_grid, lift, refine_grid
+from .screen cimport HAMMING, SUBSET, read_merits, screen
 
-cdef double absolute_tolerance = 1e-7
-cdef double relative_tolerance = 1e-9
+from .screen import PROBABILITY_FLOOR
 
-ABSOLUTE_TOLERANCE = absolute_tolerance
-RELATIVE_TOLERANCE = relative_tolerance
+cdef double probability_floor = PROBABILITY_FLOOR
+
+ABSOLUTE_TOLERANCE = 1e-7
+RELATIVE_TOLERANCE = 1e-9
 
 cdef uint8_t[4] state_of_arcs = [INCOMPARABLE, OVER, UNDER, TIED]
 
@@ -38,51 +41,55 @@ cdef uint64_t low_bits = 0x0101010101010101ULL
 cdef uint64_t eight_incomparable = low_bits * INCOMPARABLE
 
 
-cdef inline uint64_t read_eight(const uint8_t* states, int count) noexcept nogil:
-    """Up to eight states, the first in the lowest byte, filled up with incomparable ones."""
-    cdef uint64_t eight = eight_incomparable
+cdef inline uint64_t read_eight(const uint8_t* states) noexcept nogil:
+    """The first state goes in the lowest byte."""
+    cdef uint64_t eight = 0
     cdef int index
-    if count >= 8 and PY_LITTLE_ENDIAN:
+    if PY_LITTLE_ENDIAN:
         memcpy(&eight, states, 8)
         return eight
-    for index in range(min(count, 8) - 1, -1, -1):
-        eight = eight << 8 | states[index]
+    for index in range(8):
+        eight |= <uint64_t> states[index] << 8 * index
     return eight
 
 
-cdef inline void add_eight(
-    uint64_t flags, int label, int first, int64_t width, word_t* arcs, word_t* transposed
-) noexcept nogil:
-    """Set the arc from `label` to `first + b` for each byte b of `flags` with its low bit set."""
-    cdef word_t heads = (flags & low_bits) * 0x0102040810204080ULL >> 56
-    arcs[label * width + (first >> 6)] |= heads << (first & 63)
-    if first & 63 > 56 and heads >> (64 - (first & 63)):
-        arcs[label * width + (first >> 6) + 1] |= heads >> (64 - (first & 63))
-    while heads:
-        set_bit(transposed + (first + pop_label(&heads, 0)) * width, label)
+cdef inline word_t pack_low_bits(uint64_t eight) noexcept nogil:
+    return (eight & low_bits) * 0x0102040810204080ULL >> 56
 
 
-cdef void collect_arcs(
-    const uint8_t* states, int n_labels, int64_t width, word_t* arcs, word_t* arcs_in
+cdef inline void pack_states(
+    const uint8_t* states, word_t* forward, word_t* backward
 ) noexcept nogil:
-    cdef int i, j
-    cdef uint64_t eight
-    clear_arcs(arcs, n_labels, width)
-    clear_arcs(arcs_in, n_labels, width)
-    for i in range(n_labels):
-        for j in range(i + 1, n_labels, 8):
-            eight = read_eight(states + (j - i - 1), n_labels - j)
-            if eight != eight_incomparable:
-                # States 0 and 3, whose two bits agree, have i -> j; the odd states have j -> i.
-                add_eight(~(eight ^ eight >> 1), i, j, width, arcs, arcs_in)
-                add_eight(eight, i, j, width, arcs_in, arcs)
-        states += n_labels - i - 1
+    """Of 64 pairs i < j, the bits of those with i -> j, and of those with j -> i."""
+    cdef word_t low = 0, high = 0, unusual = 0
+    cdef int index
+    for index in range(8):
+        unusual |= read_eight(states + 8 * index) ^ eight_incomparable
+    forward[0] = backward[0] = 0
+    if unusual:
+        for index in range(8):
+            low |= pack_low_bits(read_eight(states + 8 * index)) << 8 * index
+            high |= pack_low_bits(read_eight(states + 8 * index) >> 1) << 8 * index
+        # States 0 and 3, whose two bits agree, have i -> j; the odd states have j -> i.
+        forward[0], backward[0] = ~(low ^ high), low
+
+
+cdef inline void add_heads(word_t* row, int64_t first, word_t heads) noexcept nogil:
+    """Bit 0 of `heads` stands for the label `first`. The word after the row is touched too."""
+    row[first >> 6] |= heads << (first & 63)
+    row[(first >> 6) + 1] |= heads >> 1 >> (63 - (first & 63))
+
+
+cdef inline double best_of(const double* merits) noexcept nogil:
+    return larger(larger(merits[0], merits[1]), larger(merits[2], merits[3]))
 
 
 @cython.final
 cdef class Problem:
     def __dealloc__(self):
         free(self.cache)
+        free(self.changes)
+        free(self.offered_changes)
 
     cdef int prepare(
         self, Source source, int n_labels, bint height_two, double grace, atomic[int]* stopped
@@ -93,14 +100,15 @@ cdef class Problem:
         self.width = (n_labels + 63) // 64
         self.has_ties = source.n_states == 4
         self.height_two = height_two
+        if source.scoring == HAMMING or source.scoring == SUBSET:
+            self.absolute_tolerance = ABSOLUTE_TOLERANCE
+        else:
+            self.relative_tolerance = RELATIVE_TOLERANCE
         self.wanted.resize(n_labels * self.width)
-        self.wanted_in.resize(n_labels * self.width)
         self.order.resize(n_labels * self.width)
-        self.transposed.resize(n_labels * self.width)
-        self.known.resize(source.n_pairs + 1)
-        # Not initialised, so that only the pages of pairs in conflicts are ever touched.
-        self.cache = <Costs*> malloc((source.n_pairs + 1) * sizeof(Costs))
-        if self.cache == NULL:
+        self.changes = <int32_t*> malloc((source.n_pairs + 1) * sizeof(int32_t))
+        self.offered_changes = <int32_t*> malloc((source.n_pairs + 1) * sizeof(int32_t))
+        if self.changes == NULL or self.offered_changes == NULL:
             raise MemoryError()
         return 0
 
@@ -121,9 +129,54 @@ cdef class Problem:
         self.bound = self.grid.step = 0
         if self.screened.forbids:
             self.price_forbidden(states)
-        collect_arcs(states, self.n_labels, self.width, self.wanted.data(), self.wanted_in.data())
-        memset(self.known.data(), 0, self.known.size())
+        self.collect_arcs(states)
         return True
+
+    cdef void collect_arcs(self, const uint8_t* states) noexcept nogil:
+        """Set `wanted`. There is no incumbent yet, so `order` serves as room to work in."""
+        cdef int64_t n_pairs = self.source.n_pairs, n_labels = self.n_labels, width = self.width
+        cdef int64_t word, pair, count, row = 0, row_end = n_labels - 1
+        cdef word_t* arcs = self.wanted.data()
+        cdef word_t* reversed_arcs = self.order.data()
+        cdef word_t forward, backward, in_row, any_backward = 0
+        cdef uint8_t[64] last
+        memset(arcs, 0, self.wanted.size() * sizeof(word_t))
+        memset(reversed_arcs, 0, self.wanted.size() * sizeof(word_t))
+        for word in range((n_pairs + 63) // 64):
+            pair = 64 * word
+            if pair + 64 > n_pairs:
+                memset(last, INCOMPARABLE, 64)
+                memcpy(last, states + pair, n_pairs - pair)
+            pack_states(states + pair if pair + 64 <= n_pairs else last, &forward, &backward)
+            any_backward |= backward
+            while forward | backward:
+                while row_end <= pair:
+                    row += 1
+                    row_end += n_labels - 1 - row
+                count = min(row_end - pair, 64)
+                in_row = ~(<word_t> 0) >> (64 - count)
+                add_heads(arcs + row * width, n_labels - (row_end - pair), forward & in_row)
+                add_heads(
+                    reversed_arcs + row * width, n_labels - (row_end - pair), backward & in_row
+                )
+                forward, backward = forward >> (count - 1) >> 1, backward >> (count - 1) >> 1
+                pair += count
+        if any_backward:
+            add_reversed(reversed_arcs, arcs, n_labels, width)
+        for row in range(n_labels):
+            set_bit(arcs + row * width, row)
+
+    cdef int expand(self) except -1 nogil:
+        """Set up `wanted_in` and `costs`, which most instances are proven without."""
+        self.wanted_in.resize(self.wanted.size())
+        reverse_arcs(self.wanted.data(), self.wanted_in.data(), self.n_labels, self.width)
+        self.known.assign(self.source.n_pairs + 1, False)
+        if self.cache == NULL:
+            # Not initialised, so that only the pages of pairs in conflicts are ever touched.
+            self.cache = <Costs*> malloc((self.source.n_pairs + 1) * sizeof(Costs))
+            if self.cache == NULL:
+                raise MemoryError()
+        return 0
 
     cdef void price_forbidden(self, uint8_t* states) noexcept nogil:
         cdef double[4] scores
@@ -131,7 +184,7 @@ cdef class Problem:
         cdef int64_t pair
         cdef int state
         for pair in range(self.source.n_pairs):
-            read_scores(&self.source, self.instance, pair, scores)
+            read_merits(&self.source, self.instance, pair, scores)
             best = worst = scores[states[pair]]
             if best == -INFINITY:
                 # A pair without any allowed state settles it, and the empty order stands in.
@@ -155,20 +208,49 @@ cdef class Problem:
 
     cdef void read_costs(self, int64_t pair, double* costs) noexcept nogil:
         """Without keeping them, which spares the cache's pages if they are needed only once."""
-        cdef double[4] scores
+        cdef double[4] merits
         cdef double best
         cdef int arcs
-        read_scores(&self.source, self.instance, pair, scores)
-        if not self.has_ties:
-            scores[TIED] = -INFINITY
-        best = max(scores[0], scores[1], scores[2], scores[3]) * self.scale
-        for arcs in range(4):
-            costs[arcs] = min(best - scores[state_of_arcs[arcs]] * self.scale, self.penalty)
+        read_merits(&self.source, self.instance, pair, merits)
+        best = best_of(merits)
+        costs[NO_ARCS], costs[FORWARD] = merits[INCOMPARABLE], merits[OVER]
+        costs[BACKWARD], costs[BOTH] = merits[UNDER], merits[TIED]
+        if self.source.scoring == SUBSET:
+            for arcs in range(4):
+                costs[arcs] = best / larger(costs[arcs], probability_floor)
+            for arcs in range(self.source.n_states):
+                costs[arcs] = log(costs[arcs])
+        else:
+            for arcs in range(4):
+                costs[arcs] = min(best * self.scale - costs[arcs] * self.scale, self.penalty)
         if not self.has_ties:
             costs[BOTH] = INFINITY
-        self.clock.work += 20
+        self.clock.work += 10
 
-    cdef void survey(self) noexcept nogil:
+    cdef void read_capped_costs(self, int64_t pair, double* costs) noexcept nogil:
+        """Each at most that of no arcs, which spares most of the logarithms."""
+        cdef double[4] merits
+        cdef double best, least, without, merit
+        cdef int arcs
+        read_merits(&self.source, self.instance, pair, merits)
+        best, least = best_of(merits), merits[INCOMPARABLE]
+        if self.source.scoring == SUBSET:
+            least = larger(least, probability_floor)
+            without = costs[NO_ARCS] = log(best / least)
+            for arcs in range(1, 4):
+                merit = merits[state_of_arcs[arcs]]
+                costs[arcs] = without * (merit < best)
+                if (least < merit) & (merit < best):
+                    costs[arcs] = min(log(best / merit), without)
+        else:
+            best *= self.scale
+            without = costs[NO_ARCS] = min(best - least * self.scale, self.penalty)
+            costs[FORWARD] = min(best - merits[OVER] * self.scale, without)
+            costs[BACKWARD] = min(best - merits[UNDER] * self.scale, without)
+            costs[BOTH] = min(best - merits[TIED] * self.scale, without)
+        self.clock.work += 10
+
+    cdef void analyse_costs(self) noexcept nogil:
         """Read all costs, for what the searches of hard instances can make use of."""
         cdef Grid grid = Grid(INFINITY, 0, 0)
         cdef const double* costs
@@ -204,64 +286,82 @@ cdef class Problem:
         """Whether the arcs meet every triple row of the program."""
         cdef int64_t width = self.width, word, other
         cdef int i, k
-        cdef word_t heads
-        for i in range(self.n_labels):
-            for word in range(width):
-                heads = arcs[i * width + word] & ~bit_in_word(i, word)
-                while heads:
-                    k = pop_label(&heads, word)
-                    self.clock.work += width
-                    if self.height_two:
+        cdef word_t[MOST_WORDS] tails
+        cdef word_t heads, rows
+        cdef int64_t block
+        find_tails(arcs, tails, self.n_labels, width)
+        for block in range(width):
+            rows = tails[block]
+            while rows:
+                i = pop_label(&rows, block)
+                for word in range(width):
+                    heads = arcs[i * width + word] & tails[word] & ~bit_in_word(i, word)
+                    while heads:
+                        k = pop_label(&heads, word)
+                        self.clock.work += width
+                        if not self.height_two:
+                            if not is_subset(arcs + k * width, arcs + i * width, width):
+                                return False
+                            continue
                         for other in range(width):
                             if arcs[k * width + other] & ~(
                                 bit_in_word(i, other) | bit_in_word(k, other)
                             ):
                                 return False
-                    elif not is_subset(arcs + k * width, arcs + i * width, width):
-                        return False
         return True
 
-    cdef double compare(self, const word_t* arcs, uint8_t* states) noexcept nogil:
-        """Visit the pairs off their best state: write their states if asked, else sum the costs."""
-        cdef int64_t width = self.width, word, at, pair
+    cdef int64_t list_changes(self, const word_t* arcs, int32_t* changes) noexcept nogil:
+        """Write 4 * pair + state for each pair that is off its best state, and count them."""
         cdef const word_t* wanted = self.wanted.data()
-        cdef const word_t* wanted_in = self.wanted_in.data()
-        cdef word_t* arcs_in = self.transposed.data()
+        cdef int64_t width = self.width, n_labels = self.n_labels, at, count = 0, i, j
         cdef word_t changed
-        cdef int i, j, has, wants
+        cdef int forward, backward
+        for at in range(n_labels * width):
+            changed = arcs[at] ^ wanted[at]
+            if not changed:
+                continue
+            i = <uint32_t> at // <uint32_t> width
+            while changed:
+                j = pop_label(&changed, at - i * width)
+                forward, backward = has_bit(arcs + i * width, j), has_bit(arcs + j * width, i)
+                changes[count] = 4 * pair_index(min(i, j), max(i, j), n_labels) + (
+                    state_of_arcs[forward << (j < i) | backward << (i < j)]
+                )
+                # A pair with both arcs changed is listed by its first label.
+                count += (i < j) | (backward == has_bit(wanted + j * width, i))
+        return count
+
+    cdef double sum_costs(self, const int32_t* changes, int64_t count) noexcept nogil:
+        cdef Source source = self.source
         cdef Sum loss = Sum(0, 0, 0)
-        cdef double cost
-        transpose_arcs(arcs, arcs_in, self.n_labels, width)
-        for i in range(self.n_labels):
-            for word in range(i >> 6, width):
-                at = i * width + word
-                changed = (arcs[at] ^ wanted[at]) | (arcs_in[at] ^ wanted_in[at])
-                while changed:
-                    j = pop_label(&changed, word)
-                    if j < i:
-                        continue
-                    pair = pair_index(i, j, self.n_labels)
-                    has = has_bit(arcs + at, j & 63) + 2 * has_bit(arcs_in + at, j & 63)
-                    if states:
-                        states[pair] = state_of_arcs[has]
-                        continue
-                    wants = has_bit(wanted + at, j & 63) + 2 * has_bit(wanted_in + at, j & 63)
-                    cost = read_cost(
-                        &self.source, self.instance, pair, state_of_arcs[wants],
-                        state_of_arcs[has], self.scale,
-                    )
-                    if has == BOTH and not self.has_ties:
-                        return INFINITY
-                    add(&loss, min(cost, self.penalty))
-                    self.clock.work += 10
-        spend(&self.clock, self.wanted.size())
+        cdef double[4] merits
+        cdef double best, own, ratio = 1  # under SUBSET its logarithm is a part of the loss
+        cdef int64_t index
+        for index in range(count):
+            if changes[index] & 3 >= source.n_states:
+                return INFINITY
+            read_merits(&source, self.instance, changes[index] >> 2, merits)
+            best, own = best_of(merits), merits[changes[index] & 3]
+            if source.scoring != SUBSET:
+                add(&loss, min(best * self.scale - own * self.scale, self.penalty))
+                continue
+            ratio *= best / larger(own, probability_floor)
+            if ratio > 1e200:
+                add(&loss, log(ratio))
+                ratio = 1
+        add(&loss, log(ratio))
         return loss.total + loss.error
 
     cdef void offer(self, const word_t* arcs) noexcept nogil:
         """Keep the arcs if they are a better order; nothing becomes the answer unchecked."""
-        cdef double loss = self.compare(arcs, NULL) if self.is_order(arcs) else INFINITY
+        if not self.is_order(arcs):
+            return
+        cdef int64_t count = self.list_changes(arcs, self.offered_changes)
+        cdef double loss = self.sum_costs(self.offered_changes, count)
+        spend(&self.clock, self.wanted.size() + 10 * count)
         if loss < self.loss:
-            self.loss = loss
+            self.loss, self.n_changes = loss, count
+            self.changes, self.offered_changes = self.offered_changes, self.changes
             memcpy(self.order.data(), arcs, self.order.size() * sizeof(word_t))
 
     cdef void raise_bound(self, double bound) noexcept nogil:
@@ -270,15 +370,14 @@ cdef class Problem:
     cdef bint passes_screen(self) noexcept nogil:
         """Take the best states as the incumbent if they are an order, which is then optimal."""
         if self.is_order(self.wanted.data()):
-            self.loss = 0
-            memcpy(self.order.data(), self.wanted.data(), self.order.size() * sizeof(word_t))
+            self.loss = self.n_changes = 0
         return self.loss == 0
 
     cdef double tolerance(self) noexcept nogil:
         """How far the bound may stay below the incumbent's loss in a proof."""
-        if self.source.scoring == HAMMING or self.source.scoring == SUBSET:
-            return absolute_tolerance
-        return relative_tolerance * self.loss if self.loss < INFINITY else 0
+        if self.loss == INFINITY:
+            return 0
+        return self.absolute_tolerance + self.relative_tolerance * self.loss
 
     cdef double cutoff(self) noexcept nogil:
         """A bound that closes a node, with room to spare for rounding."""
@@ -299,18 +398,18 @@ cdef class Problem:
 
         That is minus infinity for an order with a forbidden state, and NaN if the sum overflows.
         """
-        cdef int64_t pair
+        cdef int64_t pair, index
         cdef double[4] scores
         cdef double objective = 0
-        if memcmp(self.order.data(), self.wanted.data(), self.order.size() * sizeof(word_t)):
-            self.compare(self.order.data(), states)
+        for index in range(self.n_changes):
+            states[self.changes[index] >> 2] = self.changes[index] & 3
         if self.source.scoring == HAMMING or self.source.scoring == SUBSET:
             return self.screened.total - self.loss
         if self.loss == 0 and self.scale == 1 and not self.screened.forbids:
             return self.screened.total
         # Scores of any size may cancel in total - loss, so they are added afresh.
         for pair in range(self.source.n_pairs):
-            read_scores(&self.source, self.instance, pair, scores)
+            read_merits(&self.source, self.instance, pair, scores)
             objective += scores[states[pair]] * self.scale
         if isinf(objective / self.scale) and not isinf(objective):
             return NAN

@@ -5,16 +5,16 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, fabs, log
 from libcpp cimport bool
 
+from ..common.extremes cimport larger
+from ..common.machine cimport has_avx2
 from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER
 
 cdef extern from "screen_avx2.h" namespace "fastorder" nogil:
     cdef struct Tally:
-        double sum
-        double product
+        double total
         bool valid
 
-    bool has_avx2()
-    void screen_avx2[Real](const Real*, int, int, int64_t, double, uint8_t*, Tally*)
+    void screen_avx2[Real](const Real*, int, int, bool, int64_t, double, uint8_t*, Tally*)
 
 # Four probabilities rounded to two decimals can miss a sum of 1 by 0.02.
 cdef double sum_slack = 0.025
@@ -29,22 +29,6 @@ cdef enum:
     RUN_LENGTH = 448
 
 
-cdef inline void read_values(
-    const Source* source, int64_t instance, int64_t pair, double* values
-) noexcept nogil:
-    cdef const char* first = (
-        source.data + instance * source.instance_stride + pair * source.pair_stride
-    )
-    cdef int column
-    for column in range(4):
-        if column == source.n_columns:
-            values[column] = 0
-        elif source.is_double:
-            values[column] = (<const double*> (first + column * source.state_stride))[0]
-        else:
-            values[column] = (<const float*> (first + column * source.state_stride))[0]
-
-
 cdef inline bint is_distribution(const double* values) noexcept nogil:
     # NaN and infinities fail the test of the sum.
     return (fabs((values[0] + values[1]) + (values[2] + values[3]) - 1) <= sum_slack) & (
@@ -52,66 +36,23 @@ cdef inline bint is_distribution(const double* values) noexcept nogil:
     )
 
 
-cdef inline void merge_ties(const Source* source, double* values) noexcept nogil:
-    if source.n_states == 3:
-        values[INCOMPARABLE] += values[TIED]
-        values[TIED] = 0
-
-
-cdef inline void apply_reward(const Source* source, int64_t pair, double* values) noexcept nogil:
-    cdef const double* table = source.reward + pair * source.reward_stride
-    cdef double[4] expected = [0, 0, 0, 0]
-    cdef int truth, state
-    for truth in range(source.n_states):
-        for state in range(source.n_states):
-            expected[state] += values[truth] * table[truth * source.n_states + state]
-    for state in range(4):
-        values[state] = expected[state]
-
-
-cdef inline uint8_t pick_state(const double* values, int n_states) noexcept nogil:
-    """Among equal values the state without arcs wins, as it takes part in the fewest conflicts."""
-    cdef uint8_t state = INCOMPARABLE
-    if values[OVER] > values[INCOMPARABLE]:
-        state = OVER
-    if values[UNDER] > max(values[OVER], values[INCOMPARABLE]):
-        state = UNDER
-    if n_states == 4 and values[TIED] > max(values[OVER], values[UNDER], values[INCOMPARABLE]):
-        state = TIED
-    return state
-
-
-cdef void read_scores(
-    const Source* source, int64_t instance, int64_t pair, double* scores
-) noexcept nogil:
-    """Write the score of each state of one pair; `scores` has room for four."""
-    cdef int state
-    read_values(source, instance, pair, scores)
-    merge_ties(source, scores)
-    if source.scoring == REWARD:
-        apply_reward(source, pair, scores)
-    elif source.scoring == SUBSET:
-        for state in range(source.n_states):
-            scores[state] = log(max(scores[state], probability_floor))
-
-
-cdef double read_cost(
-    const Source* source, int64_t instance, int64_t pair, int best, int state, double scale
-) noexcept nogil:
-    """What a state scores less than the best, times `scale`, with one logarithm at most."""
-    cdef double[4] values
-    if source.scoring == SUBSET:
-        read_values(source, instance, pair, values)
-        merge_ties(source, values)
-        return log(values[best] / max(values[state], probability_floor)) * scale
-    read_scores(source, instance, pair, values)
-    return values[best] * scale - values[state] * scale
+cdef inline uint8_t pick_state(const double* merits) noexcept nogil:
+    """Among equal merits the state without arcs wins, as it takes part in the fewest conflicts."""
+    cdef double strict = larger(merits[OVER], merits[UNDER])
+    cdef int is_strict = strict > merits[INCOMPARABLE]
+    cdef int is_tied = merits[TIED] > larger(strict, merits[INCOMPARABLE])
+    return (
+        UNDER * (is_strict & (merits[UNDER] > merits[OVER]))
+        | INCOMPARABLE * (1 - is_strict)
+        | TIED * is_tied
+    )
 
 
 cdef Tally screen_run(
     const Source* source, int64_t instance, int64_t start, int64_t stop, uint8_t* states
 ) noexcept nogil:
-    cdef Tally tally = Tally(0, 1, True)
+    cdef bint multiplies = source.scoring == SUBSET
+    cdef Tally tally = Tally(multiplies, True)
     cdef const char* first = (
         source.data + instance * source.instance_stride + start * source.pair_stride
     )
@@ -120,25 +61,24 @@ cdef Tally screen_run(
     cdef uint8_t state
     if source.use_avx2:
         # The last pair is left out, because the vector loop may read one value past its end.
-        count = (min(stop, source.n_pairs - 1) - start) // 4 * 4
+        count = (min(stop, source.n_pairs - 1) - start) // 8 * 8
         if source.is_double:
             screen_avx2[double](
-                <const double*> first, source.n_columns, source.n_states, count, sum_slack,
-                states + start, &tally,
+                <const double*> first, source.n_columns, source.n_states, multiplies, count,
+                sum_slack, states + start, &tally,
             )
         else:
             screen_avx2[float](
-                <const float*> first, source.n_columns, source.n_states, count, sum_slack,
-                states + start, &tally,
+                <const float*> first, source.n_columns, source.n_states, multiplies, count,
+                sum_slack, states + start, &tally,
             )
         start += count
     for pair in range(start, stop):
         read_values(source, instance, pair, values)
         tally.valid &= is_distribution(values)
-        merge_ties(source, values)
-        state = pick_state(values, source.n_states)
-        tally.sum += values[state]
-        tally.product *= values[state]
+        to_merits(source, pair, values)
+        state = pick_state(values)
+        tally.total = tally.total * values[state] if multiplies else tally.total + values[state]
         states[pair] = state
     return tally
 
@@ -153,7 +93,7 @@ cdef Screened screen_probabilities(
     while start < source.n_pairs:
         tally = screen_run(source, instance, start, min(start + RUN_LENGTH, source.n_pairs), states)
         result.valid &= tally.valid
-        result.total += log(tally.product) if source.scoring == SUBSET else tally.sum
+        result.total += log(tally.total) if source.scoring == SUBSET else tally.total
         start += RUN_LENGTH
     return result
 
@@ -167,15 +107,14 @@ cdef Screened screen_scores(const Source* source, int64_t instance, uint8_t* sta
         read_values(source, instance, pair, values)
         if source.scoring == REWARD:
             result.valid &= is_distribution(values)
-            merge_ties(source, values)
-            apply_reward(source, pair, values)
-        for state in range(4):
+        to_merits(source, pair, values)
+        for state in range(source.n_states):
             result.valid &= values[state] <= DBL_MAX
             if values[state] == -INFINITY:
                 result.forbids = True
             else:
-                result.magnitude = max(result.magnitude, fabs(values[state]))
-        state = pick_state(values, source.n_states)
+                result.magnitude = larger(result.magnitude, fabs(values[state]))
+        state = pick_state(values)
         result.total += values[state]
         states[pair] = state
     return result

@@ -6,23 +6,29 @@ from .sparse_lp.lazy_lp cimport LazyLp
 from .heuristics.local_search cimport LocalSearch
 from .problem cimport Problem
 from .sparse_lp.simplex cimport Simplex
+from .twins cimport Twins
 
 
 cdef class Stages:
     cdef Problem problem
+    cdef object make_lp
     cdef int used  # a bit for each position in STAGES
     cdef LocalSearch local_search
     cdef HeightTwoSearch role_search
     cdef BranchAndCut branch_and_cut
     cdef Simplex simplex
+    cdef Twins twins
+    cdef Stages merged_stages
     cdef Annealing annealing
     cdef readonly CutSearch cut_search
     cdef LazyLp lazy_lp
 
     cdef int search(self) except -1 nogil
 
+    cdef int build(self) except -1
     cdef int search_height_two(self) except -1 nogil
     cdef int search_free_height(self) except -1 nogil
+    cdef int search_merged(self) except -1 nogil
     cdef int search_with_cuts(self, double least_loss) except -1 nogil
     cdef bint is_open(self) noexcept nogil
     cdef bint uses(self, int stage) noexcept nogil

@@ -3,11 +3,11 @@ from libc.stdint cimport int64_t, uint64_t
 from libcpp.vector cimport vector
 
 from ...common.bits cimport word_t
+from ..arcs cimport MOST_WORDS
 from ..polytope.point cimport Point
 from ..problem cimport Problem
 
 cdef enum:
-    MOST_WORDS = 32
     DOWN = 0
     UP = 1
 

@@ -10,9 +10,10 @@ cimport cython
 from libc.math cimport fabs, log
 from libc.string cimport memcpy
 
-from ...common.bits cimport clear_arcs, pop_label, put_bit, transpose_arcs
+from ...common.bits cimport clear_arcs, pop_label, put_bit
 from ...common.random cimport draw
 from ...common.clock cimport spend
+from ..arcs cimport reverse_arcs
 from .places cimport shift_place
 from ..polytope.point cimport arc_value
 from ..problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, swap_arcs
@@ -62,7 +63,7 @@ cdef class Annealing:
         self.n_labels, self.width = problem.n_labels, problem.width
 
     cdef int reset(self) except -1 nogil:
-        """Needs the problem's survey."""
+        """Needs the problem's `analyse_costs`."""
         cdef size_t size = self.problem.wanted.size(), n_labels = self.n_labels
         self.random = self.work = 0
         self.wanted.resize(2 * size)
@@ -97,7 +98,7 @@ cdef class Annealing:
         cdef const double* costs
         cdef int arcs
         memcpy(self.wanted.data(), wanted, size * sizeof(word_t))
-        transpose_arcs(wanted, &self.wanted[size], n_labels, self.width)
+        reverse_arcs(wanted, &self.wanted[size], n_labels, self.width)
         for i in range(n_labels):
             for j in range(i + 1, n_labels):
                 costs = self.problem.costs(i, j)
@@ -117,7 +118,7 @@ cdef class Annealing:
     cdef int start_from(self, const word_t* arcs) except -1 nogil:
         memcpy(self.arcs.data(), arcs, self.best.size() * sizeof(word_t))
         memcpy(self.best.data(), self.arcs.data(), self.best.size() * sizeof(word_t))
-        transpose_arcs(self.best.data(), &self.arcs[self.best.size()], self.n_labels, self.width)
+        reverse_arcs(self.best.data(), &self.arcs[self.best.size()], self.n_labels, self.width)
         self.loss = self.best_loss = 0
         return 0
 

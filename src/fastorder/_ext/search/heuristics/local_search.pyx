@@ -5,24 +5,19 @@ from libc.math cimport INFINITY, exp, log, sqrt
 from libc.string cimport memcpy
 
 from ...common.bits cimport (
-    bit_in_word, clear_arcs, has_bit, is_subset, pop_label, put_bit, set_bit, transpose_arcs,
+    bit_in_word, clear_arcs, has_bit, is_subset, pop_label, put_bit, set_bit,
 )
 from ...common.random cimport draw
 from ...common.clock cimport now, spend
+from ..arcs cimport reverse_arcs
 from .places cimport shift_place
-from ..problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, swap_arcs
+from ..problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, cost_of
 
 cdef enum:
     # Keeps a sweep over all labels within O(K^2).
     TRIES_PER_VISIT = 8
     SAMPLES = 1024
     FLAT_WORK_PER_PAIR = 200
-
-
-cdef inline double cost_of(Problem problem, int label, int other, int arcs) noexcept nogil:
-    if label < other:
-        return problem.costs(label, other)[arcs]
-    return problem.costs(other, label)[swap_arcs(arcs)]
 
 
 cdef class LocalSearch:
@@ -121,7 +116,7 @@ cdef class LocalSearch:
         cdef word_t heads
         if arcs != self.below.data():
             memcpy(self.below.data(), arcs, self.below.size() * sizeof(word_t))
-        transpose_arcs(arcs, self.above.data(), n_labels, width)
+        reverse_arcs(arcs, self.above.data(), n_labels, width)
         for label in range(n_labels):
             self.n_below[label] = self.n_above[label] = -1  # the diagonal is no arc
         for label in range(n_labels):

@@ -5,8 +5,9 @@ from libcpp.vector cimport vector
 
 from ...common.pairs cimport pair_index
 from ...common.bits cimport has_bit, word_t
-from .clauses cimport Clause, Pattern
-from ..problem cimport BOTH, Problem, arcs_between
+from ...common.vectors cimport extend
+from .clauses cimport Clause
+from ..problem cimport BACKWARD, BOTH, FORWARD, Problem, arcs_between
 from .rows cimport PER_PAIR, TIE, Row
 
 cdef enum:
@@ -22,8 +23,10 @@ cdef class Point:
     cdef Problem problem
     cdef vector[Labels] pairs  # the active ones
     cdef vector[int32_t] slots  # by pair index: 1 + the place in `pairs`, or 0
+    cdef vector[double] costs  # of each active pair's four states
     cdef vector[double] values
     cdef vector[int8_t] fixed
+    cdef int n_fixed
     cdef vector[word_t] some, some_in, full, full_in  # the arcs above 0, and those at 1
 
     # Every violated row has a variable in one of these.
@@ -33,11 +36,12 @@ cdef class Point:
     cdef vector[word_t] queued
 
     cdef int reset(self) except -1 nogil
+    cdef int move_to(self, const word_t* arcs, const word_t* arcs_in) except -1 nogil
+    cdef int fill_slots(self) except -1 nogil
     cdef int assign(self, int variable, double value) except -1 nogil
     cdef int assign_state(self, int slot, int arcs) except -1 nogil
     cdef int fix(self, int variable, int value) except -1 nogil
     cdef bint allows(self, size_t slot, int arcs) noexcept nogil
-    cdef int make_clause(self, int a, int b, int c, Pattern pattern, Clause* clause) except -1 nogil
     cdef int make_transitive(self, int i, int k, int j, Clause* clause) except -1 nogil
     cdef double violation(self, const Row* row) noexcept nogil
     cdef double excess(self, const Clause* clause) noexcept nogil
@@ -47,6 +51,29 @@ cdef class Point:
     cdef void dequeue(self) noexcept nogil
     cdef int mark_pair(self, int slot) except -1 nogil
     cdef void unmark_pair(self, size_t position) noexcept nogil
+
+
+cdef inline int slot_of(Point point, int first, int second) except -1 nogil:
+    """Of the pair first < second. If that makes the pair active, `fill_slots` must follow."""
+    cdef int32_t* slot = &point.slots[pair_index(first, second, point.problem.n_labels)]
+    if not slot[0]:
+        extend(point.pairs)[0] = Labels(first, second)
+        slot[0] = <int32_t> point.pairs.size()
+    return slot[0] - 1
+
+
+cdef inline int states_with_arc(int tail, int head) noexcept nogil:
+    return 1 << BOTH | 1 << (FORWARD if tail < head else BACKWARD)
+
+
+cdef inline int write_transitive(Point point, int i, int k, int j, Clause* clause) except -1 nogil:
+    """The clause against i -> k -> j without i -> j. `fill_slots` must follow."""
+    clause.slots[0] = slot_of(point, min(i, k), max(i, k))
+    clause.slots[1] = slot_of(point, min(k, j), max(k, j))
+    clause.slots[2] = slot_of(point, min(i, j), max(i, j))
+    clause.masks[0], clause.masks[1] = states_with_arc(i, k), states_with_arc(k, j)
+    clause.masks[2] = 15 - states_with_arc(i, j)
+    return 0
 
 
 cdef inline double arc_value(Point point, int tail, int head) noexcept nogil:

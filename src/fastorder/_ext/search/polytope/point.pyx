@@ -6,9 +6,10 @@ point notes what has changed, so that a search for violated rows need look nowhe
 """
 
 cimport cython
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from ...common.bits cimport has_bit, is_subset, pop_label, put_bit, set_bit
+from ..arcs cimport MOST_WORDS, find_tails
 from .clauses cimport share_of
 from ...common.pairs cimport pair_index
 from ..problem cimport BACKWARD, BOTH, FORWARD, arcs_between
@@ -18,70 +19,92 @@ cdef double nearly_zero = 1e-8
 cdef double over_half = 0.5 + 1e-6
 
 
-cdef inline int states_with_arc(int tail, int head) noexcept nogil:
-    return 1 << BOTH | 1 << (FORWARD if tail < head else BACKWARD)
+cdef inline int state_of(Point point, size_t slot) noexcept nogil:
+    """Of a pair that is not fractional."""
+    cdef Labels pair = point.pairs[slot]
+    return arcs_between(point.full.data(), point.problem.width, pair.first, pair.second)
+
+
+cdef inline void write_state(Point point, size_t slot) noexcept nogil:
+    cdef int arcs = state_of(point, slot)
+    cdef double* values = &point.values[PER_PAIR * slot]
+    values[FORWARD_ARC], values[BACKWARD_ARC], values[TIE] = arcs & 1, arcs >> 1, arcs & arcs >> 1
 
 
 @cython.final
 cdef class Point:
     def __cinit__(self, Problem problem):
         self.problem = problem
-        self.some.resize(problem.wanted.size())
-        self.some_in.resize(problem.wanted.size())
-        self.full.resize(problem.wanted.size())
-        self.full_in.resize(problem.wanted.size())
-        self.queued.resize(problem.wanted.size())
 
     cdef int reset(self) except -1 nogil:
-        cdef int64_t width = self.problem.width, word
-        cdef size_t size = self.some.size() * sizeof(word_t)
-        cdef const word_t* wanted = self.problem.wanted.data()
         cdef Labels pair
-        cdef word_t heads
-        cdef int i, j
         self.slots.resize(self.problem.source.n_pairs)
         for pair in self.pairs:
             self.slots[pair_index(pair.first, pair.second, self.problem.n_labels)] = 0
         self.pairs.clear()
+        self.costs.clear()
         self.values.clear()
         self.fixed.clear()
-        self.unchecked_pairs.clear()
-        self.is_unchecked.clear()
+        self.n_fixed = 0
+        return self.move_to(self.problem.wanted.data(), self.problem.wanted_in.data())
+
+    cdef int move_to(self, const word_t* arcs, const word_t* arcs_in) except -1 nogil:
+        """To an integer point that has the best states on all pairs but the active ones."""
+        cdef int64_t width = self.problem.width, word
+        cdef size_t size = self.problem.wanted.size(), slot
+        cdef word_t[MOST_WORDS] tails
+        cdef word_t heads
+        cdef int i, j
+        self.some.assign(arcs, arcs + size)
+        self.full.assign(arcs, arcs + size)
+        self.some_in.assign(arcs_in, arcs_in + size)
+        self.full_in.assign(arcs_in, arcs_in + size)
+        self.queued.assign(size, 0)
         self.unchecked_arcs.clear()
-        memset(self.queued.data(), 0, size)
-        memcpy(self.some.data(), wanted, size)
-        memcpy(self.full.data(), wanted, size)
-        memcpy(self.some_in.data(), self.problem.wanted_in.data(), size)
-        memcpy(self.full_in.data(), self.problem.wanted_in.data(), size)
+        self.unchecked_pairs.clear()
+        self.is_unchecked.assign(self.pairs.size(), False)
+        for slot in range(self.pairs.size()):
+            write_state(self, slot)
+            if self.n_fixed and not self.allows(slot, state_of(self, slot)):
+                self.mark_pair(<int> slot)
+        find_tails(arcs, tails, self.problem.n_labels, width)
         for i in range(self.problem.n_labels):
             if self.problem.height_two:
                 self.enqueue(i, i)
-                continue
-            for word in range(width):
-                heads = wanted[i * width + word]
-                while heads:
-                    j = pop_label(&heads, word)
-                    if not is_subset(wanted + j * width, wanted + i * width, width):
-                        self.enqueue(i, j)
-                    self.problem.clock.work += width
+            elif has_bit(tails, i):
+                for word in range(width):
+                    heads = arcs[i * width + word] & tails[word]
+                    while heads:
+                        j = pop_label(&heads, word)
+                        if not is_subset(arcs + j * width, arcs + i * width, width):
+                            self.enqueue(i, j)
+                        self.problem.clock.work += width
+        self.problem.clock.work += size + 3 * self.pairs.size()
+        return 0
+
+    cdef int fill_slots(self) except -1 nogil:
+        """Give the pairs that have become active their costs and their variables."""
+        cdef size_t slot, start = self.is_unchecked.size(), n_slots = self.pairs.size()
+        cdef Labels pair
+        if start == n_slots:
+            return 0
+        self.costs.resize(4 * n_slots)
+        self.values.resize(PER_PAIR * n_slots)
+        self.fixed.resize(PER_PAIR * n_slots, UNFIXED)
+        self.is_unchecked.resize(n_slots)
+        for slot in range(start, n_slots):
+            pair = self.pairs[slot]
+            self.problem.read_costs(
+                pair_index(pair.first, pair.second, self.problem.n_labels), &self.costs[4 * slot]
+            )
+            write_state(self, slot)
         return 0
 
     cdef int variable(self, int tail, int head) except -1 nogil:
         """The variable of an arc. Its pair becomes active if it was not."""
-        cdef Labels pair = Labels(min(tail, head), max(tail, head))
-        cdef int64_t index = pair_index(pair.first, pair.second, self.problem.n_labels)
-        cdef int arcs, _
-        if not self.slots[index]:
-            arcs = arcs_between(self.full.data(), self.problem.width, pair.first, pair.second)
-            self.pairs.push_back(pair)
-            self.slots[index] = <int32_t> self.pairs.size()
-            self.values.push_back(arcs & FORWARD != 0)
-            self.values.push_back(arcs & BACKWARD != 0)
-            self.values.push_back(arcs == BOTH)
-            self.is_unchecked.push_back(False)
-            for _ in range(PER_PAIR):
-                self.fixed.push_back(UNFIXED)
-        return PER_PAIR * (self.slots[index] - 1) + (tail > head)
+        cdef int slot = slot_of(self, min(tail, head), max(tail, head))
+        self.fill_slots()
+        return PER_PAIR * slot + (tail > head)
 
     cdef int assign(self, int variable, double value) except -1 nogil:
         cdef int64_t width = self.problem.width
@@ -113,6 +136,7 @@ cdef class Point:
         return 0
 
     cdef int fix(self, int variable, int value) except -1 nogil:
+        self.n_fixed += (value != UNFIXED) - (self.fixed[variable] != UNFIXED)
         self.fixed[variable] = <int8_t> value
         return self.mark_pair(variable // PER_PAIR)
 
@@ -158,23 +182,8 @@ cdef class Point:
         self.unchecked_pairs.pop_back()
 
     cdef int make_transitive(self, int i, int k, int j, Clause* clause) except -1 nogil:
-        """The clause against i -> k -> j without i -> j."""
-        cdef Pattern pattern
-        cdef int a = min(i, k, j), c = max(i, k, j), b = i + k + j - a - c
-        # The place of a pair among (a, b), (a, c), (b, c) follows from the label that it lacks.
-        pattern.masks[(j < i) + (j < k)] = states_with_arc(i, k)
-        pattern.masks[(i < k) + (i < j)] = states_with_arc(k, j)
-        pattern.masks[(k < i) + (k < j)] = 15 - states_with_arc(i, j)
-        return self.make_clause(a, b, c, pattern, clause)
-
-    cdef int make_clause(
-        self, int a, int b, int c, Pattern pattern, Clause* clause
-    ) except -1 nogil:
-        clause.slots[0] = self.variable(a, b) // PER_PAIR
-        clause.slots[1] = self.variable(a, c) // PER_PAIR
-        clause.slots[2] = self.variable(b, c) // PER_PAIR
-        clause.masks = pattern.masks
-        return 0
+        write_transitive(self, i, k, j, clause)
+        return self.fill_slots()
 
     cdef double violation(self, const Row* row) noexcept nogil:
         cdef double total = -row.limit

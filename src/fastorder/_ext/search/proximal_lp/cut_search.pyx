@@ -23,7 +23,7 @@ cdef class CutSearch:
         self.lp = self.node.lp
 
     cdef int reset(self) except -1 nogil:
-        """Needs an incumbent, and the problem's survey."""
+        """Needs an incumbent, and the problem's `analyse_costs`."""
         self.path.clear()
         self.saved.clear()
         self.fixed.clear()
@@ -64,7 +64,7 @@ cdef class CutSearch:
         return 0
 
     cdef int fix_by_cost(self) except -1 nogil:
-        """Set aside a column's dearer value, where the certificate with it closes the node."""
+        """Set aside a column's costlier value, where the certificate with it closes the node."""
         cdef const double* rises = self.node.formulation.rises.data()
         cdef double cutoff = self.problem.cutoff(), other
         cdef int column, value

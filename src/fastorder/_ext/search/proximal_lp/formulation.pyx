@@ -31,7 +31,7 @@ cdef class Formulation:
         self.lp = ProximalLp()
 
     cdef int reset(self) except -1 nogil:
-        """Needs an incumbent, and the problem's survey."""
+        """Needs an incumbent, and the problem's `analyse_costs`."""
         self.point.reset()
         self.lp.reset(&self.problem.clock)
         self.layouts.clear()
@@ -48,11 +48,11 @@ cdef class Formulation:
         cdef Layout layout
         cdef Labels pair
         cdef int slot, best, arcs, states, other
-        # No allowed order with a dearer state is better than the incumbent.
-        cdef double dearest = min(self.problem.loss, 0.5 * self.problem.penalty)
+        # No allowed order with a costlier state is better than the incumbent.
+        cdef double costliest = min(self.problem.loss, 0.5 * self.problem.penalty)
         for slot in range(<int> self.layouts.size(), <int> self.point.pairs.size()):
             pair = self.point.pairs[slot]
-            costs = self.problem.costs(pair.first, pair.second)
+            costs = &self.point.costs[4 * slot]
             best = arcs_between(
                 self.problem.wanted.data(), self.problem.width, pair.first, pair.second
             )
@@ -65,7 +65,7 @@ cdef class Formulation:
                     if other != FORWARD and other != BACKWARD:
                         continue
                     states |= 1 << (arcs ^ other)
-                elif arcs == best or costs[arcs] > dearest:
+                elif arcs == best or costs[arcs] > costliest:
                     continue
                 layout.allowed |= states
                 layout.n_columns += 1
@@ -196,7 +196,7 @@ cdef class Formulation:
                     add_product(charges + terms[at].index, price, terms[at].coefficient, &bound)
         for slot in range(<int> self.layouts.size()):
             layout = self.layouts[slot]
-            costs = self.problem.costs(self.point.pairs[slot].first, self.point.pairs[slot].second)
+            costs = &self.point.costs[4 * slot]
             for arcs in range(4):
                 charged[arcs] = 0 if layout.allowed >> arcs & 1 else INFINITY
             for column in range(layout.first, layout.first + layout.n_columns):

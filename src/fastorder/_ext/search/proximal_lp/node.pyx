@@ -11,10 +11,10 @@ cdef int sweeps = 20
 cdef int row_age = 2
 
 # A node is split once so many rounds have closed less than this share of its gap.
-cdef size_t root_patience = 8
+cdef size_t root_patience = 5
 cdef size_t node_patience = 1
 cdef double root_gain = 0.05
-cdef double node_gain = 0.2
+cdef double node_gain = 0.35
 cdef int most_rounds = 1000
 cdef int finish_patience = 3
 
@@ -25,7 +25,7 @@ cdef double for_judging = 0.6
 cdef double for_cycles = 0.4
 cdef double for_good = 0.01
 
-cdef int64_t cycle_work = 400  # for each fractional column
+cdef int64_t cycle_work = 800  # for each fractional column
 cdef double rounding_share = 0.1
 
 
@@ -61,7 +61,7 @@ cdef class Node:
         """Raise the bound. The longer the last search for rows took, the more sweeps there are."""
         cdef int64_t start = self.problem.clock.work
         cdef int n_sweeps = sweeps if self.n_rounds > 5 or not self.is_root else sweeps // 2
-        self.lp.run(n_sweeps + sweeps * min(self.n_finishing, 10), self.cutting_work // 2)
+        self.lp.run(n_sweeps + sweeps * min(self.n_finishing, 10), self.cutting_work // 4)
         self.n_rounds += 1
         self.certified = self.formulation.certify()
         self.bound = max(self.bound, self.certified)

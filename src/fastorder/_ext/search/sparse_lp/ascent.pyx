@@ -6,51 +6,87 @@ optimum in a few hundred cheap sweeps but may stall there, and the simplex metho
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport fabs
+from libc.string cimport memcpy, memset
 
-from ...common.bits cimport is_subset, pop_label, word_t
-from ...common.random cimport draw
-from ..polytope.clauses cimport Patterns, violated_patterns
+from ...common.bits cimport is_subset, pop_label, put_bit
 from ...common.clock cimport spend
-from ...common.extremes cimport larger, least_gap
 from ...common.hashing cimport add_key, clear_keys, has_key
-from ..problem cimport arcs_between
+from ...common.random cimport draw
 from ...common.sums cimport add
+from ...common.vectors cimport extend
+from ..arcs cimport MOST_WORDS, find_tails
+from ..polytope.clauses cimport Patterns, violated_patterns
+from ..polytope.point cimport Labels, slot_of, write_transitive
+from ..problem cimport BOTH, FORWARD, arcs_between
 
 cdef int sweeps_per_round = 4
-cdef int clauses_per_arc = 10
+cdef int clauses_per_arc = 6
 cdef size_t most_clauses = 400_000
 
 # A stride of 1 is the best step. At 2 a price is mirrored at no gain, which shakes the ascent out
 # of a stall; so does taking a little off all prices before a run.
 cdef double first_stride = 2.0
-cdef double last_stride = 1.8
+cdef double last_stride = 1.6
 cdef double kept_price = 0.97
 
-# By mask and state: 1 or 0 for a member or not, and 0 or infinity to hide those that are not.
-cdef double[16][4] member, hidden
+cdef enum:
+    N_KINDS = 9
+
+# By mask: its number of states, and its states followed by the others.
+cdef uint8_t[16] size_of
+cdef uint8_t[16][4] members_first
 for mask in range(16):
-    for state in range(4):
-        member[mask][state] = mask >> state & 1
-        hidden[mask][state] = 0 if mask >> state & 1 else INFINITY
+    size_of[mask] = bin(mask).count("1")
+    members_first[mask] = [
+        state for is_in in (1, 0) for state in range(4) if mask >> state & 1 == is_in
+    ]
 
 
-cdef inline double margin(const double* costs, const Clause* clause, int which) noexcept nogil:
-    """What it costs one of the clause's pairs to leave its set of states."""
-    costs += 4 * clause.slots[which]
-    return least_gap(costs, hidden[15 - clause.masks[which]], hidden[clause.masks[which]])
+cdef inline double margin(const double* costs, const uint8_t* states, int size) noexcept nogil:
+    """What it costs a pair to leave its set, which is the first `size` of the states."""
+    cdef double a = costs[states[0]], b = costs[states[1]]
+    cdef double c = costs[states[2]], d = costs[states[3]]
+    if size == 1:
+        return min(b, min(c, d)) - a
+    return min(c, d) - min(a, b) if size == 2 else d - min(min(a, b), c)
 
 
-cdef inline void charge(double* costs, Clause clause, double price) noexcept nogil:
-    cdef double[4] charged
-    cdef int which, state
-    for which in range(3):
-        for state in range(4):
-            charged[state] = (
-                costs[4 * clause.slots[which] + state] + price * member[clause.masks[which]][state]
-            )
-        for state in range(4):
-            costs[4 * clause.slots[which] + state] = charged[state]
+cdef inline void charge(
+    double* costs, const uint8_t* states, int size, double price
+) noexcept nogil:
+    """Make the set cost this much more than the other states, in the fewest steps."""
+    if size == 3:
+        costs[states[3]] -= price
+    else:
+        costs[states[0]] += price
+    if size == 2:
+        costs[states[1]] += price
+
+
+cdef inline Priced* sweep_kind(
+    Priced* priced, const Priced* end, double* costs, double factor, int a, int b, int c
+) noexcept nogil:
+    """Go through the next clauses whose sets have the sizes a, b and c."""
+    cdef double first, second, third, step
+    cdef double* at_first
+    cdef double* at_second
+    cdef double* at_third
+    while priced != end and priced.kind == a * b * c:
+        at_first = costs + 4 * <size_t> priced.clause.slots[0]
+        at_second = costs + 4 * <size_t> priced.clause.slots[1]
+        at_third = costs + 4 * <size_t> priced.clause.slots[2]
+        first = margin(at_first, priced.states[0], a)
+        second = margin(at_second, priced.states[1], b)
+        third = margin(at_third, priced.states[2], c)
+        step = factor * (min(first, second) + min(max(first, second), third))
+        step = max(step, -priced.price)
+        priced.price += step
+        charge(at_first, priced.states[0], a, step)
+        charge(at_second, priced.states[1], b, step)
+        charge(at_third, priced.states[2], c, step)
+        priced += 1
+    return priced
 
 
 cdef inline int count_inside(const Clause* clause, const uint8_t* states) noexcept nogil:
@@ -62,12 +98,13 @@ cdef inline int count_inside(const Clause* clause, const uint8_t* states) noexce
 
 
 cdef inline uint64_t key_of(const Clause* clause) noexcept nogil:
-    cdef uint64_t key = 0
+    """The same in any order of the three pairs."""
+    cdef uint64_t key = 0x9E3779B97F4A7C15ULL
     cdef int which
     for which in range(3):
-        key = (key + 16 * <uint64_t> clause.slots[which] + clause.masks[which]) * (
-            0x9E3779B97F4A7C15ULL
-        )
+        key *= (16 * <uint64_t> clause.slots[which] + clause.masks[which]) * (
+            0x9E3779B97F4A7C16ULL
+        ) + 1
     return key
 
 
@@ -80,12 +117,27 @@ cdef class Ascent:
     cdef void reset(self) noexcept nogil:
         self.held.clear()
         self.costs.clear()
+        self.cheapest.clear()
+        self.arcs.clear()
         self.random = self.rounds_left = self.last_released = 0
 
-    cdef int hold(self, Clause clause, double price) except -1 nogil:
-        cdef Priced priced
-        priced.clause, priced.price = clause, price
-        self.held.push_back(priced)
+    cdef int hold(self, const Clause* clause, double price) except -1 nogil:
+        cdef Priced* priced = extend(self.held)
+        cdef int[3] masks, sizes, places
+        cdef int which
+        for which in range(3):
+            masks[which] = clause.masks[which]
+            if not self.problem.has_ties and size_of[masks[which]] == 2:
+                masks[which] ^= 1 << BOTH  # a state that no order has may be in any set
+            sizes[which] = size_of[masks[which]]
+        places[0] = (sizes[1] < sizes[0]) + (sizes[2] < sizes[0])
+        places[1] = (sizes[0] <= sizes[1]) + (sizes[2] < sizes[1])
+        places[2] = 3 - places[0] - places[1]
+        for which in range(3):
+            priced.clause.slots[places[which]] = clause.slots[which]
+            priced.clause.masks[places[which]] = masks[which]
+            memcpy(priced.states[places[which]], members_first[masks[which]], 4)
+        priced.kind, priced.price = sizes[0] * sizes[1] * sizes[2], price
         return 0
 
     cdef double release_slack(self, double least_slack, Clause* clause) noexcept nogil:
@@ -109,175 +161,232 @@ cdef class Ascent:
 
     cdef int begin(self, int n_rounds) except -1 nogil:
         cdef size_t index
+        if self.arcs.empty():
+            self.arcs, self.arcs_in = self.problem.wanted, self.problem.wanted_in
         for index in range(self.held.size()):
             self.held[index].price *= kept_price
         self.last_released = 0
         self.n_rounds = self.rounds_left = n_rounds
         self.charge_afresh()
+        self.decode()
         return 0
 
     cdef int resume(self, int64_t work_limit) except -1 nogil:
-        """Go on with the run, and say whether it is over."""
+        """Go on with the run, move the point to its cheapest states, and say whether it is over."""
         cdef double stride
         cdef int _
-        while self.rounds_left:
-            if self.problem.clock.work >= work_limit or self.problem.clock.expired:
-                return False
+        while self.rounds_left and self.problem.clock.work < work_limit:
+            if self.problem.clock.expired:
+                break
             stride = last_stride + (first_stride - last_stride) * self.rounds_left / self.n_rounds
             self.rounds_left -= 1
-            self.decode()
             if not (self.prune() + self.separate()):
                 self.rounds_left = 0  # the cheapest states are an order, and meet the bound
                 break
+            self.shuffle()
             for _ in range(sweeps_per_round):
                 if not self.problem.clock.expired:
                     self.sweep(stride)
-        return True
+            self.decode()
+        if self.rounds_left:
+            self.point.move_to(self.arcs.data(), self.arcs_in.data())
+        return not self.rounds_left
 
     cdef double finish(self) except? -1 nogil:
         """Move the point to the cheapest states, and return the bound."""
         cdef double bound = self.charge_afresh()
         self.decode()
+        self.point.move_to(self.arcs.data(), self.arcs_in.data())
         return bound
 
     cdef void charge_held(self, double* charges, Sum* bound) noexcept nogil:
-        """The held clauses' part of a certificate. The charges must start at 0."""
-        cdef const double* charged
+        """The held clauses' part of a certificate."""
+        cdef const Priced* priced
+        cdef double* charged
+        cdef size_t index
+        cdef int which, size
         cdef double sizes = 0
-        cdef Priced priced
-        cdef int which
-        for priced in self.held:
-            charge(charges, priced.clause, priced.price)
-            add(bound, -2 * priced.price)
+        for index in range(self.held.size()):
+            priced = &self.held[index]
+            # A set of three is charged as the price, less the price on the fourth state.
+            size = size_of[priced.clause.masks[2]]
+            add(bound, -priced.price * (2 - (size == 3)))
             for which in range(3):
                 charged = charges + 4 * priced.clause.slots[which]
-                sizes += max(max(charged[0], charged[2]), max(charged[1], charged[3]))
+                size = size_of[priced.clause.masks[which]]
+                charge(charged, priced.states[which], size, priced.price)
+                sizes += fabs(charged[priced.states[which][3 if size == 3 else 0]])
+                sizes += fabs(charged[priced.states[which][1]])
         bound.sizes += sizes
         self.problem.clock.work += 5 * self.held.size()
 
     cdef int add_new_pairs(self) except -1 nogil:
-        cdef const double* costs
-        cdef size_t slot
+        cdef size_t slot, start = self.costs.size() // 4, n_slots = self.point.pairs.size()
+        cdef Labels pair
         cdef int arcs
-        for slot in range(self.costs.size() // 4, self.point.pairs.size()):
-            costs = self.problem.costs(self.point.pairs[slot].first, self.point.pairs[slot].second)
-            self.costs.insert(self.costs.end(), costs, costs + 4)
+        self.point.fill_slots()
+        self.costs.insert(
+            self.costs.end(), self.point.costs.begin() + 4 * start, self.point.costs.end()
+        )
+        for slot in range(start, n_slots if self.point.n_fixed else 0):
             for arcs in range(4):
                 if not self.point.allows(slot, arcs):
-                    self.costs[4 * slot + arcs] += 4 * self.problem.loss  # dearer than any order
+                    self.costs[4 * slot + arcs] += 4 * self.problem.loss  # more than any order
+        for slot in range(self.cheapest.size(), n_slots):
+            pair = self.point.pairs[slot]
+            self.cheapest.push_back(
+                arcs_between(self.arcs.data(), self.problem.width, pair.first, pair.second)
+            )
         return 0
 
     cdef double charge_afresh(self) except? -1 nogil:
         """Compute `costs` without the rounding of past steps, and return the bound."""
         cdef const double* costs
-        cdef double bound = 0
-        cdef Priced priced
+        cdef Sum bound = Sum(0, 0, 0)
+        cdef double total = 0
         cdef size_t slot
         self.costs.clear()
         self.add_new_pairs()
-        for priced in self.held:
-            charge(self.costs.data(), priced.clause, priced.price)
-            bound -= 2 * priced.price
-        self.problem.clock.work += 5 * self.held.size()
+        self.charge_held(self.costs.data(), &bound)
         for slot in range(self.point.pairs.size()):
             costs = &self.costs[4 * slot]
-            bound += min(costs[0], costs[1], costs[2], costs[3])
-        spend(&self.problem.clock, 3 * self.costs.size())
-        return bound
+            total += min(min(costs[0], costs[1]), min(costs[2], costs[3]))
+        spend(&self.problem.clock, self.costs.size())
+        return bound.total + total
 
-    cdef int decode(self) except -1 nogil:
+    cdef void decode(self) noexcept nogil:
+        """Move each pair to a cheapest state, unless it is in one."""
         cdef const double* costs
-        cdef int slot, best, low, high
-        self.cheapest.resize(self.point.pairs.size())
-        for slot in range(<int> self.point.pairs.size()):
-            costs = &self.costs[4 * slot]
-            low, high = costs[1] < costs[0], 2 + (costs[3] < costs[2])
-            best = low + (high - low) * (min(costs[2], costs[3]) < min(costs[0], costs[1]))
-            self.cheapest[slot] = best
-            self.point.assign_state(slot, best)
-        spend(&self.problem.clock, 2 * self.costs.size())
-        return 0
+        cdef uint8_t* cheapest = self.cheapest.data()
+        cdef word_t* arcs = self.arcs.data()
+        cdef word_t* arcs_in = self.arcs_in.data()
+        cdef int64_t width = self.problem.width
+        cdef double least
+        cdef int best
+        cdef size_t slot
+        cdef Labels pair
+        for slot in range(self.cheapest.size()):
+            costs = self.costs.data() + 4 * slot
+            least = min(min(costs[0], costs[1]), min(costs[2], costs[3]))
+            if costs[cheapest[slot]] > least:
+                best = (costs[0] > least) * (1 + (costs[1] > least) * (1 + (costs[2] > least)))
+                cheapest[slot], pair = best, self.point.pairs[slot]
+                put_bit(arcs + pair.first * width, pair.second, best & FORWARD)
+                put_bit(arcs_in + pair.second * width, pair.first, best & FORWARD)
+                put_bit(arcs + pair.second * width, pair.first, best >> 1)
+                put_bit(arcs_in + pair.first * width, pair.second, best >> 1)
+        spend(&self.problem.clock, self.costs.size())
 
     cdef int prune(self) except -1 nogil:
-        """Forget the clauses without a price and shuffle the rest; say whether any is slack."""
-        cdef size_t index, kept = 0, other, n_violated = 0
-        cdef bint any_slack = False
-        cdef Priced priced
+        """Forget the clauses without a price, and say whether any other is slack."""
+        cdef Priced* held = self.held.data()
+        cdef const uint8_t* cheapest = self.cheapest.data()
+        cdef size_t index, kept = 0, n_violated = 0
+        cdef bint any_slack = False, is_priced
         cdef int inside
+        self.keys.resize(max(self.keys.size(), self.held.size()))
         for index in range(self.held.size()):
-            priced = self.held[index]
-            if priced.price > 0:
-                inside = count_inside(&priced.clause, self.cheapest.data())
-                any_slack |= inside < 2
-                n_violated += inside == 3
-                other = draw(&self.random, kept + 1)
-                self.held[kept] = self.held[other]
-                self.held[other] = priced
-                kept += 1
+            inside, is_priced = count_inside(&held[index].clause, cheapest), held[index].price > 0
+            any_slack |= is_priced & (inside < 2)
+            held[kept] = held[index]
+            self.keys[n_violated] = kept
+            n_violated += is_priced & (inside == 3)
+            kept += is_priced
         self.held.resize(kept)
-        clear_keys(&self.violated, n_violated)
-        for index in range(kept):
-            if count_inside(&self.held[index].clause, self.cheapest.data()) == 3:
-                add_key(&self.violated, key_of(&self.held[index].clause))
-        spend(&self.problem.clock, 10 * kept)
+        clear_keys(&self.violated, 2 * n_violated)
+        for index in range(n_violated):
+            add_key(&self.violated, key_of(&held[self.keys[index]].clause))
+        spend(&self.problem.clock, 5 * kept)
         return any_slack
 
     cdef int separate(self) except -1 nogil:
         """Add a few violated clauses for each arc i -> k, and say whether any is violated."""
-        cdef int64_t width = self.problem.width, word, other, _
-        cdef const word_t* arcs = self.point.full.data()
-        cdef word_t heads, missing
-        cdef int i, k, room, turn
+        cdef int64_t width = self.problem.width, block, word
+        cdef const word_t* arcs = self.arcs.data()
+        cdef word_t[MOST_WORDS] tails
+        cdef word_t rows, heads
+        cdef int i, k
         cdef bint any_violated = False
-        for i in range(self.problem.n_labels):
-            for word in range(width):
-                heads = arcs[i * width + word]
-                while heads:
-                    k = pop_label(&heads, word)
-                    self.problem.clock.work += 2 + width
-                    if is_subset(arcs + k * width, arcs + i * width, width):
-                        continue
-                    any_violated = True
-                    room = clauses_per_arc if self.held.size() < most_clauses else 0
-                    # A random start spreads the few clauses over all labels.
-                    other = draw(&self.random, width)
-                    turn = <int> draw(&self.random, 64)
-                    for _ in range(width):
-                        other = other + 1 if other + 1 < width else 0
-                        missing = arcs[k * width + other] & ~arcs[i * width + other]
-                        missing = missing >> turn | missing << (-turn & 63)
-                        while missing and room:
-                            room -= 1
-                            self.add_clause(
-                                i, k, 64 * other + (pop_label(&missing, 0) + turn) % 64
-                            )
-            self.add_new_pairs()
-            if spend(&self.problem.clock, width):
-                break
-        return any_violated
+        find_tails(arcs, tails, self.problem.n_labels, width)
+        for block in range(width):
+            rows = tails[block]
+            while rows and not spend(&self.problem.clock, 10 + width):
+                i = pop_label(&rows, block)
+                for word in range(width):
+                    heads = arcs[i * width + word] & tails[word]
+                    while heads:
+                        k = pop_label(&heads, word)
+                        self.problem.clock.work += 2 + width
+                        if not is_subset(arcs + k * width, arcs + i * width, width):
+                            any_violated = True
+                            self.separate_arc(i, k)
+        self.add_new_pairs()
+        return any_violated or self.problem.clock.expired
+
+    cdef int separate_arc(self, int i, int k) except -1 nogil:
+        cdef int64_t width = self.problem.width, _
+        cdef int room = clauses_per_arc if self.held.size() < most_clauses else 0
+        # A random start spreads the few clauses over all labels.
+        cdef int64_t word = draw(&self.random, width)
+        cdef int turn = <int> draw(&self.random, 64)
+        cdef word_t missing
+        for _ in range(width):
+            word = word + 1 if word + 1 < width else 0
+            missing = self.arcs[k * width + word] & ~self.arcs[i * width + word]
+            missing = missing >> turn | missing << (-turn & 63)
+            while missing and room:
+                room -= 1
+                self.add_clause(i, k, 64 * word + (pop_label(&missing, 0) + turn & 63))
+        return 0
 
     cdef int add_clause(self, int i, int k, int j) except -1 nogil:
         """The cheapest states have i -> k -> j, but not i -> j."""
-        cdef const word_t* arcs = self.point.full.data()
+        cdef const word_t* arcs = self.arcs.data()
         cdef int64_t width = self.problem.width
         cdef int a = min(i, k, j), c = max(i, k, j), b = i + k + j - a - c
         cdef const Patterns* patterns
-        cdef Priced priced
+        cdef Clause clause
         if self.problem.has_ties:
+            clause.slots[0] = slot_of(self.point, a, b)
+            clause.slots[1] = slot_of(self.point, a, c)
+            clause.slots[2] = slot_of(self.point, b, c)
             patterns = violated_patterns(
                 16 * arcs_between(arcs, width, a, b)
                 + 4 * arcs_between(arcs, width, a, c)
                 + arcs_between(arcs, width, b, c)
             )
-            self.point.make_clause(
-                a, b, c, patterns.of[draw(&self.random, patterns.count)], &priced.clause
-            )
+            memcpy(clause.masks, patterns.of[draw(&self.random, patterns.count)].masks, 3)
         else:
-            self.point.make_transitive(i, k, j, &priced.clause)
-        priced.price = 0
-        if not has_key(&self.violated, key_of(&priced.clause)):
-            self.held.push_back(priced)
-        self.problem.clock.work += 40
+            write_transitive(self.point, i, k, j, &clause)
+        self.hold(&clause, 0)
+        if has_key(&self.violated, key_of(&self.held.back().clause)):
+            self.held.pop_back()
+        self.problem.clock.work += 25
+        return 0
+
+    cdef int shuffle(self) except -1 nogil:
+        """Group the clauses by kind, each group in a random order."""
+        cdef size_t[N_KINDS + 1] starts
+        cdef size_t[N_KINDS] counts
+        cdef size_t index, other
+        cdef const Priced* held = self.held.data()
+        cdef Priced* group
+        cdef int kind
+        memset(starts, 0, sizeof(starts))
+        memset(counts, 0, sizeof(counts))
+        for index in range(self.held.size()):
+            starts[held[index].kind + 1] += 1
+        for kind in range(N_KINDS):
+            starts[kind + 1] += starts[kind]
+        self.spare.resize(self.held.size())
+        for index in range(self.held.size()):
+            kind = held[index].kind
+            group, other = &self.spare[starts[kind]], draw(&self.random, counts[kind] + 1)
+            group[counts[kind]] = group[other]
+            group[other] = held[index]
+            counts[kind] += 1
+        self.held.swap(self.spare)
+        self.problem.clock.work += 5 * self.held.size()
         return 0
 
     cdef void sweep(self, double stride) noexcept nogil:
@@ -287,17 +396,10 @@ cdef class Ascent:
         passes the second. The middle keeps the pairs away from a draw between two states.
         """
         cdef double* costs = self.costs.data()
-        cdef Priced* priced
-        cdef double first, second, third, step, factor = 0.5 * stride
-        cdef size_t index
-        for index in range(self.held.size()):
-            priced = &self.held[index]
-            first = margin(costs, &priced.clause, 0)
-            second = margin(costs, &priced.clause, 1)
-            third = margin(costs, &priced.clause, 2)
-            step = larger(
-                factor * (min(first, second) + min(max(first, second), third)), -priced.price
-            )
-            priced.price += step
-            charge(costs, priced.clause, step)
-        spend(&self.problem.clock, 12 * self.held.size())
+        cdef Priced* priced = self.held.data()
+        cdef const Priced* end = priced + self.held.size()
+        priced = sweep_kind(priced, end, costs, 0.5 * stride, 1, 1, 3)
+        priced = sweep_kind(priced, end, costs, 0.5 * stride, 1, 2, 2)
+        priced = sweep_kind(priced, end, costs, 0.5 * stride, 1, 2, 3)
+        sweep_kind(priced, end, costs, 0.5 * stride, 2, 2, 2)
+        spend(&self.problem.clock, 6 * self.held.size())

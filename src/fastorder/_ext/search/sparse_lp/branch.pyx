@@ -10,6 +10,7 @@ from ..polytope.rows cimport PER_PAIR, TIE
 cdef enum:
     # The local search takes a turn after this much work, and again whenever the work has doubled.
     FIRST_TURN = 2_000_000
+    TURN_PER_PAIR = 100
     # By this much work an instance may never be proven, and the incumbent matters more.
     LONG_SEARCH = 30_000_000
 
@@ -24,7 +25,9 @@ cdef class BranchAndCut:
 
     cdef int run(self, Relaxation relaxation, int64_t work) except -1 nogil:
         """Improve the problem's incumbent and bound, within the given work."""
-        cdef int64_t start = self.problem.clock.work, end = start + work, turn = FIRST_TURN
+        cdef int64_t start = self.problem.clock.work, end = start + work
+        cdef int64_t n_pairs = self.problem.source.n_pairs
+        cdef int64_t turn = min(FIRST_TURN + TURN_PER_PAIR * n_pairs, LONG_SEARCH)
         cdef double bound = self.problem.bound, least = INFINITY
         cdef int outcome
         cdef bint is_fresh = False

@@ -98,9 +98,7 @@ cdef class LazyLp(Relaxation):
         cdef Term term
         for first in range(0, n_new, PER_PAIR):
             index = (self.n_columns + first) // PER_PAIR
-            true_costs = self.problem.costs(
-                self.point.pairs[index].first, self.point.pairs[index].second
-            )
+            true_costs = &self.point.costs[4 * index]
             for arcs in range(4):
                 # A state that costs more than the incumbent is in no better order, at any price.
                 scaled[arcs] = min(true_costs[arcs] / self.unit, 2 * SCALED_LOSS)

@@ -66,13 +66,13 @@ cdef class Relaxation:
         self.bound = Sum(0, 0, 0)
         self.charge_rows()
         for slot in range(self.point.pairs.size()):
-            costs = self.problem.costs(self.point.pairs[slot].first, self.point.pairs[slot].second)
+            costs = &self.point.costs[4 * slot]
             cheapest = INFINITY
             for arcs in range(4):
-                if self.point.allows(slot, arcs):
+                if not self.point.n_fixed or self.point.allows(slot, arcs):
                     cheapest = min(cheapest, costs[arcs] + self.charges[4 * slot + arcs])
             if cheapest == INFINITY:
                 return INFINITY
             add(&self.bound, cheapest)
-        spend(&self.problem.clock, 2 * self.prices.size() + 20 * self.point.pairs.size())
+        spend(&self.problem.clock, 2 * self.prices.size() + 5 * self.point.pairs.size())
         return lower_end(&self.bound)

@@ -38,7 +38,9 @@ cdef int most_rounds = 1_000_000
 cdef enum:
     # Past this the tableau is no longer sparse, and other methods do better.
     MOST_SLOPES = 4_000_000
-    LEAST_TURN = 50_000
+    LEAST_TURN = 10_000
+    # About what the simplex method alone spends on each arc in conflict.
+    WORK_PER_CONFLICT = 3000
 
 
 cdef inline double perturb(double cost, uint64_t key) noexcept nogil:
@@ -49,7 +51,7 @@ cdef inline double perturb(double cost, uint64_t key) noexcept nogil:
 
 cdef class Simplex(Relaxation):
     def __cinit__(self, Point point, int64_t patience, bint may_give_up):
-        """The ascent joins in once an instance has taken `patience` work."""
+        """The ascent joins in once an instance has taken `patience` work, or looks set to."""
         self.ascent = Ascent(point)
         self.patience, self.may_give_up = patience, may_give_up
 
@@ -64,8 +66,11 @@ cdef class Simplex(Relaxation):
         self.has_ascended = False
         self.last_objective = -INFINITY
         self.next_rounds = first_rounds
+        Relaxation.reset(self)
         self.next_ascent = self.problem.clock.work + self.patience
-        return Relaxation.reset(self)
+        if WORK_PER_CONFLICT * <int64_t> self.point.unchecked_arcs.size() > self.patience:
+            self.next_ascent = 0
+        return 0
 
     cdef void clear_tableau(self) noexcept nogil:
         self.admitted.clear()
@@ -128,7 +133,7 @@ cdef class Simplex(Relaxation):
         cdef size_t tight
         for tight in range(self.prices.size()):
             if self.rows[tight].kind == CLAUSE_ROW and self.prices[tight] > 0:
-                self.ascent.hold(self.rows[tight].clause, self.prices[tight])
+                self.ascent.hold(&self.rows[tight].clause, self.prices[tight])
         self.clear_tableau()
         self.has_ascended = True
         self.ascent_work = 0
@@ -142,7 +147,7 @@ cdef class Simplex(Relaxation):
         self.ascent_work += self.problem.clock.work - start
         if is_over:
             self.objective = self.ascent.finish()
-            self.next_ascent = self.problem.clock.work + LEAST_TURN + self.ascent_work // 4
+            self.next_ascent = self.problem.clock.work + LEAST_TURN + self.ascent_work // 2
         return 0
 
     cdef int next_slack_row(self, double* price) except -1 nogil:
@@ -224,7 +229,7 @@ cdef class Simplex(Relaxation):
         if <size_t> 4 * slot < self.ascent.costs.size():
             costs = &self.ascent.costs[4 * slot]
         else:
-            costs = self.problem.costs(pair.first, pair.second)
+            costs = &self.point.costs[4 * slot]
         best = arcs_between(self.point.full.data(), self.problem.width, pair.first, pair.second)
         for arcs in range(4):
             if arcs == best or costs[arcs] == INFINITY:
