@@ -94,7 +94,9 @@ class HeldOut:
 
         scores, link = add_scorer(learner)
         margin = LINK_MARGIN if link else FOREST_MARGIN
-        calibration = fit_calibration(rough[:1], observed, effective, noise, random, margin)
+        calibration = fit_calibration(
+            rough[:1], observed, effective, noise, random, margin, not has_second
+        )
         if has_second:
             # The inferred labels only choose the splits. In the leaves they would hand each row its
             # own noise back through its neighbours, and the calibration would trust it.

@@ -4,6 +4,7 @@ Noisy or rare labels say little about their own calibration. So a label's slope 
 those that all labels share, plus a part of its own that a prior keeps small.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,13 +25,12 @@ _LEAST_WIDTH = 0.1
 # forest does: so many rows, so many cells, or so many cells for each row of the whole.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _CELLS_PER_ROW = 128, 2**17, 16
 # In standard errors: how near to the optimum the search aims, and what is too far to go unsaid.
-_TOLERANCE, _MAX_DISTANCE = 0.25, 1.5
+# With noise, slopes and rates trade off along a flat valley, so the search must aim nearer.
+_TOLERANCE, _NOISY_TOLERANCE, _MAX_DISTANCE = 0.25, 0.05, 1.5
 # The search takes 10 to 50 steps.
 _MAX_STEPS = 500
 # An estimate starts at this share of its bound. At the bound itself the likelihood is very steep.
 _START = 0.8
-# Where labels are rare, the rate turns out at about this share of its bound.
-_TYPICAL = 0.97
 # The chance that some label's frequency bounds the rate below its true value.
 _RISK = 0.25
 # The missing rate is at most the share of 0s among the best cells, plus so many standard errors.
@@ -63,7 +63,7 @@ _DEVIATIONS = _Weights(1, 0.5, 0.1, 2.5, 0.5, 0.5, 0.5, 0.5, 1)
 
 # The prior share of empty rows rises past a half as the error of a row's number of labels goes from
 # the first of these to the second, and as the scores' evidence, in standard errors, falls.
-_BLURS, _SIGNALS, _DOUBTFUL_EMPTY_SHIFT = (0.8, 1.3), (3.5, 5), 0
+_BLURS, _SIGNALS, _DOUBTFUL_EMPTY_SHIFT = (0.7, 1.1), (4.5, 6.5), 0
 
 
 def fit_calibration(
@@ -73,8 +73,12 @@ def fit_calibration(
     noise: Noise,
     random: np.random.RandomState,
     margin: float = FOREST_MARGIN,
+    is_final: bool = True,
 ) -> Calibration:
-    """The likeliest calibration of held-out `marginals`, `(models, n, K)`, and the rates."""
+    """The likeliest calibration of held-out `marginals`, `(models, n, K)`, and the rates.
+
+    One that `is_final` leans toward empty rows where the labels leave them in doubt.
+    """
     n_models, _, n_labels = marginals.shape
     given = list_given(noise)
     least = Rates(*(rate or 0.0 for rate in given))
@@ -89,7 +93,6 @@ def fit_calibration(
     spread = np.eye(2) if isinstance(noise, tuple) else np.ones((2, 1))
     n_rates = spread.shape[1]
     first = np.maximum(low, _START * high)
-    problem.expect_empty_rows(Rates(*np.maximum(low, _TYPICAL * high)))
     # The search moves a rate's square root, whose error hardly depends on the rate.
     n_cells = problem.n_cells.sum() if n_rates == 1 else problem.n_cells
     scales = np.append(problem.guess_errors(Rates(*first)), 0.5 / np.sqrt(n_cells + 1))
@@ -108,10 +111,14 @@ def fit_calibration(
         np.append(part, np.sqrt(rates[:n_rates])) / scales
         for part, rates in ((problem.means, first), (-free, low), (free, high))
     )
-    options = {"gtol": _TOLERANCE, "ftol": 0, "maxfun": _MAX_STEPS}
-    found = minimize(
-        objective, start, (), "L-BFGS-B", True, bounds=Bounds(lower, upper), options=options
+    tolerance = _NOISY_TOLERANCE if high.max() > LEAST_RATE else _TOLERANCE
+    options = {"gtol": tolerance, "ftol": 0, "maxfun": _MAX_STEPS}
+    search = partial(
+        minimize, method="L-BFGS-B", jac=True, bounds=Bounds(lower, upper), options=options
     )
+    found = search(objective, start)
+    if is_final and problem.expect_empty_rows(to_point(found.x)[1]):
+        found = search(objective, found.x)
     # Rounding can end a line search near the optimum, so the gradient decides, not the status.
     if (distance := abs((found.x - found.jac).clip(lower, upper) - found.x).max()) > _MAX_DISTANCE:
         warn_caller(
@@ -196,23 +203,24 @@ class Posterior:
         room = max(1 - _LEAST_WIDTH - sum(rate or 0 for rate in given), 0)
         return bounds * min(1, room / max(bounds.sum(), LEAST_RATE))
 
-    def expect_empty_rows(self, rates: Rates) -> None:
+    def expect_empty_rows(self, rates: Rates) -> bool:
         """Raise the prior share of empty rows where the labels cannot say whether there are any.
 
         Spurious 1s blur each label's frequency. Once these errors add up to more than a label a
         row, and the features hardly predict the labels, these fit alike with few and with many
         empty rows. Guessed labels then score little even if no row is empty, so it costs less to
-        expect too many than too few.
+        expect too many than too few. Returns whether the prior has changed.
         """
         variances = rates.spurious * (1 - rates.spurious) / np.maximum(self.n_rows, 1)
         doubt = np.interp(np.sqrt(variances).sum() / rates.width, _BLURS, [0, 1])
         if doubt:
             residuals = (self.observed - self.frequencies) * (self.observed != UNKNOWN)
-            by_row = self.features[0] * residuals @ expit(self._clean_log_odds(*rates))
+            by_row = self.features.sum(axis=0) * residuals @ expit(self._clean_log_odds(*rates))
             signal = self.weights @ by_row / np.sqrt(self.weights @ by_row**2 + 1e-12)
             doubt *= np.interp(signal, _SIGNALS, [1, 0])
         self.means[-1] += doubt * (_DOUBTFUL_EMPTY_SHIFT - _MEANS.empty_shift)
         self.deviations[-1] /= 1 + doubt
+        return bool(doubt)
 
     def guess_errors(self, rates: Rates) -> Table:
         """Rough standard errors of a point: in these units the search takes few steps."""
