@@ -22,10 +22,12 @@ def align(value: Any) -> Any:
             is_aligned = is_aligned and value.ctypes.data % math.gcd(value.itemsize, 8) == 0
         return value if is_aligned else value.copy("K")
     if isinstance(value, tuple | list):
-        items = [align(item) for item in value]
-        if all(new is old for new, old in zip(items, value, strict=True)):
+        # `classes_` lists one array up to a million times.
+        items = {id(item): item for item in value}
+        aligned_items = {key: align(item) for key, item in items.items()}
+        if all(aligned_items[key] is item for key, item in items.items()):
             return value
-        return getattr(value, "_make", type(value))(items)
+        return getattr(value, "_make", type(value))([aligned_items[id(item)] for item in value])
     if isinstance(value, dict):
         parts = list(value.values())
         aligned = align(parts)
