@@ -1,7 +1,6 @@
 """Orders from a row's core, against enumeration and against the search over all pairs."""
 
 import tracemalloc
-from copy import copy
 from functools import partial
 from types import SimpleNamespace
 
@@ -190,14 +189,13 @@ def test_the_most_labels_take_no_memory_for_rows_times_labels(tmp_path):
         model = small("joint-forest").fit(own[:, None], Y)
         model.save(tmp_path / "model")
         model = fastorder.load(tmp_path / "model")
-        for predict in (
-            model.predict,
-            copy(model).set_params(rule="paper").predict,
-            copy(model).set_params(rule="f1").predict,
-            model.predict_partial,
-            partial(model.predict_partial, cost=0.2),
-            model.predict_marginals,
+        for rule, predict in (
+            *((rule, model.predict) for rule in ("consistent", "paper", "f1")),
+            ("consistent", model.predict_partial),
+            ("consistent", partial(model.predict_partial, cost=0.2)),
+            ("consistent", model.predict_marginals),
         ):
+            model.set_params(rule=rule)
             assert abs(predict(own[:, None], sparse_output=True) - Y).max() < 1e-12
         assert tracemalloc.get_traced_memory()[1] < n * MAX_LABELS / 4
     finally:
