@@ -12,8 +12,6 @@ import numpy as np
 cimport cython
 from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libcpp.algorithm cimport nth_element
-from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from ..common.bits cimport has_bit, pop_label, set_bit, word_t
@@ -222,7 +220,7 @@ cdef class Cores:
                         pop_label(&against, word)
                         wanted -= 1
                 place = self.cores[row].size()
-                self.add_likeliest(row, mixture, refused.data(), min(wanted, most - place))
+                mixture.add_likeliest(&self.cores[row], refused.data(), min(wanted, most - place))
                 for place in range(place, <int64_t> self.cores[row].size()):
                     set_bit(added.data(), self.cores[row][place])
         return self.close_core(row, mixture)
@@ -289,6 +287,7 @@ cdef class Cores:
         cdef word_t allowed, taken
         cdef bint has_conflict = False
         refused.assign(width, 0)
+        above.reserve(n_real)
         for i in range(n_real):
             set_bit(inside.data(), core[i])
             if is_heavy(mixture.tally.sums[core[i]]):
@@ -320,25 +319,9 @@ cdef class Cores:
     cdef int grow(self, int64_t row, Mixture mixture, const word_t* refused) except -1 nogil:
         """Add the likeliest refused labels: a few often turn the order so that the rest fit."""
         cdef int64_t size = self.sizes[row]
-        self.add_likeliest(row, mixture, refused, min(size + LEAST_GROWTH, self.largest - size))
+        cdef int64_t most = min(size + LEAST_GROWTH, self.largest - size)
+        mixture.add_likeliest(&self.cores[row], refused, most)
         return self.close_core(row, mixture)
-
-    cdef int add_likeliest(
-        self, int64_t row, Mixture mixture, const word_t* positions, int64_t most
-    ) except -1 nogil:
-        cdef vector[pair[double, int32_t]] waiting
-        cdef int64_t word, position, i
-        cdef word_t left
-        for word in range(mixture.width if most > 0 else 0):
-            left = positions[word]
-            while left:
-                position = pop_label(&left, word)
-                waiting.push_back(pair[double, int32_t](-mixture.tally.sums[position], position))
-        if 0 < most < <int64_t> waiting.size():
-            nth_element(waiting.begin(), waiting.begin() + most, waiting.end())
-        for i in range(min(<int64_t> waiting.size(), most)):
-            self.cores[row].push_back(waiting[i].second)
-        return 0
 
     cdef int settle(self, int64_t row, Mixture mixture, const uint8_t* roles) except -1 nogil:
         cdef int64_t i

@@ -25,15 +25,21 @@ cdef class Mixture:
     cdef int64_t n_zeros  # the number of other labels
     cdef int64_t width  # the words of a set of positions in the tally
     cdef vector[Neighbour] neighbours
+    cdef bint by_table, is_indexed
     cdef vector[int64_t] starts  # of each neighbour's labels in `seen`
     cdef vector[int32_t] seen  # the neighbours' labels, by position in the tally
     cdef vector[int32_t] places, found, indices, doubtful
     cdef vector[vector[pair[int32_t, int32_t]]] holders
+    cdef vector[pair[double, int32_t]] ranked
     cdef vector[double] table, both
     cdef vector[word_t] light
     cdef vector[Wishes] wishes
 
     cdef int load(self, int64_t row) except -1 nogil
+    cdef int index_neighbours(self) except -1 nogil
+    cdef int add_likeliest(
+        self, vector[int32_t]* core, const word_t* positions, int64_t most
+    ) except -1 nogil
     cdef int sort_by_label(self, vector[int32_t]* core) except -1 nogil
     cdef int count_pairs(self, const vector[int32_t]* core) except -1 nogil
     cdef int find_wishes(self, const vector[int32_t]* heavy, int64_t n_states) except -1 nogil

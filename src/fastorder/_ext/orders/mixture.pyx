@@ -8,8 +8,9 @@ between states as it does there.
 
 cimport cython
 from libc.math cimport fabs
-from libcpp.algorithm cimport fill_n, sort
+from libcpp.algorithm cimport fill_n, nth_element, sort
 
+from ..common.bits cimport pop_label
 from ..common.pairs cimport INCOMPARABLE, pair_index
 from ..common.tally cimport add
 from .frequencies cimport write_states
@@ -43,10 +44,15 @@ cdef class Mixture:
 
     cdef int load(self, int64_t row) except -1 nogil:
         self.frequencies.list_neighbours(row, &self.neighbours)
-        cdef bint by_table = self.frequencies.tally_labels(
-            &self.neighbours, &self.tally, &self.table
-        )
+        self.by_table = self.frequencies.tally_labels(&self.neighbours, &self.tally, &self.table)
+        self.n_zeros = self.frequencies.n_labels - self.tally.size
+        self.width, self.is_indexed = self.tally.size // 64 + 1, False
+        return 0
+
+    cdef int index_neighbours(self) except -1 nogil:
+        """Fill `starts` and `seen`, which only joint frequencies need."""
         cdef int64_t n, i, n_neighbours = self.neighbours.size()
+        cdef bint by_table = self.by_table
         cdef Neighbour near
         cdef int32_t* seen
         self.starts.resize(n_neighbours + 1)
@@ -64,13 +70,30 @@ cdef class Mixture:
                 seen[i] = (
                     positions[near.labels[i]] if by_table else add(&self.tally, near.labels[i], 0)
                 )
-        self.n_zeros = self.frequencies.n_labels - self.tally.size
-        self.width = self.tally.size // 64 + 1
+        self.is_indexed = True
+        return 0
+
+    cdef int add_likeliest(
+        self, vector[int32_t]* core, const word_t* positions, int64_t most
+    ) except -1 nogil:
+        cdef int64_t word, position, i
+        cdef word_t left
+        self.ranked.clear()
+        for word in range(self.width if most > 0 else 0):
+            left = positions[word]
+            while left:
+                position = pop_label(&left, word)
+                self.ranked.push_back(pair[double, int32_t](-self.tally.sums[position], position))
+        if 0 < most < <int64_t> self.ranked.size():
+            nth_element(self.ranked.begin(), self.ranked.begin() + most, self.ranked.end())
+        for i in range(min(<int64_t> self.ranked.size(), most)):
+            core.push_back(self.ranked[i].second)
         return 0
 
     cdef int sort_by_label(self, vector[int32_t]* core) except -1 nogil:
         cdef vector[pair[int32_t, int32_t]] labelled
         cdef size_t i
+        labelled.reserve(core.size())
         for i in range(core.size()):
             labelled.push_back(pair[int32_t, int32_t](self.tally.keys[core[0][i]], core[0][i]))
         sort(labelled.begin(), labelled.end())
@@ -82,11 +105,13 @@ cdef class Mixture:
         """Leave the joint frequency of each of the core's pairs in `both`."""
         cdef int64_t size = core.size(), n, count, i, j, offset, own
         cdef Neighbour near
-        self.place(core)
         self.both.assign(size * (size - 1) // 2, 0)
+        if size < 2:
+            return 0
+        self.place(core)
         cdef double* both = self.both.data()
         cdef const int32_t* found = self.found.data()
-        for n in range(<int64_t> self.neighbours.size() if size > 1 else 0):
+        for n in range(<int64_t> self.neighbours.size()):
             count, near = self.find_core(n), self.neighbours[n]
             for i in range(count):
                 offset = pair_index(found[i], 0, size)
@@ -106,6 +131,9 @@ cdef class Mixture:
         cdef vector[pair[double, int64_t]] turns
         cdef pair[double, int64_t] turn
         cdef word_t every
+        self.wishes.assign(size * self.width, Wishes(0, 0, 0))
+        if size == 0:
+            return 0
         self.place(heavy)
         self.light.assign(self.width, 0)
         self.doubtful.resize(self.tally.size)
@@ -116,7 +144,7 @@ cdef class Mixture:
             count += self.places[i] < 0
         self.doubtful.resize(count)
 
-        self.wishes.assign(size * self.width, Wishes(0, 0, 0))
+        turns.reserve(size)
         self.holders.resize(max(<int64_t> self.holders.size(), size))
         for i in range(size):
             self.holders[i].clear()
@@ -125,7 +153,7 @@ cdef class Mixture:
             for word in range(self.width if marginals[heavy[0][i]] > 0.5 else 0):
                 every = self.light[word]
                 self.wishes[i * self.width + word] = Wishes(every, every, every)
-        for n in range(<int64_t> self.neighbours.size() if size else 0):
+        for n in range(<int64_t> self.neighbours.size()):
             for i in range(self.find_core(n)):
                 self.holders[self.found[i]].push_back(pair[int32_t, int32_t](n, self.indices[i]))
 
@@ -183,6 +211,8 @@ cdef class Mixture:
     cdef int place(self, const vector[int32_t]* core) except -1 nogil:
         """Note each label's place in the core, or -1."""
         cdef size_t i
+        if not self.is_indexed:
+            self.index_neighbours()
         self.places.resize(max(<int64_t> self.places.size(), self.tally.size))
         fill_n(self.places.begin(), self.tally.size, -1)
         self.found.resize(core.size() + 1)
