@@ -93,7 +93,7 @@ def test_every_split_is_the_best_and_every_leaf_is_final(seed):
     min_leaf, max_depth = random.choice([1, 1, 2, 5]), random.choice([3, 100, 100])
     some = seed % 2 and random.integers(1, X.shape[1] + 1)
     splits, sizes, members, _ = grow(
-        X, targets, np.float64(weights), some, min_leaf, max_depth, seed
+        X, targets, weights.astype(float), some, min_leaf, max_depth, seed
     )
 
     leaves = np.split(members, np.cumsum(sizes)[:-1])
