@@ -26,6 +26,7 @@ def way(request, monkeypatch):
     if request.param.endswith("avx2") and not walkers.HAS_AVX2:
         pytest.skip("needs AVX2")
     monkeypatch.setattr(walkers, "HAS_AVX2", request.param.endswith("avx2"))
+    monkeypatch.setattr(trees, "SINGLE_ROWS", walkers.BLOCK_ROWS)
     monkeypatch.setattr(
         trees,
         "make_walker",
@@ -50,6 +51,7 @@ def make_features(rng, n, precision):
         rng.normal(size=n) * some[2],
         np.where(some[3], np.nan, rng.normal(size=n)),
         rng.choice(EDGES, n),
+        np.exp(rng.normal(size=n) * 9),
         1 + rng.integers(3, size=n) * np.finfo(precision).eps,
     ]
     return np.column_stack(columns).astype(precision)
@@ -95,7 +97,9 @@ def test_the_dtypes_are_those_of_saved_models():
 
 @each_format
 @each_precision
-@pytest.mark.parametrize(("n", "width"), [(1, 4), (2, 1), (63, 2), (65, 5), (512, 3), (513, 4)])
+@pytest.mark.parametrize(
+    ("n", "width"), [(1, 4), (2, 1), (63, 2), (65, 5), (257, 3), (513, 4), (1024, 1), (1025, 2)]
+)
 def test_sums_are_those_of_a_plain_walk_to_the_bit(way, convert, precision, n, width):
     rng = np.random.default_rng(n)
     X = make_features(rng, n, precision)
@@ -118,15 +122,17 @@ def test_leaves_are_those_of_a_plain_walk(way, convert, precision, seed):
 
 def test_every_row_may_reach_a_leaf_of_its_own(way):
     """This fills the workspace of the sets."""
-    X = np.arange(512, dtype=np.float32)[:, None]
-    node = np.arange(1023)
+    n = walkers.BLOCK_ROWS
+    X = np.arange(n, dtype=np.float32)[:, None]
+    node = np.arange(2 * n - 1)
     level = np.log2(node + 1).astype(int)
-    middle = (node + 1.5 - 2**level) * 512 / 2**level - 0.5
-    left, right = (np.where(c < 1023, c, ~(c - 1019)) for c in (2 * node + 1, 2 * node + 2))
+    middle = (node + 1.5 - 2**level) * n / 2**level - 0.5
+    children = 2 * node + 1, 2 * node + 2
+    left, right = (np.where(c < len(node), c, ~(c - len(node) + 4)) for c in children)
     splits = make_splits(0 * node, node, left, right, middle.astype(np.float32))
-    forest = Forest(splits, np.zeros(17, np.int32), np.empty((1028, 0)))
+    forest = Forest(splits, np.zeros(33, np.int32), np.empty((2 * n + 4, 0)))
     leaves = Forests.join([forest], 1).find_leaves(X, 1)
-    assert len(np.unique(leaves)) == 512
+    assert len(np.unique(leaves)) == n
     assert_array_equal(leaves, walk_plainly(forest, X))
 
 
@@ -154,10 +160,14 @@ def test_neither_blocks_nor_threads_change_a_bit(monkeypatch, convert):
 
 
 def test_sets_are_chosen_where_many_rows_meet_the_same_splits():
-    assert walkers.Workload(1000, n_splits=100, depth=12).favours_sets(512, 20_000, False)
-    assert not walkers.Workload(1000, n_splits=100, depth=12).favours_sets(10, 400, False)
-    assert not walkers.Workload(1000, n_splits=1e6, depth=20).favours_sets(512, 20_000, False)
-    assert not walkers.Workload(2, n_splits=100, depth=12).favours_sets(512, 20_000, False)
+    def favours_sets(n_trees, n_splits, depth, n_rows):
+        workload = walkers.Workload(n_trees, n_splits, depth, n_features=40)
+        return workload.favours_sets(n_rows, 40 * n_rows, False)
+
+    assert favours_sets(1000, 100, 12, n_rows=512)
+    assert not favours_sets(1000, 100, 12, n_rows=10)
+    assert not favours_sets(1000, 1e6, 20, n_rows=512)
+    assert not favours_sets(2, 100, 12, n_rows=512)
 
 
 @pytest.mark.parametrize("n_features", [5000, 2**21, 2**30])

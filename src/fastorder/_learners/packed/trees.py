@@ -14,7 +14,7 @@ from ..._ext.trees.split import SPLIT32, SPLIT64
 from ..._saving import Arrays, Stored
 from ..._utils.arrays import check_layout, check_starts, require
 from ..._utils.threads import cut, run_pieces
-from .walkers import Workload, cut_blocks, make_walker
+from .walkers import SINGLE_ROWS, Workload, cut_blocks, make_walker
 
 _ARRAYS = ("splits", "roots", "values", "starts")
 # A split keeps its feature in 30 bits.
@@ -43,7 +43,7 @@ class Forest:
     values: NDArray[np.float64]
 
     @classmethod
-    def constant(cls, values: Any, precision: DTypeLike) -> "Forest":
+    def constant(cls, values: Any, precision: DTypeLike) -> Self:
         splits = np.empty(0, split_dtype(precision))
         return cls(splits, np.array([~0], np.int32), np.array([values], np.float64))
 
@@ -138,7 +138,7 @@ class Forests:
             parts: tuple[NDArray[Any], ...] = forest.splits, forest.roots, forest.values
             sizes.append([len(part) for part in parts])
             for buffer, part in zip(buffers, parts, strict=True):
-                buffer.extend(part.tobytes())
+                buffer.extend(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
         starts = np.cumsum(sizes, axis=0, dtype=np.int64)
         splits, roots, values = (
             np.frombuffer(buffer, part.dtype).reshape(length, *part.shape[1:])
@@ -215,9 +215,11 @@ class Forests:
             rows, n_cells = block
             n_rows = rows.stop - rows.start
             as_sets = workload is not None and workload.favours_sets(n_rows, n_cells, is_sparse)
-            walker = make_walker(X, rows, precision, as_sets)
-            step = min(_PIECE_WALKS // n_rows, _PIECE_TREES) * n_units // len(self.roots)
-            pieces.extend([(walker, rows, part) for part in cut(n_units, step)])
+            for run in cut(n_rows, n_rows if as_sets else SINGLE_ROWS):
+                own = slice(rows.start + run.start, rows.start + run.stop)
+                walker = make_walker(X, own, precision, as_sets)
+                step = min(_PIECE_WALKS // walker.n_rows, _PIECE_TREES) * n_units // len(self.roots)
+                pieces.extend([(walker, own, part) for part in cut(n_units, step)])
 
         blocks = cut_blocks(X, max_rows)
         while batch := list(islice(blocks, n_threads)):
@@ -233,7 +235,7 @@ class Forests:
         trees = range(0, n_trees, n_trees // _SAMPLE_TREES + 1)
         walker = make_walker(X, slice(0, n_rows), self.splits.dtype["threshold"], as_sets=False)
         depth = kernel.count_steps(walker, *self._arrays, trees) / (len(trees) * n_rows)
-        return Workload(n_trees, len(self.splits) / n_trees, depth)
+        return Workload(n_trees, len(self.splits) / n_trees, depth, self.n_features)
 
 
 def _to_canonical(X: Any) -> Any:

@@ -15,13 +15,15 @@ from ..._ext.trees.predict.walk import BLOCK_ROWS, HAS_AVX2, Walker
 from ..._ext.trees.predict.walk_rows import DenseRows, SparseRows
 from ..._ext.trees.predict.walk_sets import RowSets
 
-# A block of several rows has at most this many cells that are not 0. Each takes up to 200 bytes.
+# A block of several rows has at most this many cells that are not 0. Each takes up to 350 bytes.
 _BLOCK_CELLS = 2**19
+# Rows that go down one by one are kept few enough to stay in the cache.
+SINGLE_ROWS = 512
 
 # Nanoseconds, of which only the ratios matter: a row's step, by the kind of X; a set's step; and
 # what sets cost besides for each tree and for each cell.
-_DENSE_STEP, _SPARSE_STEP = 4.5, 8
-_SET_STEP, _SET_TREE, _SET_CELL = 30, 300, 50
+_DENSE_STEP, _SPARSE_STEP = 5, 11
+_SET_STEP, _SET_TREE, _SET_CELL = 12, 300, 50
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,15 @@ class Workload:
     n_trees: int
     n_splits: float
     depth: float
+    n_features: int
 
     def favours_sets(self, n_rows: int, n_cells: int, is_sparse: bool) -> bool:
         steps = n_rows * self.depth
         # Sets take fewer steps than rows do, and fewer than there are splits.
         set_steps = steps * self.n_splits / max(steps + self.n_splits, 1)
         per_tree = _SET_STEP * set_steps + _SET_TREE + _SET_CELL * n_cells / self.n_trees
+        # Full columns tend to have many values, which must be sorted and searched.
+        per_tree *= 1 + n_cells / (n_rows * self.n_features)
         return per_tree < steps * (_SPARSE_STEP if is_sparse else _DENSE_STEP)
 
 

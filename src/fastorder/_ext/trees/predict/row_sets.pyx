@@ -8,7 +8,7 @@ import numpy as np
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 from libcpp.algorithm cimport sort
 
 from ...common.hashing cimport VACANT, plan_hashing
@@ -25,14 +25,16 @@ cdef struct Run:
     int64_t n_nans
 
 
-cdef inline void flip(RowSet* rows, int64_t row) noexcept nogil:
-    rows.words[row >> 6] ^= <uint64_t> 1 << (row & 63)
+cdef inline void flip(uint64_t* rows, int64_t row) noexcept nogil:
+    rows[row >> 6] ^= <uint64_t> 1 << (row & 63)
 
 
-cdef inline void unite(RowSet* rows, const RowSet* others) noexcept nogil:
-    cdef int word
-    for word in range(N_WORDS):
-        rows.words[word] |= others.words[word]
+cdef inline void unite(
+    uint64_t* target, const uint64_t* rows, const uint64_t* others, int64_t n_words
+) noexcept nogil:
+    cdef int64_t word
+    for word in range(n_words):
+        target[word] = rows[word] | others[word]
 
 
 cdef inline bint is_less(Cell a, Cell b) noexcept nogil:
@@ -59,38 +61,56 @@ cdef int64_t sort_run(Run* run) noexcept nogil:
 
 
 cdef void write_levels(
-    Run run, Column* column, const RowSet* all_rows, double* levels, RowSet* sets
+    Run run, Column* column, const Index* index, double* levels, uint64_t* sets
 ) noexcept nogil:
     cdef int64_t i, n = run.n_cells - run.n_nans, level = column.first[1]
-    cdef RowSet below, zeros = all_rows[0]
+    cdef int64_t n_words = index.n_words, n_bytes = 8 * n_words
+    cdef uint64_t[MAX_WORDS] below, zeros
     cdef bint has_zeros = False
-    memset(&below, 0, sizeof(RowSet))
+    memset(below, 0, n_bytes)
+    memcpy(zeros, index.all_rows, n_bytes)
     for i in range(run.n_cells):
-        flip(&zeros, run.cells[i].row)
-    sets[level] = below
+        flip(zeros, run.cells[i].row)
+    memcpy(sets + level * n_words, below, n_bytes)
     for i in range(n + 1):
         if not has_zeros and (i == n or run.cells[i].value >= 0):
             has_zeros = True
-            unite(&below, &zeros)
+            unite(below, below, zeros, n_words)
             level += 1
-            levels[level], sets[level] = 0, below
-            column.zero = level - column.first[1]
+            levels[level], column.zero = 0, level - column.first[1]
+            memcpy(sets + level * n_words, below, n_bytes)
         if i < n:
-            flip(&below, run.cells[i].row)
+            flip(below, run.cells[i].row)
             level += level == column.first[1] or run.cells[i].value != levels[level]
-            levels[level], sets[level] = run.cells[i].value, below
-    for i in range(1, N_SPARE + 1):
-        levels[level + i], sets[level + i] = levels[level], below
+            levels[level] = run.cells[i].value
+            if i + 1 == n or run.cells[i + 1].value != levels[level]:
+                memcpy(sets + level * n_words, below, n_bytes)
+    for i in range(level + 1, level + 1 + N_SPARE):
+        levels[i] = levels[level]
+        memcpy(sets + i * n_words, below, n_bytes)
     i = column.first[1] + column.zero
     column.above_zero = levels[i + 1] if i < level else INFINITY
     if run.n_nans:
-        memset(&below, 0, sizeof(RowSet))
+        memset(below, 0, n_bytes)
         for i in range(n, run.n_cells):
-            flip(&below, run.cells[i].row)
+            flip(below, run.cells[i].row)
         for i in range(column.n_levels + N_SPARE):
-            levels[column.first[0] + i] = levels[column.first[1] + i]
-            sets[column.first[0] + i] = sets[column.first[1] + i]
-            unite(sets + column.first[0] + i, &below)
+            level = column.first[1] + i
+            levels[column.first[0] + i] = levels[level]
+            unite(sets + (column.first[0] + i) * n_words, sets + level * n_words, below, n_words)
+
+
+cdef void write_buckets(Column* column, const double* levels, uint16_t* buckets) noexcept nogil:
+    """Divide the column's range evenly, but for a few values at each end, which may be far out."""
+    cdef int64_t level, bucket, n_levels = column.n_levels, margin = (n_levels + 120) // 128
+    cdef double low = levels[1 + margin], high = levels[n_levels - 1 - margin]
+    column.origin, column.scale = low, BUCKETS_PER_LEVEL * n_levels / (high - low)
+    if not (abs(column.origin) < INFINITY and column.scale < INFINITY):
+        column.origin = column.scale = 0
+    for level in range(1, n_levels):
+        buckets[find_bucket(column, levels[level]) + 1] = level
+    for bucket in range(BUCKETS_PER_LEVEL * n_levels + 1):
+        buckets[bucket + 1] = max(buckets[bucket], buckets[bucket + 1])
 
 
 cdef class LeftSets:
@@ -103,8 +123,9 @@ cdef class LeftSets:
         if n_cells > 2**26:
             raise ValueError("a block must have at most 2**26 cells")
         cdef Index* index = &self.index
+        index.n_words = ((n_rows - 1) // (64 * VECTOR_WORDS) + 1) * VECTOR_WORDS
         index.hashing = plan_hashing(n_cells, shape[1])
-        cdef int64_t cell, slot, i
+        cdef int64_t cell, slot, i, first
         cdef vector[Cell] cells = vector[Cell](n_cells)
         # Run 0 stays empty: it is the column of zeros.
         cdef vector[Run] runs = vector[Run](1)
@@ -139,17 +160,22 @@ cdef class LeftSets:
                 columns[i].first[0] = n_levels
                 n_levels += columns[i].n_levels + N_SPARE
             self.levels.resize(n_levels)
+            self.buckets.resize(BUCKETS_PER_LEVEL * n_levels)
             self.columns.resize(index.hashing.n_slots)
 
-        self.memory = np.empty(CACHE_LINE + n_levels * sizeof(RowSet), np.uint8)
+        self.memory = np.empty(CACHE_LINE + 8 * n_levels * index.n_words, np.uint8)
         cdef uint8_t[::1] memory = self.memory
-        cdef RowSet* sets = <RowSet*> align(&memory[0])
+        cdef uint64_t* sets = <uint64_t*> align(&memory[0])
         with nogil:
             for i in range(n_rows):
-                flip(&index.all_rows, i)
+                flip(index.all_rows, i)
             for i in range(<int64_t> runs.size()):
-                write_levels(runs[i], &columns[i], &index.all_rows, self.levels.data(), sets)
+                write_levels(runs[i], &columns[i], index, self.levels.data(), sets)
+                first = columns[i].first[1]
+                write_buckets(
+                    &columns[i], &self.levels[first], &self.buckets[BUCKETS_PER_LEVEL * first]
+                )
             for slot in range(index.hashing.n_slots):
                 self.columns[slot] = columns[run_of_slot[slot]]
         index.features, index.columns = self.features.data(), self.columns.data()
-        index.levels, index.sets = self.levels.data(), sets
+        index.levels, index.buckets, index.sets = self.levels.data(), self.buckets.data(), sets

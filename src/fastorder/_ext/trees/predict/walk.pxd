@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 cdef enum:
-    MAX_ROWS = 512
+    MAX_ROWS = 1024
 
 cdef struct Tree:
     const void* splits  # of its forest
