@@ -30,11 +30,11 @@ def test_only_misplaced_arrays_are_copied():
     assert align(table) is table
     odd = misalign(table)
     even = align(odd)
-    assert not odd.levels.flags.aligned
-    assert even.levels.flags.aligned
+    assert not odd.highest.flags.aligned
+    assert even.highest.flags.aligned
     assert even.by_row.starts.flags.aligned
     assert even.traits is odd.traits
-    assert_array_equal(even.levels, table.levels)
+    assert_array_equal(even.highest, table.highest)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -12,6 +12,7 @@ from hypothesis.extra.numpy import arrays
 from learning import NAMED, ORDERS, make_problem, pair_states, small
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
+from same_trees import HAS_SAME_TREES
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -27,7 +28,6 @@ from fastorder._learners.packed import trees
 from fastorder._learners.packed.forests import ForestModels
 from fastorder._learners.pairwise.estimators import EstimatorModels
 from fastorder._utils.threads import run_pieces
-from fastorder.compat._classifiers import HAS_SAME_TREES
 
 REFERENCES = {
     "forest": RandomForestClassifier(4, random_state=6),

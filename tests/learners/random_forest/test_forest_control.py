@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from learning import make_problem, marginals, small
 from numpy.testing import assert_allclose, assert_array_equal
+from same_trees import HAS_SAME_TREES, forbid_scikit_learn
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
-from fastorder import baselines
+from fastorder import OrderRanker, baselines
 from fastorder._learners.random_forest import learner as forest
 from fastorder._utils.progress import listen
 
@@ -21,10 +22,6 @@ X, Y, X_TEST = make_problem(4, n=90)
 
 class Plain(RandomForestClassifier):
     """A subclass is fitted by scikit-learn."""
-
-
-def forbid_scikit_learn(monkeypatch):
-    monkeypatch.setattr(RandomForestClassifier, "fit", None)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -41,27 +38,98 @@ def test_the_baselines_grow_the_same_forests_natively(name, form, monkeypatch):
     assert_allclose(fit(RandomForestClassifier), expected, rtol=0, atol=1e-12)
 
 
+same_trees = pytest.mark.skipif(not HAS_SAME_TREES, reason="older versions weigh rows otherwise")
+
+
+@same_trees
+@pytest.mark.filterwarnings("error", "ignore:Some inputs do not have OOB")
 @pytest.mark.parametrize(
-    ("params", "weights"),
+    "params",
     [
-        ({"criterion": "entropy"}, None),
-        ({"class_weight": "balanced"}, None),
-        ({"max_samples": 0.5}, None),
-        ({"max_leaf_nodes": 4}, None),
-        ({"min_impurity_decrease": 0.02}, None),
-        ({"min_weight_fraction_leaf": 0.1}, None),
-        ({"ccp_alpha": 0.02}, None),
-        ({"bootstrap": False}, np.linspace(0.1, 3, len(X))),
-        ({"bootstrap": False}, np.linspace(1, 1e9, len(X)).round()),
+        {"verbose": 1},
+        {"ccp_alpha": 0, "min_weight_fraction_leaf": 0, "min_impurity_decrease": 0},
+        {"ccp_alpha": np.float32(0), "criterion": np.str_("gini"), "n_jobs": 1},
+        {"oob_score": True},
+        {"warm_start": True},
+        {"class_weight": "balanced"},
+        {"class_weight": {0: 3, 1: 0.5}},
+        {"class_weight": {0: 0}},
+        {"class_weight": {0: 3}, "bootstrap": False},
+        {"max_samples": 0.5},
+        {"max_samples": 20, "class_weight": "balanced"},
+        {"min_impurity_decrease": 0.02},
+    ],
+    ids=str,
+)
+def test_what_leaves_the_trees_within_reach_is_grown_natively(params, monkeypatch):
+    expected = small(Plain(3, **params)).fit(X, Y).predict_pair_proba(X_TEST)
+    forbid_scikit_learn(monkeypatch)
+    for model in (
+        small(RandomForestClassifier(3, **params)),
+        small(estimator_params={"n_estimators": 3, **params}),
+    ):
+        assert_allclose(model.fit(X, Y).predict_pair_proba(X_TEST), expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("params", "weights", "cause"),
+    [
+        ({"criterion": "entropy"}, None, "criterion='entropy'"),
+        ({"class_weight": "balanced_subsample"}, None, "class_weight='balanced_subsample'"),
+        ({"class_weight": "balanced", "bootstrap": False}, None, "class_weight.*bootstrap=False"),
+        ({"max_leaf_nodes": 4}, None, "max_leaf_nodes=4"),
+        ({"min_weight_fraction_leaf": 0.1}, None, "min_weight_fraction_leaf=0.1"),
+        ({"ccp_alpha": 0.02, "max_leaf_nodes": 4}, None, "ccp_alpha=0.02 and max_leaf_nodes=4"),
+        ({"bootstrap": False}, np.linspace(0.1, 3, len(X)), "fractional sample_weight"),
+        ({"bootstrap": False}, np.linspace(1, 1e9, len(X)).round(), "total weight"),
     ],
 )
-def test_anything_else_goes_to_scikit_learn(params, weights, monkeypatch):
+def test_anything_else_goes_to_scikit_learn_with_one_warning(params, weights, cause, monkeypatch):
+    def fit(kind):
+        # A partial order fits forests twice: for the pairs, and for the labels.
+        model = small(kind(2, **params), order="partial")
+        return model.fit(X, Y[:, :2], weights).predict_pair_proba(X_TEST)
+
     monkeypatch.setattr(forest, "_grow_piece", None)
-    ours, theirs = (
-        small(kind(2, **params)).fit(X, Y[:, :2], weights).predict_pair_proba(X_TEST)
-        for kind in (RandomForestClassifier, Plain)
-    )
-    assert_allclose(ours, theirs, rtol=0, atol=1e-12)
+    with pytest.warns(UserWarning, match=cause) as caught:
+        ours = fit(RandomForestClassifier)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert_allclose(ours, fit(Plain), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{"noise": "auto"}, {"noise": 0.1}, {"per": "label"}], ids=str)
+def test_a_calibrated_fit_warns_once_too(options):
+    model = small(estimator_params={"n_estimators": 4, "criterion": "entropy"}, **options)
+    with pytest.warns(UserWarning, match="criterion") as caught:
+        model.fit(X, Y)
+    assert len(caught) == 1
+
+
+def test_a_class_weight_of_nothing_but_zeros_is_refused():
+    with pytest.raises(ValueError, match="class_weight gives no weight"):
+        small(estimator_params={"class_weight": dict.fromkeys(range(4), 0)}).fit(X, Y)
+
+
+@same_trees
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("params", [{}, {"class_weight": "balanced"}], ids=str)
+@pytest.mark.parametrize("case", ["per label", "unknown", "unknown per label", "ranks"])
+def test_every_use_of_the_forests_grows_scikit_learn_s_natively(case, params, monkeypatch):
+    gaps = np.where(np.random.default_rng(0).random(Y.shape) < 0.2, np.nan, 0)
+    params = {"n_estimators": 12, **params}
+
+    def fit():
+        if case == "ranks":
+            ranker = OrderRanker("forest", estimator_params=params, n_jobs=1, random_state=6)
+            return ranker.fit(X, Y + Y[::-1] + gaps).predict_pair_proba(X_TEST)
+        model = small(estimator_params=params, per="label" if "label" in case else "pair")
+        return model.fit(X, Y + gaps if "unknown" in case else Y).predict_pair_proba(X_TEST)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(forest.ForestLearner, "_grows_natively", lambda *arguments: False)
+        expected = fit()
+    forbid_scikit_learn(monkeypatch)
+    assert_allclose(fit(), expected, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +143,10 @@ def test_anything_else_goes_to_scikit_learn(params, weights, monkeypatch):
         {"min_samples_leaf": 1.0},
         {"min_samples_split": 1},
         {"bootstrap": "yes"},
+        {"class_weight": "even"},
+        {"max_samples": 0},
+        {"min_impurity_decrease": -1},
+        {"verbose": -1},
     ],
     ids=str,
 )

@@ -1,11 +1,13 @@
 """Our random forests against those of the installed scikit-learn, split by split."""
 
+from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from same_trees import HAS_SAME_TREES, forbid_scikit_learn
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
@@ -14,16 +16,17 @@ from fastorder._ext.trees.random_forest.grow import PATHS, usable_paths
 from fastorder._learners.pairwise.coding import (
     LABEL_CODING,
     PREFERENCE_CODING,
+    RANK_CODING,
     Coding,
 )
 from fastorder._learners.random_forest import learner as forest
 from fastorder._learners.random_forest.columns import make_bit_table
 from fastorder._learners.random_forest.learner import ForestLearner
 from fastorder._learners.random_forest.plain import PlainForestLearner
-from fastorder.compat._classifiers import HAS_SAME_TREES
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.* encountered in reduce"),
+    pytest.mark.filterwarnings("ignore:Using the fractional value"),
     pytest.mark.skipif(
         not HAS_SAME_TREES,
         reason="older versions weigh rows and split NaN in other ways",
@@ -87,9 +90,17 @@ def make_params(random):
         "min_samples_leaf": [2, 5, 0.04],
         "min_samples_split": [3, 12, 0.1, 1.0],
         "bootstrap": [False],
+        "min_impurity_decrease": [1e-3, 0.02],
+        "max_samples": [0.5, 1.7, 30],
+        "class_weight": ["balanced", {0: 2.5, 2: 0.1}],
     }
     params = {name: own[random.integers(len(own))] for name, own in options.items()}
-    return {name: value for name, value in params.items() if random.random() < 0.3}
+    params = {name: value for name, value in params.items() if random.random() < 0.3}
+    if "bootstrap" in params:
+        params.pop("max_samples", None)
+        if "class_weight" in params:
+            params["class_weight"] = {0: 2, 3: 5}
+    return params
 
 
 def describe(models):
@@ -111,16 +122,21 @@ def check(monkeypatch):
     def compare(X, Y, weights=None, coding=PREORDER, forms=(np.asarray,), **params):
         prototype = RandomForestClassifier(**{"n_estimators": 2, "random_state": 6} | params)
         columns = list(combinations(range(Y.shape[1]), 1 if coding is LABEL_CODING else 2))
-        arguments = check_labels(Y), weights, columns, coding
-        expected = list(describe(PlainForestLearner(prototype).fit_models(X, *arguments)))
+        Y = Y if coding is RANK_CODING else check_labels(Y, unknown=True)
+        arguments = Y, weights, columns, coding
+        plain = PlainForestLearner(prototype).fit_models(X, *arguments)
+        expected = list(describe(plain))
         with monkeypatch.context() as patch:
-            patch.setattr(RandomForestClassifier, "fit", None)
+            forbid_scikit_learn(patch)
             for path in usable_paths():
                 patch.setattr(forest, "usable_paths", lambda path=path: [path])
                 for form in forms:
-                    found = describe(ForestLearner(prototype).fit_models(form(X), *arguments))
-                    for ours, theirs in zip(found, expected, strict=True):
+                    found = ForestLearner(prototype).fit_models(form(X), *arguments)
+                    for ours, theirs in zip(describe(found), expected, strict=True):
                         assert_array_equal(ours, theirs, err_msg=f"{path}, {form}, {params}")
+                    assert_allclose(
+                        found.feature_importances(), plain.feature_importances(), 0, 1e-12
+                    )
 
     return compare
 
@@ -148,6 +164,20 @@ def test_random_problems(check, kind, seed):
         weights *= random.random(n_rows) if params.get("bootstrap", True) else 1
     coding = CODINGS[random.integers(len(CODINGS))]
     check(X, make_labels(random, X), weights, coding, BOTH_FORMS, random_state=seed, **params)
+
+
+@pytest.mark.parametrize("coding", [PREORDER, LABEL_CODING, RANK_CODING])
+@pytest.mark.parametrize("kind", KINDS)
+def test_rows_that_are_left_out(check, kind, coding):
+    """A pair is trained on the rows that know both its labels. Here some pairs have none."""
+    random = np.random.default_rng(len(kind))
+    X = make_features(random, kind, 120, 9)
+    Y = random.integers(3 if coding is RANK_CODING else 2, size=(120, 4)).astype(float)
+    Y[random.random(Y.shape) < 0.2] = Y[:60, 2] = Y[60:, 3] = np.nan
+    if coding is RANK_CODING:
+        Y = np.nan_to_num(Y + 1).astype(np.int32)
+    check(X, Y, None, coding, BOTH_FORMS)
+    check(X, Y, random.random(120) + 0.1, coding, class_weight="balanced")
 
 
 @pytest.mark.parametrize("n_features", [63, 64, 65, 512, 513, 1100])
@@ -223,6 +253,33 @@ def test_splits_that_change_no_share(check):
         Y = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (len(cells), 1))
         weights = np.outer(random.integers(1, 30, len(cells)), random.integers(1, 30, 4)).ravel()
         check(X, Y, weights.astype(float), bootstrap=False)
+
+
+@pytest.mark.parametrize("form", BOTH_FORMS)
+@pytest.mark.parametrize("as_bits", [False, True])
+@pytest.mark.parametrize("fused", [False, True])
+def test_ties_fall_as_the_products_are_rounded(monkeypatch, fused, as_bits, form):
+    """Two features that mirror each other, against exact fractions: any build can run this."""
+
+    def score(left, right):
+        impurity = [1.0 - float(own @ own) / float(own.sum()) ** 2 for own in (left, right)]
+        product = Fraction(impurity[1]) * int(right.sum())
+        return -float((product if fused else float(product)) + Fraction(impurity[0] * left.sum()))
+
+    monkeypatch.setattr(forest, "fuses_products", lambda: fused)
+    prototype = RandomForestClassifier(1, max_features=None, bootstrap=False, random_state=0)
+    if not as_bits:
+        monkeypatch.setattr(forest, "make_bit_table", lambda X: None)
+    cells, found = np.float32([[1, 0], [1, 0], [0, 1], [0, 1]]), set()
+    for counts in np.random.default_rng(0).integers([1, 1, 30, 30], [5, 5, 60, 60], (20, 4)):
+        X, Y = cells.repeat(counts, axis=0), np.repeat([[0], [1], [0], [1]], counts, axis=0)
+        grown = ForestLearner(prototype).fit_labels(form(X), check_labels(Y), None)
+        few, many = counts.reshape(2, 2)
+        lead = np.sign(score(many, few) - score(few, many))
+        found.add((lead, grown.labels.forests.splits["test"][0] // 2))
+    # A true tie goes to the feature that is drawn first, which is always the same.
+    assert len({feature for lead, feature in found if not lead}) == 1
+    assert {own for own in found if own[0]} == ({(1, 0), (-1, 1)} if fused else set())
 
 
 def test_a_generator_as_the_seed(check):

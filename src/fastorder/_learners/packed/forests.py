@@ -1,7 +1,7 @@
 """Classification forests, one for each pair or label. `pairwise/model.py` has their interface."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from ..._saving import Arrays, Stored
 from ..._utils.arrays import check_range, require
+from .importances import Importances, share_decreases
 from .trees import Forest, Forests, pack_trees
+
+
+@dataclass(frozen=True)
+class VotingForest(Forest):
+    """A newly grown forest, with each split's share of its tree's decrease in impurity."""
+
+    importances: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,7 @@ class ForestModels:
 
     forests: Forests
     n_states: int
+    importances: Importances | None = None  # older files have none
 
     def __post_init__(self) -> None:
         values = self.forests.values
@@ -31,7 +40,7 @@ class ForestModels:
         return len(self.forests)
 
     @staticmethod
-    def keep(fitted: Any, states: NDArray[Any], n_states: int) -> Forest:
+    def keep(fitted: Any, states: NDArray[Any], n_states: int) -> VotingForest:
         trees = [member.tree_ for member in fitted.estimators_]
         shares = np.concatenate([tree.value[tree.children_left < 0, 0] for tree in trees])
         # Most leaves are pure, and share the first rows of the table without being sorted.
@@ -41,15 +50,26 @@ class ForestModels:
         leaves[mixed] = len(states) + inverse.ravel()
         values = np.zeros((len(states) + len(distinct), n_states))
         values[:, states] = np.vstack([np.eye(len(states)), distinct])
-        return pack_trees(trees, leaves, values)
+        packed = pack_trees(trees, leaves, values)
+        importances = np.concatenate([share_decreases(tree) for tree in trees])
+        return VotingForest(packed.splits, packed.roots, packed.values, importances)
 
     @staticmethod
-    def certain(state: int, n_states: int) -> Forest:
-        return Forest.constant(np.arange(n_states) == state, np.float32)
+    def certain(state: int, n_states: int) -> VotingForest:
+        return VotingForest.constant(np.arange(n_states) == state, np.float32)
 
     @classmethod
-    def join(cls, parts: Iterable[Forest], n_features: int, n_states: int) -> "ForestModels":
-        return cls(Forests.join(parts, n_features), n_states)
+    def join(cls, parts: Iterable[VotingForest], n_features: int, n_states: int) -> Self:
+        sums = Importances(np.empty(0, np.int32), np.empty(0))
+
+        def add_up() -> Iterator[Forest]:
+            nonlocal sums
+            for part in parts:
+                sums = sums.add(part.splits["test"] // 2, part.importances)
+                yield part
+
+        forests = Forests.join(add_up(), n_features)
+        return cls(forests, n_states, sums)
 
     def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         proba = self.forests.sum_values(X, n_threads)
@@ -57,14 +77,18 @@ class ForestModels:
         return proba
 
     def to_arrays(self) -> Arrays:
-        return self.forests.to_arrays()
+        importances = {} if self.importances is None else self.importances.to_arrays()
+        return self.forests.to_arrays() | importances
 
     @classmethod
     def from_arrays(cls, stored: Stored, group: str, n_states: int) -> Self:
-        return cls(Forests.from_arrays(stored, group), n_states)
+        forests = Forests.from_arrays(stored, group)
+        return cls(forests, n_states, Importances.from_arrays(stored, group))
 
     def feature_importances(self) -> NDArray[np.float64] | None:
-        return None
+        if self.importances is None:
+            return None
+        return self.importances.find_mean(self.forests.n_features, len(self))
 
 
 def vote_out_of_bag(forest: Forest, X: Any, unseen: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from sklearn import config_context, get_config
 from ..._saving import Arrays, Stored
 from ..._utils.arrays import require
 from ..._utils.threads import run_pieces
+from ..packed.importances import average_importances
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +58,8 @@ class EstimatorModels:
         return cls(list(members), n_states)
 
     def feature_importances(self) -> NDArray[np.float64] | None:
-        return None
+        fitted = ((own, 1) for own, _ in self.members if own is not None)
+        return average_importances(fitted, len(self))
 
 
 def run_members(work: Callable[[int], object], count: int, n_threads: int) -> None:

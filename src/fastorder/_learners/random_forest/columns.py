@@ -1,5 +1,6 @@
 """X as the growers of random forests read it. It is prepared once, for all trees and targets."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,18 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._ext.trees.random_forest.columns import DENSE_TRAIT, rank_columns, sort_columns
+from ..._ext.trees.random_forest.columns import DENSE_TRAIT, put_ranks, rank_columns, sort_columns
 from ..._ext.trees.random_forest.grow_bits import BitGrower
 from ..._ext.trees.random_forest.grow_rows import RowGrower
 from ..._utils.threads import cut, run_pieces
 
 # X is read in blocks of about this many cells, between which Ctrl-C takes effect.
 _BLOCK_CELLS = 2**18
+_FIRST_ROWS = 16
+# A cell takes this many bytes while it is ranked.
+_RANKING_BYTES = 12
 # The share of nonzero cells from which sparse X is held as bits, and a column of it as ranks.
 # Either then takes at most eight times the memory of the entries that it stands for.
 _BITS_DENSITY = 1 / 512
 _RANKS_DENSITY = 1 / 8
-_SLACK_RANKS = 32
+# Vectors read this far past the end of the ranks.
+_SLACK_BYTES = 64
 _EQUAL_WITHIN = np.float32(1e-7)
 
 
@@ -59,24 +64,26 @@ class BitTable:
 class RankTable:
     """Any features. Those with a `column_of` are dense, and the others, with -1, are sparse.
 
-    Dense column c has the value `levels[level_starts[c] + ranks[row * width + c]]`. Its levels are
-    NaN and then its different values, sorted with NaN last. If it has NaN, the column `twin_of[c]`
-    is the same with NaN ranked 0. Levels that count as equal are at most `spans[c]` ranks apart.
+    A dense cell has the rank of its value among its column's different values, from 1 to the
+    column's `highest`, with NaN last. Column c's rank starts at bit `c * cell_bits` of its row of
+    `ranks`, lowest bit first. If the column has NaN, the column `twin_of[c]` is the same with NaN
+    ranked 0. Values that count as equal are at most `spans[c]` ranks apart. The values themselves
+    are read in X, which is `values`.
 
     The sparse features are in `by_column`, sorted by value, and in `by_row`.
     `_ext/trees/random_forest/cuts.pxd` lists the `traits` of a feature.
     """
 
     n_rows: int
-    width: int
-    rank_bits: int
+    row_bytes: int
+    cell_bits: int
     column_of: NDArray[np.int32]
     twin_of: NDArray[np.int32]
     traits: NDArray[np.uint8]
     spans: NDArray[np.int32]
-    ranks: NDArray[Any]
-    level_starts: NDArray[np.int64]
-    levels: NDArray[np.float32]
+    highest: NDArray[np.uint32]
+    ranks: NDArray[np.uint8]
+    values: NDArray[np.float32] | Compressed
     by_column: Compressed
     by_row: Compressed
 
@@ -84,7 +91,8 @@ class RankTable:
         return RowGrower(self, path, stop)
 
     def __sizeof__(self) -> int:
-        return sum(part.nbytes for part in (self.ranks, self.levels, *self.by_column, *self.by_row))
+        values = self.values if isinstance(self.values, Compressed) else [self.values]
+        return sum(part.nbytes for part in (self.ranks, *values, *self.by_column, *self.by_row))
 
 
 Table = BitTable | RankTable
@@ -94,6 +102,9 @@ def make_bit_table(X: Any) -> BitTable | None:
     """None if a feature has three values or NaN, or if X is too sparse to be held as bits."""
     n_rows, n_features = X.shape
     if sparse.issparse(X) and X.nnz < _BITS_DENSITY * n_rows * n_features:
+        return None
+    # Most other X give themselves away in a few rows, before any memory is spent.
+    if n_rows > _FIRST_ROWS and not sparse.issparse(X) and make_bit_table(X[:_FIRST_ROWS]) is None:
         return None
     # At first a bit says that a value is its feature's `other`, and not its `base`.
     base = _to_dense(X[:1])[0].copy()
@@ -151,9 +162,11 @@ def make_rank_table(X: Any, n_threads: int) -> RankTable:
             rest.eliminate_zeros()
         by_column = Compressed.of(rest.tocsc() if len(dense) else columns)
         by_row = Compressed.of(rest)
+        with_nan = np.unique(X.indices[np.isnan(X.data) & is_dense[X.indices]])
     else:
         columns, dense = X, np.arange(n_features)
         by_column = by_row = Compressed.of(sparse.csr_array((1, 1), dtype=np.float32))
+        with_nan = np.flatnonzero(np.any([np.isnan(own.max(axis=0)) for own in _row_blocks(X)], 0))
 
     traits = np.zeros(n_features, np.uint8)
     starts, rows, values = by_column
@@ -164,58 +177,49 @@ def make_rank_table(X: Any, n_threads: int) -> RankTable:
     step = _BLOCK_CELLS * len(starts) // (len(rows) + 1)
     run_pieces(sort, cut(len(starts) - 1, step), n_threads)
 
-    flat, ranks = _allocate_ranks(n_rows, len(dense), np.uint16 if n_rows < 2**16 else np.uint32)
     traits[dense] = DENSE_TRAIT
-    spans = np.empty(len(dense), np.int32)
-    level_starts = np.zeros(len(dense) + 1, np.int64)
-    levels = {}
-
-    def rank(part: slice) -> None:
-        block = _to_dense(columns[:, part])
-        found = rank_columns(block, ranks[:, part])
-        levels[part.start], level_starts[1:][part], spans[part] = found
-
-    run_pieces(rank, cut(len(dense), _BLOCK_CELLS // n_rows), n_threads)
-    highest = level_starts[1:] - 1
-    level_starts = level_starts.cumsum()
-    all_levels = np.empty(level_starts[-1], np.float32)
-    for first in sorted(levels, reverse=True):
-        own = levels.pop(first)
-        all_levels[level_starts[first] :][: len(own)] = own
-
     column_of = np.full(n_features, -1, np.int32)
     column_of[dense] = np.arange(len(dense))
-    with_nan = np.flatnonzero(np.isnan(all_levels[level_starts[1:] - 1]))
     twin_of = np.full(len(dense), -1, np.int32)
-    twin_of[with_nan] = len(dense) + np.arange(len(with_nan))
-    if len(with_nan):
-        flat, wider = _allocate_ranks(n_rows, len(dense) + len(with_nan), ranks.dtype)
-        for part in cut(n_rows, _BLOCK_CELLS // len(dense)):
-            twins = ranks[part, with_nan]
-            wider[part] = np.hstack([ranks[part], twins * (twins != highest[with_nan])])
+    twin_of[column_of[with_nan]] = len(dense) + np.arange(len(with_nan))
     return RankTable(
         n_rows=n_rows,
-        width=len(dense) + len(with_nan),
-        rank_bits=int(highest.max(initial=1)).bit_length(),
         column_of=column_of,
         twin_of=twin_of,
         traits=traits,
-        spans=spans,
-        ranks=flat,
-        level_starts=level_starts,
-        levels=all_levels,
+        values=Compressed.of(X) if sparse.issparse(X) else X,
         by_column=by_column,
         by_row=by_row,
+        **_rank(columns, twin_of, n_threads),
     )
 
 
-def _allocate_ranks(n_rows: int, width: int, dtype: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    """An array with the slack that vectors read past its end, and the table at its start."""
-    flat = np.empty(n_rows * width + _SLACK_RANKS, dtype)
+def _rank(columns: Any, twin_of: NDArray[np.int32], n_threads: int) -> dict[str, Any]:
+    """The fields of a `RankTable` that hold the ranks of the dense `columns`."""
+    n_rows, n_columns = columns.shape[0], len(twin_of)
+    # A rank is read with the four bytes from its first, of which it may leave 7 bits to another.
+    cell_bits = max(n_rows.bit_length(), 16) if n_rows < 2**25 else 32
+    row_bytes = -(-(n_columns + int((twin_of >= 0).sum())) * cell_bits // 8)
+    table = np.empty(n_rows * row_bytes + _SLACK_BYTES, np.uint8)
     # Otherwise the first column would wait for every page of memory, deaf to Ctrl-C.
-    for part in cut(len(flat), _BLOCK_CELLS):
-        flat[part] = 0
-    return flat, flat[:-_SLACK_RANKS].reshape(n_rows, width)
+    for part in cut(len(table), _BLOCK_CELLS):
+        table[part] = 0
+    highest, spans = np.empty(n_columns, np.uint32), np.empty(n_columns, np.int32)
+    writing = threading.Lock()
+
+    def rank(part: slice) -> None:
+        ranks, highest[part], spans[part] = rank_columns(_to_dense(columns[:, part]))
+        has_twin = twin_of[part] >= 0
+        twins = ranks[has_twin]
+        twins[twins == highest[part][has_twin, None]] = 0
+        with writing:
+            own = np.arange(part.start, part.stop, dtype=np.int32)
+            put_ranks(ranks, own, table, row_bytes, cell_bits)
+            put_ranks(twins, twin_of[part][has_twin], table, row_bytes, cell_bits)
+
+    run_pieces(rank, cut(n_columns, _BLOCK_CELLS // _RANKING_BYTES // n_rows), n_threads)
+    sizes = {"row_bytes": row_bytes, "cell_bits": cell_bits}
+    return {"ranks": table, "highest": highest, "spans": spans, **sizes}
 
 
 def _row_blocks(X: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,15 +13,16 @@ from ..._ext.trees.random_forest.gather import gather_forest
 from ..._ext.trees.random_forest.grow import usable_paths
 from ..._utils.progress import progress
 from ..._utils.threads import cut, run_pieces
+from ..._utils.warn import warn_caller
 from ..._utils.workers import Workers
-from ..packed.forests import ForestModels, vote_out_of_bag
-from ..packed.trees import Forest
+from ..packed.forests import ForestModels, VotingForest, vote_out_of_bag
 from ..pairwise.coding import LABEL_CODING, LEFT_OUT, Coding
 from ..pairwise.model import Models
 from ..tree_settings import Limits, draw_seeds
 from .columns import Table, make_bit_table, make_rank_table
 from .plain import PlainForestLearner
-from .settings import Sampling, is_covered
+from .rounding import fuses_products
+from .settings import Sampling, bound_weight, find_obstacles, is_valid
 
 # A tree's sample is prepared once for this many targets.
 _BLOCK_TARGETS = 32
@@ -34,57 +34,96 @@ _CANDIDATES_PER_ROW = 16
 _MAX_BIT_WEIGHT = 4
 
 
-class Piece(NamedTuple):
-    """Some of the trees of some targets that are trained on the same rows."""
+class Block(NamedTuple):
+    """Pairs or labels whose trees are trained on the same samples."""
 
     states: NDArray[np.uint8]  # (targets, rows)
     rows: NDArray[np.int32]
-    seeds: NDArray[np.uint32]
     sampling: Sampling
+
+
+class Piece(NamedTuple):
+    """Some of the trees of a block: the arguments of `Grower.grow`."""
+
+    states: NDArray[np.uint8]
+    rows: NDArray[np.int32]
+    sampling: Sampling
+    seeds: NDArray[np.uint32]
     limits: Limits
+    min_decrease: float
+    fused: bool
 
 
 class ForestLearner(PlainForestLearner):
     """The learner of a prototype whose type is exactly `RandomForestClassifier`."""
 
+    def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+        super().__init__(prototype, n_jobs, verbose)
+        # A learner serves one `fit`, which may ask it and its copies for several groups of models.
+        self._warned_of: set[str] = set()
+
     def fit_models(
         self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
     ) -> Models:
-        if not is_covered(self.prototype, weights):
+        if not self._grows_natively(X, weights):
             return super().fit_models(X, Y, weights, columns, coding)
         seeds = draw_seeds(self.prototype)
         with closing(self._grow(X, Y, weights, columns, coding, seeds)) as forests:
             return ForestModels.join(forests, X.shape[1], coding.n_states)
 
-    def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[Forest, NDArray[Any]]]:
-        if not is_covered(self.prototype, weights):
+    def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[VotingForest, NDArray[Any]]]:
+        if not self._grows_natively(X, weights):
             return super().fit_bagged(X, Y, weights)
         seeds, labels = draw_seeds(self.prototype), range(Y.shape[1])
         columns = [(label,) for label in labels]
         with closing(self._grow(X, Y, weights, columns, LABEL_CODING, seeds)) as grown:
             forests = list(grown)
 
-        # Labels that are known in the same rows have the same bootstrap samples.
-        @lru_cache(1)
-        def find_unseen(packed_rows: bytes) -> NDArray[np.bool_]:
-            rows = np.frombuffer(packed_rows, np.int32)
-            cdf = Sampling.of(
-                self.prototype, len(rows), None if weights is None else weights[rows]
-            ).cdf
+        def find_unseen(label: int) -> NDArray[np.bool_]:
             unseen = np.ones((X.shape[0], len(seeds)), bool)
-            unseen[rows] = np.column_stack(
-                [bootstrap_counts(s, len(rows), cdf) == 0 for s in seeds]
-            )
+            if block := self._make_block(Y, weights, [(label,)], LABEL_CODING):
+                draws = len(block.rows), block.sampling.n_draws, block.sampling.cdf
+                for tree, seed in enumerate(seeds):
+                    unseen[block.rows, tree] = bootstrap_counts(seed, *draws) == 0
             return unseen
 
+        shared = find_unseen(0) if self._shares_samples(Y, LABEL_CODING) else None
         votes = {}
 
         def vote(label: int) -> None:
-            rows = _find_states(Y, [(label,)], LABEL_CODING)[1]
-            votes[label] = vote_out_of_bag(forests[label], X, find_unseen(rows.tobytes()))
+            unseen = find_unseen(label) if shared is None else shared
+            votes[label] = vote_out_of_bag(forests[label], X, unseen)
 
         run_pieces(vote, labels, self._workers().n_threads)
         return [(forests[label], votes[label]) for label in labels]
+
+    def _grows_natively(self, X: Any, weights: Any) -> bool:
+        """Whether our growers give scikit-learn's trees. If not, the user is told why."""
+        if not is_valid(self.prototype):
+            return False
+        obstacles = find_obstacles(self.prototype, X.shape[0], weights)
+        if not self._warned_of.issuperset(obstacles):
+            self._warned_of.update(obstacles)
+            warn_caller(
+                f"Because of {' and '.join(obstacles)}, scikit-learn grows these random forests, "
+                "which takes many times longer than in fastorder's own code"
+            )
+        return not obstacles
+
+    def _shares_samples(self, Y: Any, coding: Coding) -> bool:
+        return self.prototype.class_weight is None and not coding.leaves_rows_out(Y)
+
+    def _make_block(
+        self, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
+    ) -> Block | None:
+        """None if all rows are left out."""
+        states = np.array([coding.encode(Y, labels) for labels in columns])
+        rows = np.flatnonzero(states[0] != LEFT_OUT).astype(np.int32)
+        if not len(rows):
+            return None
+        states = states.take(rows, axis=1).view(np.uint8)
+        own_weights = None if weights is None else weights[rows]
+        return Block(states, rows, Sampling.of(self.prototype, states[0], own_weights))
 
     def _workers(self) -> Workers:
         return Workers(self.prototype.n_jobs if self.n_jobs is None else self.n_jobs)
@@ -97,24 +136,23 @@ class ForestLearner(PlainForestLearner):
         columns: Sequence[tuple[int, ...]],
         coding: Coding,
         seeds: NDArray[np.uint32],
-    ) -> Generator[Forest]:
+    ) -> Generator[VotingForest]:
         """The forest of each pair or label in turn. Close it to stop the threads."""
         workers = self._workers()
-        n_targets = 1 if coding.leaves_rows_out(Y) else min(_BLOCK_TARGETS, len(columns))
+        n_targets = min(_BLOCK_TARGETS, len(columns)) if self._shares_samples(Y, coding) else 1
         blocks = [columns[block] for block in cut(len(columns), n_targets)]
         n_candidates = min(Limits.of(self.prototype, *X.shape).max_features, X.shape[1])
         n_trees = _PIECE_ROWS // (X.shape[0] * (1 + n_candidates // _CANDIDATES_PER_ROW))
         fair_share = len(seeds) * len(blocks) // workers.min_pieces
         groups = cut(len(seeds), min(n_trees // n_targets, fair_share))
+        min_decrease, fused = self.prototype.min_impurity_decrease, fuses_products()
 
         def plan() -> Iterator[Piece]:
-            for block in blocks:
-                states, rows = _find_states(Y, block, coding)
-                own_weights = None if weights is None else weights[rows]
-                sampling = Sampling.of(self.prototype, len(rows), own_weights)
-                limits = Limits.of(self.prototype, len(rows), X.shape[1])
+            for own in blocks:
+                block = self._make_block(Y, weights, own, coding) or _make_certain(coding.default)
+                limits = Limits.of(self.prototype, len(block.rows), X.shape[1])
                 for group in groups:
-                    yield Piece(states, rows, seeds[group], sampling, limits)
+                    yield Piece(*block, seeds[group], limits, min_decrease, fused)
 
         # Progress is counted in trees where whole forests would be too few, or too slow.
         in_trees = len(columns) == 1 or n_trees < len(seeds)
@@ -122,9 +160,8 @@ class ForestLearner(PlainForestLearner):
         unit = "tree" if in_trees else "label" if len(columns[0]) == 1 else "pair"
         total = len(columns) * len(seeds) // per_step
         with progress("Fitting", total, unit, self.verbose) as advance:
-            is_light = (
-                weights is None or self.prototype.bootstrap or weights.mean() <= _MAX_BIT_WEIGHT
-            )
+            weight = bound_weight(self.prototype, X.shape[0], weights)
+            is_light = weight <= _MAX_BIT_WEIGHT * X.shape[0]
             table = (is_light and make_bit_table(X)) or make_rank_table(X, workers.n_threads)
             with closing(workers.run(_grow_piece, table, plan())) as results:
                 for block in blocks:
@@ -137,25 +174,17 @@ class ForestLearner(PlainForestLearner):
                         yield _pack(pieces, target, coding.n_states)
 
 
-def _find_states(
-    Y: Any, block: Sequence[tuple[int, ...]], coding: Coding
-) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
-    """The states of the rows that a block's targets are trained on, and those rows."""
-    states = np.array([coding.encode(Y, labels) for labels in block])
-    rows = np.flatnonzero(states[0] != LEFT_OUT).astype(np.int32)
-    if not len(rows):
-        return np.array([[coding.default]], np.uint8), np.zeros(1, np.int32)
-    return states.take(rows, axis=1).view(np.uint8), rows
+def _make_certain(state: int) -> Block:
+    """A single row, from which every tree learns this state."""
+    return Block(np.array([[state]], np.uint8), np.zeros(1, np.int32), Sampling(n_draws=1))
 
 
 def _grow_piece(table: Table, piece: Piece, stop: NDArray[np.uint8]) -> Any:
-    grower = table.make_grower(usable_paths()[-1], stop)
-    states, rows, seeds, sampling, limits = piece
-    return grower.grow(states, rows, seeds, sampling.cdf, sampling.weights, limits)
+    return table.make_grower(usable_paths()[-1], stop).grow(*piece)
 
 
-def _pack(pieces: Sequence[Any], target: int, n_states: int) -> Forest:
-    splits, roots, values = gather_forest(pieces, target, n_states)
+def _pack(pieces: Sequence[Any], target: int, n_states: int) -> VotingForest:
+    splits, roots, values, importances = gather_forest(pieces, target, n_states)
     if not len(splits) and (roots == roots[0]).all():
-        return Forest.constant(values[~roots[0]], np.float32)
-    return Forest(splits, roots, values)
+        return VotingForest.constant(values[~roots[0]], np.float32)
+    return VotingForest(splits, roots, values, importances)

@@ -10,8 +10,7 @@ from sklearn.utils.parallel import delayed
 
 from ..._utils.workers import run_fits
 from ..base import Model
-from ..packed.forests import ForestModels, vote_out_of_bag
-from ..packed.trees import Forest
+from ..packed.forests import ForestModels, VotingForest, vote_out_of_bag
 from ..pairwise.coding import LABEL_CODING, LEFT_OUT, Coding
 from ..pairwise.estimators import EstimatorModels
 from ..pairwise.learner import SeparateLearner, fit_model
@@ -41,7 +40,7 @@ class PlainForestLearner(SeparateLearner):
         labels = ForestModels.join(forests, X.shape[1], LABEL_CODING.n_states)
         return SeparateModels(Y.shape[1], None, labels), np.column_stack(votes)
 
-    def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[Forest, NDArray[Any]]]:
+    def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[VotingForest, NDArray[Any]]]:
         """Each label's forest, with the training rows' out-of-bag marginals."""
         columns, n_labels = by_column(X), Y.shape[1]
         calls = (
@@ -61,12 +60,13 @@ def by_column(X: Any) -> Any:
 
 def _fit_bagged(
     prototype: Any, X: Any, columns: Any, Y: Any, weights: Any, label: int
-) -> tuple[Forest, NDArray[np.float64]]:
+) -> tuple[VotingForest, NDArray[np.float64]]:
     fitted, states = fit_model(
         EstimatorModels, prototype, columns, Y, weights, (label,), LABEL_CODING
     )
     if fitted is None:
         return ForestModels.certain(states, 2), np.full(X.shape[0], float(states))
+    # A row whose label is unknown is out of bag for every tree.
     known = np.flatnonzero(LABEL_CODING.encode(Y, (label,)) != LEFT_OUT)
     unseen = np.ones((X.shape[0], len(fitted)), bool)
     for tree, drawn in enumerate(fitted.estimators_samples_):

@@ -15,6 +15,7 @@ from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import require
 from ..._utils.workers import run_fits
 from ..base import Model, to_log_odds
+from ..packed.importances import average_importances
 from ..pairwise.coding import LABEL_CODING
 from ..pairwise.estimators import EstimatorModels, run_members
 from ..pairwise.learner import fit_model
@@ -44,6 +45,10 @@ class ClassifierScores(ScoreModel):
 
         run_members(work, len(self.members), n_threads)
         return scores
+
+    def feature_importances(self) -> NDArray[np.float64] | None:
+        counted = ((fitted, len(labels)) for fitted, labels in self.members)
+        return average_importances(counted, len(self.constants))
 
     def to_arrays(self) -> Groups:
         arrays = {"members": np.fromiter(self.members, object), "constants": self.constants}

@@ -25,9 +25,9 @@ cdef uint32_t draw_state(uint32_t seed) noexcept nogil:
 
 
 cdef void draw_counts(
-    uint32_t seed, int64_t n_rows, const double* cdf, int32_t* counts
+    uint32_t seed, int64_t n_rows, int64_t n_draws, const double* cdf, int32_t* counts
 ) noexcept nogil:
-    """How often each row is among `n_rows` draws: uniform ones, or by `cdf`, which ends with 1."""
+    """How often each row is among the draws: uniform ones, or by `cdf`, which ends with 1."""
     cdef mt19937 generator = mt19937(seed)
     cdef uint32_t mask = mask_for(n_rows - 1)
     cdef int64_t row, n_drawn = 0
@@ -36,19 +36,19 @@ cdef void draw_counts(
     for row in range(n_rows):
         counts[row] = 0
     if cdf == NULL:
-        while n_drawn < n_rows:
+        while n_drawn < n_draws:
             row = generator() & mask
             is_row = row < n_rows
             counts[row if is_row else row - n_rows] += is_row
             n_drawn += is_row
     else:
-        for _ in range(n_rows):
+        for _ in range(n_draws):
             point = (generator() >> 5) * 2.0 ** -27
             point += (generator() >> 6) * 2.0 ** -53
             counts[upper_bound(cdf, cdf + n_rows - 1, point) - cdf] += 1
 
 
-def bootstrap_counts(uint32_t seed, int64_t n_rows, const double[::1] cdf=None):
+def bootstrap_counts(uint32_t seed, int64_t n_rows, int64_t n_draws, const double[::1] cdf):
     """How often the tree of this seed draws each row. `cdf` is the cumulated share of weight."""
     if not 0 < n_rows < 2**31 or (cdf is not None and cdf.shape[0] != n_rows):
         raise ValueError("there must be 1 to 2**31 - 1 rows, and a share for each")
@@ -56,5 +56,5 @@ def bootstrap_counts(uint32_t seed, int64_t n_rows, const double[::1] cdf=None):
     cdef int32_t[::1] view = counts
     cdef const double* shares = <const double*> NULL if cdf is None else &cdf[0]
     with nogil:
-        draw_counts(seed, n_rows, shares, &view[0])
+        draw_counts(seed, n_rows, n_draws, shares, &view[0])
     return counts

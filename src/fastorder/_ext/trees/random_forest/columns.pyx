@@ -1,16 +1,15 @@
 # distutils: language = c++
-"""Preparing the columns of X for `RowGrower`. `_learners/random_forest/columns.py` describes the results."""
+"""Preparing the columns of X as `RankTable` describes them."""
 
 import numpy as np
 
-from libc.math cimport NAN, fabsf
+from libc.math cimport fabsf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport is_sorted, sort
 from libcpp.vector cimport vector
 
 from .cuts cimport DENSE, NEAR_ZERO, ONE_VALUE, are_apart
-from .ranks cimport Rank
 
 DENSE_TRAIT = DENSE
 cdef uint32_t SIGN = 0x80000000u
@@ -31,11 +30,9 @@ cdef inline float decode(uint32_t code) noexcept nogil:
     return value
 
 
-def rank_columns(const float[:, :] X, Rank[:, :] ranks):
-    """Fill in the `ranks` of some columns. Returns their levels, counts of levels and spans."""
+def rank_columns(const float[:, :] X):
+    """The ranks of some columns, `(columns, rows)`, and each column's highest rank and span."""
     cdef int64_t row, column, n_rows = X.shape[0], n_columns = X.shape[1]
-    if ranks.shape[0] != n_rows or ranks.shape[1] != n_columns or n_rows == 0:
-        raise ValueError("there must be rows, and a rank for each value")
     cdef uint64_t[:, ::1] keys = np.empty((n_columns, n_rows), np.uint64)
     with nogil:
         for column in range(n_columns):
@@ -43,28 +40,46 @@ def rank_columns(const float[:, :] X, Rank[:, :] ranks):
                 keys[column, row] = <uint64_t> encode(X[row, column]) << 32 | row
     np.asarray(keys).sort()  # NumPy does this in vectors
 
-    cdef float[::1] levels = np.empty(n_columns * (n_rows + 1), np.float32)
-    cdef int64_t[::1] counts = np.empty(n_columns, np.int64)
-    cdef int32_t[::1] spans = np.zeros(n_columns, np.int32)
-    cdef int64_t rank, span, first = 0
+    cdef uint32_t[:, ::1] ranks = np.empty((n_columns, n_rows), np.uint32)
+    cdef uint32_t[::1] highest = np.empty(n_columns, np.uint32)
+    cdef int32_t[::1] spans = np.empty(n_columns, np.int32)
+    cdef int64_t rank, span
     cdef uint32_t code, last
     cdef uint64_t key
     with nogil:
         for column in range(n_columns):
-            levels[first], rank, last = NAN, 0, 0  # no value has the code 0
+            # The different codes take the place of the keys that have been read.
+            rank, last = 0, 0  # no value has the code 0
             for row in range(n_rows):
                 key = keys[column, row]
                 code = key >> 32
                 rank += code != last
-                ranks[<uint32_t> key, column], levels[first + rank] = rank, decode(code)
+                ranks[column, <uint32_t> key], keys[column, rank - 1] = rank, code
                 last = code
             span = 0
-            for row in range(first + 2, first + rank + 1):
-                if not are_apart(levels[row - span - 1], levels[row]):
+            for row in range(1, rank):
+                if not are_apart(decode(keys[column, row - span - 1]), decode(keys[column, row])):
                     span += 1
-            spans[column], counts[column] = span, rank + 1
-            first += rank + 1
-    return np.array(levels[:first]), np.asarray(counts), np.asarray(spans)
+            spans[column], highest[column] = span, rank
+    return np.asarray(ranks), np.asarray(highest), np.asarray(spans)
+
+
+def put_ranks(
+    const uint32_t[:, ::1] ranks, const int32_t[::1] columns, uint8_t[::1] table,
+    int64_t row_bytes, int64_t cell_bits,
+):
+    """Write ranks to columns of a table that are still 0. This rewrites their neighbours too."""
+    cdef int64_t row, k, bit
+    cdef uint8_t* place
+    cdef uint32_t word
+    with nogil:
+        for k in range(columns.shape[0]):
+            bit = columns[k] * cell_bits
+            for row in range(ranks.shape[1]):
+                place = &table[row * row_bytes + (bit >> 3)]
+                memcpy(&word, place, 4)
+                word |= ranks[k, row] << (bit & 7)
+                memcpy(place, &word, 4)
 
 
 def sort_columns(const int64_t[::1] starts, int32_t[::1] rows, float[::1] values):

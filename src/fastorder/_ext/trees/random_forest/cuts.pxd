@@ -20,12 +20,13 @@ cdef extern from * nogil:
     const float ENDLESS "fastorder_infinity"
 
 cdef struct Entry:
-    const float* value  # in the table, which outlasts the tree
+    const float* value  # in the table or in X, which outlast the tree
     int32_t row
 
 cdef struct Best:
     const Tally* node
     int64_t min_leaf
+    bint fused
     Choice choice
     double score
     int64_t turn  # when scikit-learn would try it, which settles a tie
@@ -53,14 +54,10 @@ cdef inline void add_member(Tally* tally, uint32_t tag) noexcept nogil:
 
 
 cdef inline bint try_cut(Best* best, const Pass* own, const Tally* left, Gap gap) noexcept nogil:
-    """Keep the cut between two values that are apart if it is the best yet. False if it is none.
-
-    NaN alone on the left is no cut of scikit-learn's. It need not be refused: it has the very
-    score of NaN alone on the right, whose turn is earlier.
-    """
+    """Keep the cut between two values that are apart if it is the best yet. False if it is none."""
     if min(left.n_rows, best.node.n_rows - left.n_rows) < best.min_leaf:
         return False
-    cdef double score = split_score(left.weights, 1, best.node.weights)
+    cdef double score = split_score(left.weights, best.node.weights, best.fused)
     cdef int64_t turn = <int64_t> own.number << 31 | left.n_rows
     if score > best.score or (score == best.score and turn < best.turn):
         best.score, best.turn = score, turn
@@ -68,8 +65,8 @@ cdef inline bint try_cut(Best* best, const Pass* own, const Tally* left, Gap gap
     return True
 
 
-cdef inline void start_best(Best* best, const Tally* node, int64_t min_leaf) noexcept nogil:
-    best.node, best.min_leaf, best.score, best.turn = node, min_leaf, -INFINITY, -1
+cdef inline void start_best(Best* best, const Tally* node) noexcept nogil:
+    best.node, best.score, best.turn = node, -INFINITY, -1
 
 
 cdef inline bint is_beyond_reach(const Best* best, const Pass* own) noexcept nogil:

@@ -48,11 +48,12 @@ cdef class Leaves:
 
 
 def gather_forest(pieces, int64_t target, int n_states):
-    """The splits, roots and values of a target, from pieces that hold its trees in order."""
+    """A target's splits, roots, values and importances, from pieces with its trees in order."""
     cdef const int32_t[:, ::1] words, tallies, own_roots
+    cdef const double[::1] own_importances
     cdef const int64_t[::1] starts
     cdef int64_t tree, k, index, n_splits = 0, n_trees = 0
-    for _, _, own_roots, starts in pieces:
+    for _, _, _, own_roots, starts in pieces:
         n_trees += own_roots.shape[0]
         for tree in range(own_roots.shape[0]):
             index = tree * own_roots.shape[1] + target
@@ -63,12 +64,13 @@ def gather_forest(pieces, int64_t target, int n_states):
     splits, roots = np.empty(n_splits, SPLIT32), np.empty(n_trees, np.int32)
     cdef Split32[::1] new_splits = splits
     cdef int32_t[::1] new_roots = roots
+    cdef double[::1] importances = np.empty(n_splits)
     cdef Leaves leaves = Leaves(n_states)
     cdef const Tally* mixed
     cdef Split32 split
     cdef int32_t offset
     n_splits = n_trees = 0
-    for words, tallies, own_roots, starts in pieces:
+    for words, own_importances, tallies, own_roots, starts in pieces:
         mixed = <const Tally*> &tallies[0, 0] if tallies.shape[0] else <const Tally*> NULL
         for tree in range(own_roots.shape[0]):
             index, offset = tree * own_roots.shape[1] + target, n_splits
@@ -78,7 +80,7 @@ def gather_forest(pieces, int64_t target, int n_states):
                 split = (<const Split32*> &words[k, 0])[0]
                 split.left = leaves.renumber(split.left, offset, mixed)
                 split.right = leaves.renumber(split.right, offset, mixed)
-                new_splits[n_splits] = split
+                new_splits[n_splits], importances[n_splits] = split, own_importances[k]
                 n_splits += 1
     values = np.array(<double[:leaves.values.size()]> leaves.values.data())
-    return splits, roots, values.reshape(-1, n_states)
+    return splits, roots, values.reshape(-1, n_states), np.asarray(importances)

@@ -56,10 +56,13 @@ cdef class Grower:
     cdef const Vectors* vectors
     cdef Draws draws
     cdef int64_t n_rows, max_depth, min_split, min_leaf
+    cdef double min_decrease
+    cdef bint fused
     cdef const uint8_t* stop
     cdef list buffers
     cdef vector[Node] pending
     cdef vector[Split32] splits
+    cdef vector[double] importances  # of the splits
     cdef vector[Gap] gaps  # of the present tree's splits
     cdef vector[Tally] mixed_leaves
     cdef int64_t first_split

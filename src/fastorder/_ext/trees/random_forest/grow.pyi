@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Grown: TypeAlias = tuple[
-    NDArray[np.int32], NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]
+    NDArray[np.int32], NDArray[np.float64], NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]
 ]
 
 PATHS: tuple[str, ...]
@@ -16,8 +16,9 @@ class Grower:
         self,
         states: NDArray[np.uint8],
         rows: NDArray[np.int32],
+        sampling: Any,
         seeds: NDArray[np.uint32],
-        cdf: NDArray[np.float64] | None,
-        weights: NDArray[np.int32] | None,
         limits: Any,
+        min_decrease: float,
+        fused: bool,
     ) -> _Grown | None: ...

@@ -3,7 +3,8 @@
 
 A frame is a list of rows, each in as many slots as its weight, with the set of slots that have
 each feature's higher value. A node is a set of slots, so a candidate costs ANDs and popcounts.
-A node that fills little of a wide frame gets a frame of its own, one level down.
+A node that fills little of a wide frame gets a frame of its own, one level down. A small node
+also has a list of its rows, which shows at once which features vary in it.
 """
 
 cimport cython
@@ -37,10 +38,6 @@ cdef struct Frame:
     uint64_t* states
     uint64_t* firsts  # one slot of each row
 
-cdef struct Word:
-    uint64_t bits
-    const int32_t* rows
-
 
 cdef inline int64_t padded_words(int64_t n_bits) noexcept nogil:
     return (n_bits + 64 * LINE - 1) // (64 * LINE) * LINE
@@ -58,10 +55,10 @@ cdef class BitGrower(Grower):
     # The sets of the waiting nodes, and the set of the present one last.
     cdef uint64_t* stack
     cdef uint64_t* varying
-    cdef Word* node_words
-    cdef int32_t* node_rows
-    # The weight of each state that each candidate sends left, and its score.
-    cdef int32_t* lefts
+    # A node whose `tier` is not 0 has its rows from `tier - 1` in the list of its depth's parity.
+    cdef int32_t* lists[2]
+    # Each candidate's four results of `count_bits`, and its score.
+    cdef int32_t* counts
     cdef double* scores
 
     def __init__(self, table, lows, highs, path, stop):
@@ -90,10 +87,11 @@ cdef class BitGrower(Grower):
             8 * padded_words(weight) * (min(n_features, n_rows) + 1)
         )
         self.varying = <uint64_t*> self.allocate(8 * self.table.shape[1])
-        self.node_words = <Word*> self.allocate(sizeof(Word) * padded_words(weight))
-        self.node_rows = <int32_t*> self.allocate(4 * n_rows)
-        self.lefts = <int32_t*> self.allocate(4 * MAX_STATES * max_features)
-        self.scores = <double*> self.allocate(8 * max_features)
+        self.lists[0] = <int32_t*> self.allocate(4 * n_rows)
+        self.lists[1] = <int32_t*> self.allocate(4 * n_rows)
+        self.counts = <int32_t*> self.allocate(16 * (max_features + 8))
+        memset(self.counts, 0, 16 * (max_features + 8))
+        self.scores = <double*> self.allocate(8 * (max_features + 8))
         return 0
 
     cdef void load_sample(self, const Sample* sample) noexcept nogil:
@@ -109,16 +107,26 @@ cdef class BitGrower(Grower):
 
     cdef void load_target(self, const uint8_t* states, Tally* root) noexcept nogil:
         cdef Frame* frame = &self.frames[0]
-        cdef NodeBits node
-        cdef int32_t counts[4]
+        cdef int32_t first = 0
         cdef int state
         self.states = states
         self.fill_states(frame, self.stack)
-        node.members, node.n_words, node.n_subsets = self.stack, frame.n_words, 0
-        for state in range(MAX_STATES):
-            self.vectors.count_bits(&node, frame.states + state * frame.stride, counts)
-            root.weights[state] = counts[0]
+        # All the slots, as if they were a feature.
+        cdef NodeBits node = self.find_bits(frame, self.stack)
+        node.features, node.n_subsets = self.stack, MAX_STATES - 1
+        for state in range(1, MAX_STATES):
+            node.subsets[state - 1] = frame.states + state * frame.stride
+        self.vectors.count_bits(&node, &first, 1, root.weights)
+        root.weights[0] -= root.weights[1] + root.weights[2] + root.weights[3]
         root.n_rows = self.n_sampled
+
+    cdef inline NodeBits find_bits(
+        self, const Frame* frame, const uint64_t* members
+    ) noexcept nogil:
+        cdef NodeBits bits
+        bits.members, bits.n_words = members, frame.n_words
+        bits.features, bits.stride = frame.features, frame.stride
+        return bits
 
     cdef void fill_frame(self, Frame* frame, int64_t n_slots) noexcept nogil:
         """Make the sets that follow from a frame's rows."""
@@ -174,93 +182,82 @@ cdef class BitGrower(Grower):
         self.fill_states(frame, members)
         node.level += 1
 
-    cdef void find_varying(
-        self, const Frame* frame, const uint64_t* members, int64_t n_rows
-    ) noexcept nogil:
-        # The empty words go first, so that neither loop has a branch to guess.
-        cdef Word* words = self.node_words
-        cdef int64_t k, n_words = 0
+    cdef void list_rows(self, Node* node) noexcept nogil:
+        """No waiting node has a list: each is the child of a node that is too large for one."""
+        cdef const Frame* frame = &self.frames[node.level]
+        cdef int32_t* rows = self.lists[node.depth & 1]
+        cdef int64_t word
         cdef uint64_t bits
-        for k in range(frame.n_words):
-            bits = members[k] & frame.firsts[k]
-            words[n_words] = Word(bits, frame.rows + 64 * k)
-            n_words += bits != 0
-        for k in range(n_rows):
-            bits = words.bits
-            self.node_rows[k] = words.rows[lowest_bit(bits)]
-            words.bits = bits = bits & (bits - 1)
-            words += bits == 0
-        self.vectors.find_varying(
-            &self.table[0, 0], self.table.shape[1], self.node_rows, n_rows, self.varying
-        )
+        for word in range(frame.n_words):
+            bits = self.stack[node.start + word] & frame.firsts[word]
+            while bits:
+                rows[0] = frame.rows[64 * word + lowest_bit(bits)]
+                rows += 1
+                bits &= bits - 1
+        node.tier = 1
+
+    cdef inline const int32_t* find_rows(self, const Node* node) noexcept nogil:
+        return self.lists[node.depth & 1] + node.tier - 1
 
     cdef bint choose(self, Node* node, Choice* choice) noexcept nogil:
         cdef int32_t weight = total_weight(&node.tally)
-        if (
-            node.level + 1 < <int64_t> self.frames.size()
-            and self.frames[node.level].n_slots > WIDE
-            and weight <= self.frames[node.level].n_slots // SHRINK
-        ):
+        cdef int64_t n_slots = self.frames[node.level].n_slots
+        if n_slots > WIDE and weight <= n_slots // SHRINK:
             self.reframe(node)
         cdef const Frame* frame = &self.frames[node.level]
         cdef int64_t index, capacity = self.draws.max_features
         cdef int32_t feature
+        cdef int32_t* high
         cdef int state, n_present = 0
 
         # The states that the node has come first. Their order does not change a score.
         cdef int present[MAX_STATES]
         cdef int32_t totals[MAX_STATES]
-        cdef NodeBits bits
+        cdef NodeBits bits = self.find_bits(frame, self.stack + node.start)
         for state in range(MAX_STATES):
-            present[n_present], totals[state] = state, 0
+            present[state] = 0
+        for state in range(MAX_STATES):
+            present[n_present] = state
             n_present += node.tally.weights[state] != 0
-        for state in range(n_present):
-            totals[state] = node.tally.weights[present[state]]
-        for state in range(1, n_present):
+        for state in range(MAX_STATES):
+            totals[state] = node.tally.weights[present[state]] * (state < n_present)
+        for state in range(1, MAX_STATES):
             bits.subsets[state - 1] = frame.states + present[state] * frame.stride
-        bits.members, bits.n_words = self.stack + node.start, frame.n_words
         bits.n_subsets = n_present - 1
 
         if node.tally.n_rows * self.table.shape[1] <= LINE * LINES_PER_DRAW * capacity:
-            self.find_varying(frame, bits.members, node.tally.n_rows)
+            if not node.tier:
+                self.list_rows(node)
+            self.vectors.find_varying(
+                &self.table[0, 0], self.table.shape[1], self.find_rows(node), node.tally.n_rows,
+                self.varying,
+            )
             draw_all(&self.draws, self.varying)
-            for index in range(self.draws.n_candidates):
-                self.count(frame, &bits, candidate(&self.draws, index), totals, index)
+            self.vectors.count_bits(
+                &bits, candidate(&self.draws, 0), self.draws.n_candidates, self.counts
+            )
         else:
             while (feature := next_feature(&self.draws)) >= 0 and not self.stop[0]:
-                index = self.draws.n_candidates
-                settle(&self.draws, 0 < self.count(frame, &bits, feature, totals, index) < weight)
+                high = self.counts + 4 * self.draws.n_candidates
+                self.vectors.count_bits(&bits, &feature, 1, high)
+                settle(&self.draws, 0 < high[0] < weight)
 
         self.vectors.score_splits(
-            self.lefts, capacity, self.draws.n_candidates, totals, self.scores
+            self.counts, self.draws.n_candidates, totals, self.fused, self.scores
         )
         index = self.find_best(frame, &bits, node.tally.n_rows)
         if index < 0:
             return False
-        feature = candidate(&self.draws, index)
+        feature = candidate(&self.draws, index)[0]
         choice[0] = Choice(
-            Tally([0, 0, 0, 0], node.tally.n_rows - self.count_high_rows(frame, &bits, feature)),
-            feature, Gap(&self.lows[feature], &self.highs[feature]), False, False,
+            node.tally, feature, Gap(&self.lows[feature], &self.highs[feature]), False, False
         )
-        for state in range(n_present):
-            choice.left.weights[present[state]] = self.lefts[state * capacity + index]
+        choice.left.n_rows -= self.count_high_rows(frame, &bits, feature)
+        high = self.counts + 4 * index
+        choice.left.weights[present[0]] -= high[0] - high[1] - high[2] - high[3]
+        for state in range(1, MAX_STATES):
+            choice.left.weights[present[state]] -= high[state]
         return True
-
-    cdef inline int32_t count(
-        self, const Frame* frame, const NodeBits* node, int32_t feature, const int32_t* totals,
-        int64_t index,
-    ) noexcept nogil:
-        """Fill in a candidate's column of `lefts`, and return the weight that goes right."""
-        cdef int32_t counts[4]
-        cdef int32_t* left = self.lefts + index
-        cdef int64_t capacity = self.draws.max_features
-        counts[2] = counts[3] = 0
-        self.vectors.count_bits(node, frame.features + feature * frame.stride, counts)
-        left[0] = totals[0] - (counts[0] - counts[1] - counts[2] - counts[3])
-        left[capacity] = totals[1] - counts[1]
-        left[2 * capacity] = totals[2] - counts[2]
-        left[3 * capacity] = totals[3] - counts[3]
-        return counts[0]
 
     cdef inline int32_t count_high_rows(
         self, const Frame* frame, const NodeBits* node, int32_t feature
@@ -268,7 +265,7 @@ cdef class BitGrower(Grower):
         cdef NodeBits distinct = node[0]
         cdef int32_t counts[4]
         distinct.subsets[0], distinct.n_subsets = frame.firsts, 1
-        self.vectors.count_bits(&distinct, frame.features + feature * frame.stride, counts)
+        self.vectors.count_bits(&distinct, &feature, 1, counts)
         return counts[1]
 
     cdef inline int64_t find_best(
@@ -280,7 +277,7 @@ cdef class BitGrower(Grower):
         cdef double score, best_score = -INFINITY
         if self.min_leaf > 1:
             for index in range(self.draws.n_candidates):
-                n_high = self.count_high_rows(frame, node, candidate(&self.draws, index))
+                n_high = self.count_high_rows(frame, node, candidate(&self.draws, index)[0])
                 if min(n_high, n_rows - n_high) < self.min_leaf:
                     self.scores[index] = -INFINITY
         for index in range(self.draws.n_candidates):
@@ -303,3 +300,20 @@ cdef class BitGrower(Grower):
                 members[stride + word] = members[word] & ~high[word]
         for word in range(stride):
             members[word] &= high[word] ^ flip
+        if node.tier:
+            self.divide_list(node, choice.feature)
+            if right != NULL:
+                right.tier += choice.left.n_rows
+
+    cdef inline void divide_list(self, const Node* node, int32_t feature) noexcept nogil:
+        cdef const int32_t* rows = self.find_rows(node)
+        cdef const uint64_t* column = &self.table[0, feature >> 6]
+        cdef int32_t* front = self.lists[~node.depth & 1] + node.tier - 1
+        cdef int32_t* back = front + node.tally.n_rows - 1
+        cdef int64_t k, is_high, width = self.table.shape[1]
+        cdef uint64_t bit = <uint64_t> 1 << (feature & 63)
+        for k in range(node.tally.n_rows):
+            is_high = column[rows[k] * width] & bit != 0
+            front[0] = back[0] = rows[k]
+            front += 1 - is_high
+            back -= is_high

@@ -10,7 +10,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memset
 from libcpp.algorithm cimport sort
 
@@ -31,9 +31,9 @@ from .cuts cimport (
 from .dense cimport (
     Dense,
     choose_keys,
+    count_cells,
     divide_dense,
-    find_levels,
-    find_rank,
+    find_value,
     offer_dense,
     search_batch,
     start_batch,
@@ -93,15 +93,17 @@ cdef class RowGrower(Grower):
         self.dense.column_of = <const int32_t*> self.hold(table.column_of, np.int32)
         self.dense.twin_of = <const int32_t*> self.hold(table.twin_of, np.int32)
         self.dense.spans = <const int32_t*> self.hold(table.spans, np.int32)
-        self.dense.level_starts = <const int64_t*> self.hold(table.level_starts, np.int64)
-        self.dense.levels = <const float*> self.hold(table.levels, np.float32)
-        if table.ranks.itemsize == 2:
-            self.dense.short_ranks = <const uint16_t*> self.hold(table.ranks, np.uint16)
-            self.dense.batch.ranks = self.dense.short_ranks
+        self.dense.highest = <const uint32_t*> self.hold(table.highest, np.uint32)
+        if isinstance(table.values, np.ndarray):
+            self.buffers.append(table.values)
+            self.dense.cells = <const uint8_t*> <uintptr_t> table.values.ctypes.data
+            self.dense.strides[0], self.dense.strides[1] = table.values.strides
         else:
-            self.dense.long_ranks = <const uint32_t*> self.hold(table.ranks, np.uint32)
-            self.dense.batch.ranks = self.dense.long_ranks
-        self.dense.rank_bits, self.dense.batch.width = table.rank_bits, table.width
+            self.dense.by_row = self.hold_compressed(table.values)
+        self.dense.rank_bits = int(table.highest.max(initial=1)).bit_length()
+        self.dense.batch.ranks = <const uint8_t*> self.hold(table.ranks, np.uint8)
+        self.dense.batch.row_bytes, self.dense.batch.cell_bits = table.row_bytes, table.cell_bits
+        self.dense.batch.rank_mask = (<uint32_t> 1 << self.dense.rank_bits) - 1
         self.dense.batch.stop = self.sparse.stop = self.stop
 
     cdef const void* hold(self, array, dtype) except? NULL:
@@ -120,8 +122,9 @@ cdef class RowGrower(Grower):
     cdef int prepare(self, int64_t n_rows, int64_t weight) except -1:
         if weight >= 2**30:
             raise ValueError("the total weight must be under 2**30")
+        self.best.min_leaf, self.best.fused = self.min_leaf, self.fused
         cdef uint64_t[::1] sums
-        cdef int64_t n_lanes = self.vectors.short_keys.n_lanes if self.dense.batch.width else 0
+        cdef int64_t n_cells = count_cells(n_rows) if self.dense.batch.row_bytes else 0
         self.sampled = <Member*> self.allocate(sizeof(Member) * n_rows)
         self.sample_places = <int32_t*> self.allocate(4 * n_rows)
         self.lists[0] = <Member*> self.allocate(sizeof(Member) * n_rows)
@@ -129,8 +132,9 @@ cdef class RowGrower(Grower):
         self.tags = <uint32_t*> self.allocate(4 * self.n_rows)
         self.sparse.places = <int32_t*> self.allocate(4 * self.n_rows)
         self.entries = <Entry*> self.allocate(sizeof(Entry) * (n_rows + 1))
-        self.dense.batch.keys = self.allocate(4 * n_lanes * (n_rows + 1))
-        self.dense.batch.gains = <float*> self.allocate(4 * n_lanes * (n_rows + 1))
+        self.dense.batch.keys = self.allocate(4 * n_cells)
+        self.dense.batch.gains = <float*> self.allocate(4 * n_cells)
+        self.dense.row_of_rank = <int32_t*> self.allocate(4 * (self.n_rows + 1))
         self.hopes = <Hope*> self.allocate(sizeof(Hope) * self.draws.max_features)
         for tier in range(N_TIERS):
             sums = np.zeros(self.draws.n_features, np.uint64)
@@ -150,6 +154,7 @@ cdef class RowGrower(Grower):
         self.n_sampled, self.heaviest = n_sampled, heaviest
         if self.has_sparse:
             memset(self.sparse.places, -1, 4 * self.n_rows)
+        self.dense.n_cells = count_cells(n_sampled)
         choose_keys(&self.dense, self.vectors, heaviest, total)
 
     cdef void load_target(self, const uint8_t* states, Tally* root) noexcept nogil:
@@ -169,23 +174,26 @@ cdef class RowGrower(Grower):
                 self.tags[members[i].row], self.sparse.places[members[i].row] = members[i].tag, i
 
     cdef bint choose(self, Node* node, Choice* choice) noexcept nogil:
-        start_best(&self.best, &node.tally, self.min_leaf)
+        start_best(&self.best, &node.tally)
         start_batch(&self.dense, self.lists[node.level] + node.start, &self.best)
         if self.has_sparse or self.dense.search == NULL:
             self.search_any(node)
         else:
             self.search_dense()
+        if self.best.turn < 0 or self.stop[0]:
+            return False
         choice[0] = self.best.choice
-        return self.best.turn >= 0 and not self.stop[0]
+        if self.traits[choice.feature] & DENSE:
+            divide_dense(&self.dense, choice, self.lists[1 - node.level] + node.start)
+        return True
 
     cdef inline void search_dense(self) noexcept nogil:
-        cdef Draws draws = self.draws
+        cdef Draws* draws = &self.draws
         cdef int32_t feature
         cdef bint varies
-        while (feature := next_feature(&draws)) >= 0 and not self.stop[0]:
+        while (feature := next_feature(draws)) >= 0 and not self.stop[0]:
             varies = offer_dense(&self.dense, &self.best, feature, feature, draws.n_candidates)
-            settle(&draws, varies)
-        self.draws = draws
+            settle(draws, varies)
         search_batch(&self.dense, &self.best)
 
     cdef void search_any(self, const Node* node) noexcept nogil:
@@ -195,14 +203,14 @@ cdef class RowGrower(Grower):
         start_bound(&self.bound, &node.tally)
         self.n_hopes = 0
 
-        cdef Draws draws = self.draws
+        cdef Draws* draws = &self.draws
         cdef const uint64_t* sums = tier.of_feature
         cdef const int32_t* soon
         cdef int32_t feature, column
         cdef bint varies
-        while (feature := next_feature(&draws)) >= 0 and not self.stop[0]:
-            prefetch(foresee(&draws, 8), 0)
-            soon = foresee(&draws, 2)
+        while (feature := next_feature(draws)) >= 0 and not self.stop[0]:
+            prefetch(foresee(draws, 8), 0)
+            soon = foresee(draws, 2)
             if draws.features + draws.n_features - soon > 2:
                 prefetch(sums, soon[0])
                 prefetch(sums, soon[1])
@@ -214,8 +222,7 @@ cdef class RowGrower(Grower):
             else:
                 column = self.dense.column_of[feature]
                 varies = offer_dense(&self.dense, &self.best, feature, column, draws.n_candidates)
-            settle(&draws, varies)
-        self.draws = draws
+            settle(draws, varies)
         search_batch(&self.dense, &self.best)
         self.search_hopes(node)
 
@@ -237,12 +244,14 @@ cdef class RowGrower(Grower):
             return self.try_all_cuts(node, feature, index)
         if total_weight(&entries) == self.bound.weight:
             return not traits & ONE_VALUE and self.try_all_cuts(node, feature, index)
-        # A score is the same to the last bit whichever side is the left.
-        self.hopes[self.n_hopes] = Hope(
-            split_score(entries.weights, 1, node.tally.weights) if traits & ONE_VALUE
-            else bound_score(&self.bound, &entries),
-            feature, index,
-        )
+        cdef double score
+        if traits & ONE_VALUE:
+            # Which side is the left changes no bit of a score, or if it is fused the last two.
+            score = split_score(entries.weights, node.tally.weights, self.fused)
+            score *= 1 - 1e-15 * self.fused
+        else:
+            score = bound_score(&self.bound, &entries)
+        self.hopes[self.n_hopes] = Hope(score, feature, index)
         self.n_hopes += 1
         prefetch(starts, 0)
         return True
@@ -281,11 +290,10 @@ cdef class RowGrower(Grower):
         cdef const Member* rows = self.lists[node.level]
         if not self.traits[feature] & DENSE:
             return collect_sparse(&self.sparse, rows, node, feature, self.entries)
-        cdef int32_t k, row, column = self.dense.column_of[feature]
-        cdef const float* levels = find_levels(&self.dense, column)
+        cdef int32_t k, row
         for k in range(node.tally.n_rows):
             row = rows[node.start + k].row
-            self.entries[k] = Entry(levels + find_rank(&self.dense, column, row), row)
+            self.entries[k] = Entry(find_value(&self.dense, row, feature), row)
         sort(self.entries, self.entries + node.tally.n_rows, comes_before)
         return node.tally.n_rows
 
@@ -296,9 +304,7 @@ cdef class RowGrower(Grower):
         cdef int32_t level = node.level ^ is_dense
         cdef Member* parted = self.lists[level] + node.start
         cdef int64_t i, n = node.tally.n_rows, n_left = choice.left.n_rows
-        if is_dense:
-            divide_dense(&self.dense, choice, self.lists[node.level] + node.start, n, parted)
-        else:
+        if not is_dense:  # `choose` has parted the rows of a dense feature
             divide_sparse(&self.sparse, self.lists[level], node, choice, self.entries)
         if left != NULL:
             left.level = level

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -28,18 +29,24 @@
 
 namespace grow {
 
-// The Gini impurity of four weights. Ties between splits are decided by how this and
-// `split_score` round, so neither may be rearranged.
-FASTORDER_INLINE double impurity(double a, double b, double c, double d) {
-    const double sum = a + b + c + d;
-    return 1.0 - (a * a + b * b + c * c + d * d) / (sum * sum);
+// Ties between splits are decided by how the next three functions round, so none may be rearranged.
+// `fused` says that scikit-learn's compiler rounds a product and the sum that takes it only once.
+FASTORDER_INLINE double multiply_add(double a, double b, double c, bool fused) {
+    return fused ? std::fma(a, b, c) : a * b + c;
 }
 
-// Higher is better. `left[state * stride]` is the weight of a state that goes left.
-FASTORDER_INLINE double split_score(const int32_t* left, int64_t stride, const int32_t* totals) {
-    const double a = left[0], b = left[stride], c = left[2 * stride], d = left[3 * stride];
+// The Gini impurity of four weights.
+FASTORDER_INLINE double impurity(double a, double b, double c, double d, bool fused) {
+    const double sum = a + b + c + d, half = multiply_add(b, b, a * a, fused);
+    return 1.0 - multiply_add(d, d, multiply_add(c, c, half, fused), fused) / (sum * sum);
+}
+
+// Higher is better. `left` is the weight of each state that goes left.
+FASTORDER_INLINE double split_score(const int32_t* left, const int32_t* totals, bool fused) {
+    const double a = left[0], b = left[1], c = left[2], d = left[3];
     const double e = totals[0] - a, f = totals[1] - b, g = totals[2] - c, h = totals[3] - d;
-    return -(e + f + g + h) * impurity(e, f, g, h) - (a + b + c + d) * impurity(a, b, c, d);
+    const double left_term = -(a + b + c + d) * impurity(a, b, c, d, fused);
+    return multiply_add(-(e + f + g + h), impurity(e, f, g, h, fused), left_term, fused);
 }
 
 // The structs are described in grow_vectors.pxd.
@@ -49,8 +56,10 @@ struct Member {
 };
 
 struct Batch {
-    const void* ranks;
-    int64_t width;
+    const uint8_t* ranks;
+    int64_t row_bytes;
+    int cell_bits;
+    uint32_t rank_mask;
     int32_t columns[32];
     int n_columns, shift;
     const Member* members;
@@ -77,14 +86,22 @@ struct NodeBits {
     const uint64_t* subsets[3];
     int n_subsets;
     int64_t n_words;
+    const uint64_t* features;
+    int64_t stride;
+};
+
+struct Plan {
+    int32_t n_undrawn, n_known, n_known_drawn;
+    int32_t *positions, *turns;
 };
 
 struct Vectors {
     Search short_keys, short_ranks, long_ranks;
-    void (*count_bits)(const NodeBits*, const uint64_t*, int32_t*);
-    void (*score_splits)(const int32_t*, int64_t, int64_t, const int32_t*, double*);
+    void (*count_bits)(const NodeBits*, const int32_t*, int64_t, int32_t*);
+    void (*score_splits)(const int32_t*, int64_t, const int32_t*, bool, double*);
     void (*find_varying)(const uint64_t*, int64_t, const int32_t*, int64_t, uint64_t*);
     void (*transpose)(const uint64_t*, int64_t, const int32_t*, int64_t, uint64_t*, int64_t);
+    int32_t (*plan_draws)(const uint32_t*, int32_t, const Plan*);
 };
 
 // L numbers that arithmetic treats as one.

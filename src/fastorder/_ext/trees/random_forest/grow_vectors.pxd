@@ -1,10 +1,12 @@
 """The growers' vector code. Every path gives the same trees."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libcpp cimport bool
 
 cdef extern from "grow_vectors.h" namespace "grow" nogil:
-    double impurity(double a, double b, double c, double d)
-    double split_score(const int32_t* left, int64_t stride, const int32_t* totals)
+    double multiply_add(double a, double b, double c, bint fused)
+    double impurity(double a, double b, double c, double d, bint fused)
+    double split_score(const int32_t* left, const int32_t* totals, bint fused)
 
     # A row of a node.
     struct Member:
@@ -13,8 +15,10 @@ cdef extern from "grow_vectors.h" namespace "grow" nogil:
 
     # Columns to search for one node's split.
     struct Batch:
-        const void* ranks  # row by row; may be read 32 ranks past the end
-        int64_t width
+        const uint8_t* ranks  # row by row; may be read 64 bytes past the end
+        int64_t row_bytes
+        int cell_bits
+        uint32_t rank_mask
         int32_t columns[32]  # those past `n_columns` may be read too, so they must exist
         int n_columns
         int shift  # a key is rank << shift | tag: 31 bits, or 16 with the highest flipped
@@ -40,21 +44,34 @@ cdef extern from "grow_vectors.h" namespace "grow" nogil:
         const uint64_t* subsets[3]
         int n_subsets
         int64_t n_words
+        const uint64_t* features  # a set for each
+        int64_t stride
+
+    # A node's draws of features, as draws.pxd describes them.
+    struct Plan:
+        int32_t n_undrawn
+        int32_t n_known
+        int32_t n_known_drawn
+        # The results, with room for 15 more than there are draws.
+        int32_t* positions  # less `n_found`
+        int32_t* turns  # which draws they are
 
     struct Vectors:
         Search short_keys  # ranks and keys of 16 bits
         Search short_ranks  # ranks of 16 bits, keys of 32
-        Search long_ranks  # both of 32 bits
-        # Count the members in `bits`, then those of them in each subset. `counts` has room for 4.
+        Search long_ranks  # ranks of more bits, keys of 32
+        # Count the members that have a feature, then those of them in each subset. This makes four
+        # `counts` for each of the features, which are listed backwards from `last`.
         void (*count_bits)(
-            const NodeBits* node, const uint64_t* bits, int32_t* counts
+            const NodeBits* node, const int32_t* last, int64_t n_features, int32_t* counts
         ) noexcept nogil
-        # The `split_score` of each column of `left`.
+        # The `split_score` of each four `counts`, up to a multiple of 8 splits. The members that
+        # were counted go right, and the subsets stand for the states from 1.
         void (*score_splits)(
-            const int32_t* left, int64_t stride, int64_t n_splits, const int32_t* totals,
+            const int32_t* counts, int64_t n_splits, const int32_t* totals, bool fused,
             double* scores,
         ) noexcept nogil
-        # The set of features on which some rows of a table of bits differ.
+        # The set of the features on which some rows of a table of bits differ.
         void (*find_varying)(
             const uint64_t* table, int64_t width, const int32_t* rows, int64_t n_rows,
             uint64_t* varying,
@@ -64,5 +81,8 @@ cdef extern from "grow_vectors.h" namespace "grow" nogil:
             const uint64_t* table, int64_t n_features, const int32_t* rows, int64_t n_rows,
             uint64_t* sets, int64_t stride,
         ) noexcept nogil
+        # Make a draw with each number, and list those that miss the known constants. It reads up to
+        # 15 numbers more.
+        int32_t (*plan_draws)(const uint32_t* numbers, int32_t n, const Plan* plan) noexcept nogil
 
     const Vectors* find_vectors(int path)

@@ -28,60 +28,85 @@ FASTORDER_INLINE Words popcount(Words x) {
 #endif
 }
 
-FASTORDER_INLINE uint64_t add_words(Words x) {
+// Write the sums of the words of four vectors, which are below 2^31.
+FASTORDER_INLINE void add_words(const Words* x, int32_t* sums) {
+    const Words first = x[0] | x[1] << 32, second = x[2] | x[3] << 32;
 #if FASTORDER_BYTES == 64
-    return _mm512_reduce_add_epi64((__m512i)x);
+    const __m512i whole = _mm512_unpacklo_epi64((__m512i)first, (__m512i)second) +
+                          _mm512_unpackhi_epi64((__m512i)first, (__m512i)second);
+    const __m256i half = _mm512_castsi512_si256(whole) + _mm512_extracti64x4_epi64(whole, 1);
 #elif FASTORDER_BYTES == 32
-    const __m128i sum = _mm256_castsi256_si128((__m256i)x) + _mm256_extracti128_si256((__m256i)x, 1);
-    return sum[0] + sum[1];
+    const __m256i half = _mm256_unpacklo_epi64((__m256i)first, (__m256i)second) +
+                         _mm256_unpackhi_epi64((__m256i)first, (__m256i)second);
+#endif
+#if FASTORDER_BYTES >= 32
+    store(sums, _mm256_castsi256_si128(half) + _mm256_extracti128_si256(half, 1));
 #elif FASTORDER_BYTES == 16
-    return x[0] + x[1];
+    store(sums, Words{first[0], second[0]} + Words{first[1], second[1]});
 #else
-    return x;
+    store(sums, first), store(sums + 2, second);
 #endif
 }
 
 template <int n_subsets>
-FASTORDER_INLINE void count_subsets(const NodeBits* node, const uint64_t* set, int32_t* counts) {
-    Words sums[4] = {};
-    for (int64_t word = 0; word < node->n_words; word += WORDS) {
-        const Words both = load<Words>(set + word) & load<Words>(node->members + word);
-        sums[0] += popcount(both);
-        for (int k = 0; k < n_subsets; k++)
-            sums[k + 1] += popcount(both & load<Words>(node->subsets[k] + word));
-    }
-    for (int k = 0; k <= n_subsets; k += 2) {
-        const uint64_t two = add_words(sums[k] | sums[k + 1] << 32);
-        counts[k] = int32_t(two), counts[k + 1] = int32_t(two >> 32);
+FASTORDER_INLINE void count_subsets(
+    const NodeBits node, const int32_t* last, int64_t n_features, int32_t* counts
+) {
+    for (int64_t index = 0; index < n_features; index++) {
+        const uint64_t* set = node.features + last[-index] * node.stride;
+        Words sums[4] = {};
+        for (int64_t word = 0; word < node.n_words; word += WORDS) {
+            const Words both = load<Words>(set + word) & load<Words>(node.members + word);
+            sums[0] += popcount(both);
+            for (int k = 0; k < n_subsets; k++)
+                sums[k + 1] += popcount(both & load<Words>(node.subsets[k] + word));
+        }
+        add_words(sums, counts + 4 * index);
     }
 }
 
-inline void count_bits(const NodeBits* node, const uint64_t* set, int32_t* counts) {
+inline void count_bits(const NodeBits* node, const int32_t* last, int64_t n, int32_t* counts) {
     switch (node->n_subsets) {
-        case 0: return count_subsets<0>(node, set, counts);
-        case 1: return count_subsets<1>(node, set, counts);
-        case 2: return count_subsets<2>(node, set, counts);
-        default: return count_subsets<3>(node, set, counts);
+        case 1: return count_subsets<1>(*node, last, n, counts);
+        case 2: return count_subsets<2>(*node, last, n, counts);
+        default: return count_subsets<3>(*node, last, n, counts);
+    }
+}
+
+template <bool fused>
+FASTORDER_INLINE void score_eight(
+    const int32_t* __restrict counts, const int32_t* __restrict totals, double* __restrict scores
+) {
+    for (int k = 0; k < 8; k++) {
+        const int32_t* right = counts + 4 * k;
+        const int32_t left[4] = {
+            totals[0] - (right[0] - right[1] - right[2] - right[3]),
+            totals[1] - right[1], totals[2] - right[2], totals[3] - right[3],
+        };
+        scores[k] = split_score(left, totals, fused);
     }
 }
 
 inline void score_splits(
-    const int32_t* __restrict left, int64_t stride, int64_t n_splits,
-    const int32_t* __restrict totals, double* __restrict scores
+    const int32_t* counts, int64_t n_splits, const int32_t* totals, bool fused, double* scores
 ) {
-    for (int64_t split = 0; split < n_splits; split++)
-        scores[split] = split_score(left + split, stride, totals);
+    for (int64_t first = 0; first < n_splits; first += 8) {
+        if (fused) score_eight<true>(counts + 4 * first, totals, scores + first);
+        else score_eight<false>(counts + 4 * first, totals, scores + first);
+    }
 }
 
 inline void find_varying(
     const uint64_t* table, int64_t width, const int32_t* rows, int64_t n_rows, uint64_t* varying
 ) {
-    for (int64_t word = 0; word < width; word += WORDS) {
-        const Words first = load<Words>(table + rows[0] * width + word);
-        Words differ = {};
+    const int N = 8 / WORDS;
+    for (int64_t word = 0; word < width; word += 8, table += 8, varying += 8) {
+        Words first[N], differ[N] = {};
+        for (int i = 0; i < N; i++) first[i] = load<Words>(table + rows[0] * width + i * WORDS);
         for (int64_t k = 1; k < n_rows; k++)
-            differ |= first ^ load<Words>(table + rows[k] * width + word);
-        store(varying + word, differ);
+            for (int i = 0; i < N; i++)
+                differ[i] |= first[i] ^ load<Words>(table + rows[k] * width + i * WORDS);
+        for (int i = 0; i < N; i++) store(varying + i * WORDS, differ[i]);
     }
 }
 

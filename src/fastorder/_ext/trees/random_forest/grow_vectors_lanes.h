@@ -15,19 +15,19 @@ FASTORDER_INLINE void permute_keys(const Batch* batch) {
         _mm512_castsi256_si512(_mm512_cvtepi32_epi16(load<__m512i>(batch->columns))),
         _mm512_cvtepi32_epi16(load<__m512i>(batch->columns + 16)), 1
     );
-    const int64_t width = batch->width, n_members = batch->n_members;
-    const uint16_t* table = static_cast<const uint16_t*>(batch->ranks);
+    const int64_t row_bytes = batch->row_bytes, n_members = batch->n_members;
+    const uint8_t* table = batch->ranks;
     const Member* members = batch->members;
     Key* keys = static_cast<Key*>(batch->keys);
     const int shift = batch->shift;
     for (int64_t i = 0; i < n_members; i += 2) {
         const Member two[2] = {members[i], members[std::min(i + 1, n_members - 1)]};
         __m512i ranks[2] = {}, rest = columns;
-        for (int64_t first = 0; first < width; first += 32) {
+        for (int64_t first = 0; first < row_bytes; first += 64) {
             const __mmask32 here = _mm512_cmplt_epu16_mask(rest, _mm512_set1_epi16(32));
             rest = _mm512_sub_epi16(rest, _mm512_set1_epi16(32));
             for (int k = 0; k < 2; k++) {
-                const __m512i part = load<__m512i>(table + two[k].row * width + first);
+                const __m512i part = load<__m512i>(table + two[k].row * row_bytes + first);
                 ranks[k] = _mm512_mask_permutexvar_epi16(ranks[k], here, columns, part);
             }
         }
@@ -41,32 +41,52 @@ FASTORDER_INLINE void permute_keys(const Batch* batch) {
 }
 #endif
 
+// The keys of a run of members in the N columns from `lane`, which fill at most 16 bytes.
+// A Rank of 32 bits stands for ranks that are packed, and so must be shifted and masked.
+template <typename Rank, typename Key, int L, int N>
+FASTORDER_INLINE void gather_group(const Batch* batch, int lane, int64_t first, int64_t last) {
+    const int GROUP = lanes<Key>(16 / sizeof(Key));
+    typedef typename Lanes<Key, GROUP>::type Keys;
+    const int64_t row_bytes = batch->row_bytes;
+    const uint8_t* table = batch->ranks;
+    const Member* members = batch->members;
+    const int shift = batch->shift;
+    const Key mask = Key(batch->rank_mask);
+    int64_t bytes[N];
+    Key bits[GROUP] = {};
+    for (int k = 0; k < N; k++) {
+        const int64_t bit = int64_t(batch->columns[lane + k]) * batch->cell_bits;
+        bytes[k] = bit >> 3, bits[k] = bit & 7;
+    }
+    const Keys offsets = load<Keys>(bits);
+    Key* keys = static_cast<Key*>(batch->keys) + lane;
+    for (int64_t i = first; i < last; i++) {
+        const uint8_t* row = table + members[i].row * row_bytes;
+        Keys ranks = {};
+#ifdef FASTORDER_HAS_VECTORS
+        for (int k = 0; k < N; k++) ranks[k] = load<Rank>(row + bytes[k]);
+#else
+        ranks = load<Rank>(row + bytes[0]);
+#endif
+        if (sizeof(Rank) == 4) ranks = ranks >> offsets & mask;
+        store(keys + L * i, Keys(ranks << shift ^ Key(members[i].tag ^ key_flip<Key>())));
+    }
+}
+
 template <typename Rank, typename Key, int L>
 FASTORDER_INLINE void gather_keys(const Batch* batch) {
 #if FASTORDER_BYTES == 64
-    if (sizeof(Rank) == 2 && batch->width <= 24 * L) return permute_keys<Key, L>(batch);
+    if (sizeof(Rank) == 2 && batch->row_bytes <= 48 * L) return permute_keys<Key, L>(batch);
 #endif
-    const int GROUP = lanes<Key>(16 / sizeof(Key));
-    const int64_t width = batch->width, n_members = batch->n_members;
-    const Rank* table = static_cast<const Rank*>(batch->ranks);
-    const Member* members = batch->members;
-    const int shift = batch->shift;
+    const int GROUP = lanes<Key>(16 / sizeof(Key)), HALF = (GROUP + 1) / 2;
     // The groups take turns on a run of rows while it is in the cache.
-    for (int64_t first = 0; first < n_members && !*batch->stop; first += 128) {
+    for (int64_t first = 0; first < batch->n_members && !*batch->stop; first += 128) {
+        const int64_t last = std::min(first + 128, batch->n_members);
         for (int lane = 0; lane < batch->n_columns; lane += GROUP) {
-            int64_t columns[GROUP];
-            for (int k = 0; k < GROUP; k++) columns[k] = batch->columns[lane + k];
-            Key* keys = static_cast<Key*>(batch->keys) + lane;
-            for (int64_t i = first; i < std::min(first + 128, n_members); i++) {
-                const Rank* row = table + members[i].row * width;
-                typename Lanes<Key, GROUP>::type ranks = {};
-#ifdef FASTORDER_HAS_VECTORS
-                for (int k = 0; k < GROUP; k++) ranks[k] = row[columns[k]];
-                store(keys + L * i, ranks << shift ^ Key(members[i].tag ^ key_flip<Key>()));
-#else
-                keys[i] = Key((row[columns[0]] << shift) ^ members[i].tag ^ key_flip<Key>());
-#endif
-            }
+            if (lane + HALF < batch->n_columns)
+                gather_group<Rank, Key, L, GROUP>(batch, lane, first, last);
+            else
+                gather_group<Rank, Key, L, HALF>(batch, lane, first, last);
         }
     }
 }

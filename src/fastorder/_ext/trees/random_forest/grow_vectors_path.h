@@ -13,6 +13,7 @@ FASTORDER_INLINE void store(void* target, Vector vector) {
 }
 
 #include "grow_vectors_bits.h"
+#include "grow_vectors_draws.h"
 #include "grow_vectors_sort.h"
 #include "grow_vectors_lanes.h"
 
@@ -20,5 +21,5 @@ const Vectors vectors = {
     {lanes<int16_t>(), sort_and_estimate<uint16_t, int16_t>},
     {lanes<int32_t>(), sort_and_estimate<uint16_t, int32_t>},
     {lanes<int32_t>(), sort_and_estimate<uint32_t, int32_t>},
-    count_bits, score_splits, find_varying, transpose,
+    count_bits, score_splits, find_varying, transpose, plan_draws,
 };

@@ -1,17 +1,26 @@
-"""Loops over a node's rows in one dense column. `ranks[row * width]` is a row's rank in it."""
+"""Loops over a node's rows in one dense column."""
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from .grow cimport Tally
 from .grow_vectors cimport Member
 
-ctypedef fused Rank:
-    uint16_t
-    uint32_t
+# A column of the table. A row's rank is in the four bytes from `first + row * row_bytes`.
+cdef struct Ranks:
+    const uint8_t* first
+    int64_t row_bytes
+    uint32_t shift
+    uint32_t mask  # of its bits, before the shift
 
 ctypedef fused Key:
     uint16_t
     uint32_t
+
+# A row on each side of a cut, whose ranks are the nearest to it.
+cdef struct Neighbours:
+    int32_t low
+    int32_t high
 
 # The rows up to a position of a sorted column.
 cdef struct Prefix:
@@ -20,20 +29,29 @@ cdef struct Prefix:
     uint64_t upper  # the same for states 2 and 3 alone
 
 
-cdef inline bint ranks_differ(
-    const Rank* ranks, int64_t width, const Member* members, int64_t n
-) noexcept nogil:
+cdef inline uint32_t read_bits(Ranks ranks, int64_t row) noexcept nogil:
+    """A row's rank, still shifted."""
+    cdef uint32_t word
+    memcpy(&word, ranks.first + row * ranks.row_bytes, 4)
+    return word & ranks.mask
+
+
+cdef inline uint32_t read_rank(Ranks ranks, int64_t row) noexcept nogil:
+    return read_bits(ranks, row) >> ranks.shift
+
+
+cdef inline bint ranks_differ(Ranks ranks, const Member* members, int64_t n) noexcept nogil:
     """Whether the members, of which there are two at least, have more than one rank."""
-    cdef uint32_t first = ranks[members[0].row * width]
-    cdef uint32_t differs = first ^ ranks[members[n - 1].row * width]
-    differs |= first ^ ranks[members[n >> 1].row * width]
+    cdef uint32_t first = read_bits(ranks, members[0].row)
+    cdef uint32_t differs = first ^ read_bits(ranks, members[n - 1].row)
+    differs |= first ^ read_bits(ranks, members[n >> 1].row)
     cdef int64_t i = 1
     while not differs and i < n - 1:
         differs = (
-            (first ^ ranks[members[i].row * width])
-            | (first ^ ranks[members[i + 1].row * width])
-            | (first ^ ranks[members[min(i + 2, n - 1)].row * width])
-            | (first ^ ranks[members[min(i + 3, n - 1)].row * width])
+            (first ^ read_bits(ranks, members[i].row))
+            | (first ^ read_bits(ranks, members[i + 1].row))
+            | (first ^ read_bits(ranks, members[min(i + 2, n - 1)].row))
+            | (first ^ read_bits(ranks, members[min(i + 3, n - 1)].row))
         )
         i += 4
     return differs != 0
@@ -67,20 +85,26 @@ cdef inline void tally_prefix(const Prefix* prefix, Tally* tally) noexcept nogil
     tally.n_rows = prefix.n_rows
 
 
-cdef inline void partition(
-    const Rank* ranks, int64_t width, uint32_t cut, const Member* members, int64_t n,
-    Member* parted, int64_t n_left,
+cdef inline Neighbours partition(
+    Ranks ranks, uint32_t cut, const Member* members, int64_t n, Member* parted, int64_t n_left
 ) noexcept nogil:
     """Copy the `n_left` members of rank up to `cut` to `parted`, then the rest, all in order."""
     cdef int64_t i, first = 0, last, left = 0, right = n_left
-    cdef uint64_t rights, is_right
+    cdef uint64_t rights, is_right, key, lowest = -1, highest = 0
+    cdef uint32_t row, bits, least_right = (cut + 1) << ranks.shift
     while first < n:
         last, rights = min(first + 64, n), 0
         for i in range(last - 1, first - 1, -1):
-            rights = 2 * rights + (ranks[members[i].row * width] > cut)
+            row = members[i].row
+            bits = read_bits(ranks, row)
+            rights = 2 * rights + (bits >= least_right)
+            # The difference wraps round, which puts the ranks on the left above the others.
+            key = <uint64_t> (bits - least_right) << 32 | row
+            lowest, highest = min(lowest, key), max(highest, key)
         for i in range(first, last):
             is_right = rights & 1
             rights >>= 1
             parted[left ^ ((left ^ right) & -is_right)] = members[i]
             left, right = left + 1 - is_right, right + is_right
         first = last
+    return Neighbours(<int32_t> highest, <int32_t> lowest)
