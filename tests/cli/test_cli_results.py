@@ -215,6 +215,7 @@ def test_hashed_features():
     run(f"fit hashed.svm -o hashed {FIT}")
     assert run("predict hashed hashed.svm --tags") == "tags\n" + "y0\ny1\n" * 10
     assert b'"x5"' not in Path("hashed").read_bytes()
+    assert Path("hashed").stat().st_size < 10**5
 
 
 @pytest.mark.parametrize(

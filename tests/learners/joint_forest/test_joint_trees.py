@@ -281,4 +281,4 @@ def test_importances_are_scikit_learns():
     settings = JointSettings(2, bootstrap=False, **params)
     trees = grow_trees(settings, X, LabelGuide.of(Y, None), None, 1, 0)
     expected = DecisionTreeRegressor(**params).fit(X, Y).feature_importances_
-    assert_allclose(find_importances(trees, 4), expected, atol=1e-5)
+    assert_allclose(find_importances(trees).find_mean(4, 1), expected, atol=1e-5)

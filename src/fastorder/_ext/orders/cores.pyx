@@ -193,7 +193,7 @@ cdef class Cores:
         cdef int64_t most = min(size * (1 + LIGHT_PER_HEAVY), self.largest - 1)
         cdef vector[word_t] refused = vector[word_t](width), added = vector[word_t](width)
         cdef double[4] proba
-        cdef double upper, lower, gain
+        cdef double upper, lower, gain, cost
         cdef word_t against
         cdef const Wishes* wishes = self.find_wishes(row, mixture)
         mixture.count_pairs(&heavy)
@@ -209,7 +209,8 @@ cdef class Cores:
                 )
                 gain = max(proba[OVER], proba[TIED]) - max(proba[UNDER], proba[INCOMPARABLE])
                 # What the arc would cost the labels of marginal 0 may outweigh that already.
-                if gain + slight_loss <= mixture.n_zeros * max(min(2 * lower - 1, 1 - 2 * upper), 0.0):
+                cost = mixture.n_zeros * max(min(2 * lower - 1, 1 - 2 * upper), 0.0)
+                if gain + slight_loss <= cost:
                     continue
                 wanted = LIGHT_PER_ARC + <int64_t> (LIGHT_PER_GAIN * gain)
                 for word in range(width):

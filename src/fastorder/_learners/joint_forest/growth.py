@@ -13,6 +13,7 @@ from ..._ext.trees.joint_forest.grow import Grower
 from ..._utils.progress import progress
 from ..._utils.threads import cut
 from ..._utils.workers import Workers
+from ..packed.importances import Importances
 from ..packed.trees import Forest
 from ..tree_settings import VALID, Limits, draw_seeds
 from .columns import Columns, make_columns
@@ -64,12 +65,11 @@ class Tree(NamedTuple):
     importances: NDArray[np.float32]
 
 
-def find_importances(trees: Iterable[Tree], n_features: int) -> NDArray[np.float64]:
-    """Each feature's mean share of a tree's decrease in impurity. All are 0 if there is none."""
-    sums = np.zeros(n_features)
-    for tree in trees:
-        np.add.at(sums, tree.packed.splits["test"] // 2, tree.importances.astype(np.float64))
-    return sums / (sums.sum() or 1)
+def find_importances(trees: Iterable[Tree]) -> Importances:
+    """Each feature's mean share of a tree's decrease in impurity."""
+    parts = ((tree.packed.splits["test"] // 2, tree.importances) for tree in trees)
+    features, shares = map(np.concatenate, zip(*parts, strict=True))
+    return Importances(np.empty(0, np.int32), np.empty(0)).add(features, shares.astype(np.float64))
 
 
 class _Plan(NamedTuple):

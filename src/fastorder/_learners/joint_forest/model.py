@@ -1,7 +1,8 @@
 """The joint forest: one forest whose leaves weigh the training rows, for all pairs at once."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..._utils.arrays import check_layout, check_range, check_starts, require
 from ..._utils.threads import cut, run_pieces
 from ..._variants import count_pairs
 from ..base import Model
+from ..packed.importances import Importances
 from ..packed.trees import Forest, Forests
 from .growth import LEAST_SHARE, Tree, find_importances
 from .leaves import Leaves
@@ -62,8 +64,7 @@ class JointForest(Model):
     n_labels: int
     n_states: int
     frequencies: NDArray[np.float64] | None = None
-    importances: NDArray[np.float64] | None = None
-    _known_leaves: dict[str, Leaves] = field(default_factory=dict, init=False)
+    importances: Importances | None = None
 
     def __post_init__(self) -> None:
         for name in ("member_starts", "label_starts"):
@@ -86,12 +87,10 @@ class JointForest(Model):
         )
         falls = np.flatnonzero(np.diff(self.labels) <= 0) + 1
         require(np.isin(falls, self.label_starts).all(), "each row's labels must rise")
-        lengths = {"frequencies": self.n_labels, "importances": self.forests.n_features}
-        for name, length in lengths.items():
-            if (shares := getattr(self, name)) is not None:
-                check_layout(name, shares, np.float64, 1)
-                check_range(name, shares, 0, 1)
-                require(len(shares) == length, f"{name} must be {length} numbers")
+        if self.frequencies is not None:
+            check_layout("frequencies", self.frequencies, np.float64, 1)
+            check_range("frequencies", self.frequencies, 0, 1)
+            require(len(self.frequencies) == self.n_labels, "each label must have a frequency")
 
     @classmethod
     def from_trees(
@@ -114,7 +113,7 @@ class JointForest(Model):
             n_labels,
             n_states,
             frequencies,
-            find_importances(trees, n_features),
+            find_importances(trees),
         )
 
     def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
@@ -191,14 +190,17 @@ class JointForest(Model):
             run_pieces(visit, pieces, n_threads)
 
     def feature_importances(self) -> NDArray[np.float64] | None:
-        return self.importances
+        if self.importances is None:
+            return None
+        return self.importances.find_mean(self.forests.n_features, n_forests=1)
 
     def to_arrays(self) -> Groups:
-        own = {name: getattr(self, name) for name in (*_ARRAYS, "frequencies", "importances")}
-        arrays = self.forests.to_arrays() | {k: v for k, v in own.items() if v is not None}
+        arrays = self.forests.to_arrays() | {name: getattr(self, name) for name in _ARRAYS}
+        if self.importances is not None:
+            arrays |= self.importances.to_arrays()
         if self.frequencies is None:
             return make_group(_name_group(self.n_labels), _KIND, arrays)
-        return make_group("labels", _KIND_WITH_UNKNOWN, arrays)
+        return make_group("labels", _KIND_WITH_UNKNOWN, arrays | {"frequencies": self.frequencies})
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
@@ -207,11 +209,18 @@ class JointForest(Model):
         else:
             group, names = _name_group(stored.n_labels), [*_ARRAYS]
             require(stored.kinds == {group: _KIND}, "models are missing")
-        if f"{group}/importances" in stored.arrays:
-            names.append("importances")
         own = dict(zip(names, stored.group(group, *names), strict=True))
-        forests = Forests.from_arrays(stored, group)
-        return cls(forests, **own, n_labels=stored.n_labels, n_states=stored.n_states)
+        return cls(
+            Forests.from_arrays(stored, group),
+            **own,
+            n_labels=stored.n_labels,
+            n_states=stored.n_states,
+            importances=Importances.from_arrays(stored, group),
+        )
+
+    @cached_property
+    def _known_leaves(self) -> dict[str, Leaves]:
+        return {}
 
     @property
     def _n_columns(self) -> int:
