@@ -1,4 +1,4 @@
-"""Saved models: arrays and JSON, never pickle. docs/saved-models.md specifies the format."""
+"""Saved models: arrays and JSON, never pickle. docs/internals/saved-format.md has the format."""
 
 from .container import is_saved_model
 from .contents import LATER_PARAMS, OPTIONAL_ATTRIBUTES, Contents, load_model, save_model
