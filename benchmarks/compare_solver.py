@@ -49,14 +49,14 @@ def read(file, name):
 
 
 def serve():
-    """Answer each line of standard input with the seconds and results of one call."""
+    """Answer each line of standard input with the CPU seconds and results of one call."""
     warnings.simplefilter("ignore", fastorder.TimeLimitWarning)
     for line in sys.stdin:
         function, file, name, options = json.loads(line)
         values = read(file, name)
-        start = time.perf_counter()
+        start = time.process_time()
         orders = getattr(fastorder, function)(values, n_jobs=1, **options)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         results = [getattr(orders, field).tolist() for field in ("objective", "bound", "optimal")]
         print(json.dumps([seconds, *results]), flush=True)
 

@@ -56,7 +56,41 @@ def test_tables_on_known_times():
         *("3", "2.5", "5.55", "6")
     ]
     assert [row[name] for name in ("share_proven", "screen", "simplex", "highs")] == [0.75, 2, 1, 0]
-    assert list(tables.exponent_rows(timings))[1] == ["PR-H", "auto", 1, 5, 3.0]
+    # The points lie on the line. Each log mean has a variance of 14 / 27 / 4, with 9 degrees.
+    margin = 2.262 * np.sqrt(14 / 27 / 4 / (3 * np.log([1, 2, 5]).var()))
+    assert list(tables.exponent_rows(timings))[1] == [
+        *("PR-H", "auto", 1, 5, 3.0, round(3 - margin, 2), round(3 + margin, 2), 4)
+    ]
+
+
+def test_the_interval_holds_the_true_exponent_when_large_sizes_have_few_instances():
+    rng = np.random.default_rng(0)
+    n_covered = 0
+    for _ in range(300):
+        timings = [
+            study.Timing("auto", "PR-H", k, k**2 * rng.lognormal(0, 0.7, n), [])
+            for k, n in [(10, 300), (30, 300), (100, 40), (300, 4), (1000, 2)]
+        ]
+        low, high = list(tables.exponent_rows(timings))[1][5:7]
+        n_covered += low <= 2 <= high
+    assert 0.92 * 300 <= n_covered < 300
+
+
+@pytest.mark.parametrize(
+    ("sizes", "instances", "words", "n_figures"),
+    [
+        ("4,6,9", 3, ["(95%: ", "instances: 3 at K = 4, 6, 9"], 3),
+        ("4,6", 1, ["too few instances for an interval", "instances: 1 at K = 4, 6"], 1),
+        ("4", 2, ["instances: 2 at K = 4"], 0),
+    ],
+)
+def test_an_exponent_says_what_it_rests_on(tmp_path, sizes, instances, words, n_figures):
+    options = ["--sizes", sizes, "--instances", instances, "--solver", "auto", "--variant", "PA-H"]
+    printed = run("--out", tmp_path, *options).stdout
+    assert all(phrase in printed for phrase in words)
+    (row,) = read_rows(tmp_path / "exponents.csv")
+    assert row["fewest_instances"] == str(instances)
+    assert sum(bool(row[f"exponent{end}"]) for end in ("", "_low", "_high")) == n_figures
 
 
 def test_a_study_of_the_generator_with_every_solver(tmp_path):

@@ -139,12 +139,8 @@ def _collect(points: Iterable[Any], total: int, dropped_path: Path) -> list[Any]
 def _report_timings(timings: list[study.Timing], reference: Published, plot: Path) -> None:
     for name, make_rows in _TABLES.items():
         _write_table(plot.with_name(name), make_rows(timings))
-    for (variant, solver), curve in tables.group_curves(timings).items():
-        exponent, last = tables.fit_exponent(curve), curve[-1]
-        click.echo(
-            f"{variant:<7} {solver:<19}{1e3 * last.seconds.mean():10.3f} ms at K = "
-            f"{last.n_labels:<5}{'' if exponent is None else f'~ K^{exponent:.1f}'}"
-        )
+    for line in tables.describe_curves(timings):
+        click.echo(line)
     _finish(plot, lambda: draw_study(timings, reference))
 
 

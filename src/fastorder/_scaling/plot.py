@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._utils.extras import import_extra
+from .exponent import fit_exponent
 from .prediction import Prediction
 from .published import Published
 from .study import Timing
-from .tables import fit_exponent, group_curves
+from .tables import group_curves
 
 _STYLES = {
     "auto": ("fastorder", "#0072B2", "o"),
@@ -17,6 +18,7 @@ _STYLES = {
     "preorder4mlc-highs": ("preorder4mlc, HiGHS", "#D55E00", "^"),
     "preorder4mlc-glpk": ("preorder4mlc, GLPK", "#CC79A7", "v"),
 }
+_FEW = 30  # instances
 _PATH_STYLES = {
     "predict": ("predict", "#0072B2", "o"),
     "dense": ("solve on predict_pair_proba", "#D55E00", "^"),
@@ -27,6 +29,8 @@ def draw_study(timings: Sequence[Timing], published: Published) -> bytes:
     """A PNG with a panel for each variant."""
     curves = group_curves(timings)
     variants = list(dict.fromkeys(variant for variant, _ in curves))
+    solvers = list(dict.fromkeys(solver for _, solver in curves))
+    few = min(_FEW, max(len(timing.seconds) for timing in timings))
     n_columns = min(len(variants), 4)
     n_rows = math.ceil(len(variants) / n_columns)
     figure = import_extra("matplotlib.figure", "plot").Figure(
@@ -40,12 +44,22 @@ def draw_study(timings: Sequence[Timing], published: Published) -> bytes:
         sizes = [timing.n_labels for timing in curve]
         means = [timing.seconds.mean() for timing in curve]
         (legend[name],) = panels[variant].loglog(sizes, means, color=colour, marker=marker, ms=4)
-        if (exponent := fit_exponent(curve)) is not None:
-            place = (0.03 + 0.16 * list(_STYLES).index(solver), 0.91)
+        if exponent := fit_exponent(curve):
+            margin = "" if math.isnan(exponent.margin) else f" ± {exponent.margin:.1f}"
+            place = (0.03, 0.92 - 0.07 * solvers.index(solver))
             panels[variant].annotate(
-                f"$K^{{{exponent:.1f}}}$", place, xycoords="axes fraction", color=colour
+                f"{exponent.value:.1f}{margin}", place, xycoords="axes fraction", color=colour
             )
         for timing in curve:
+            if len(timing.seconds) < few:
+                panels[variant].annotate(
+                    len(timing.seconds),
+                    (timing.n_labels, timing.seconds.mean()),
+                    (4, -7),
+                    textcoords="offset points",
+                    color=colour,
+                    fontsize=7,
+                )
             if "unproven" in timing.stages:
                 (legend["cut off by the time limit"],) = panels[variant].plot(
                     timing.n_labels, timing.seconds.mean(), "kx", ms=9
@@ -68,8 +82,12 @@ def draw_study(timings: Sequence[Timing], published: Published) -> bytes:
         axes.tick_params(axis="x", which="minor", labelbottom=False)
     for axes in grid[len(variants) :]:
         axes.set_visible(False)
-    figure.supxlabel("labels, K")
-    figure.supylabel("mean seconds per instance")
+    figure.supxlabel(
+        "labels, K\nTop left: the exponent of K, with its 95% interval.\n"
+        f"A point has at least {few} instances, or else their number beside it.",
+        fontsize="medium",
+    )
+    figure.supylabel("mean seconds per instance", fontsize="medium")
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=max(2, n_columns - 1))
     return _render(figure)
 

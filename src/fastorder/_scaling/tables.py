@@ -1,11 +1,13 @@
 """The study's results as tables."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from .._ext.search.stages import STAGES
+from .exponent import fit_exponent
 from .study import Dropped, Timing
 
 
@@ -14,14 +16,6 @@ def group_curves(timings: Sequence[Timing]) -> dict[tuple[str, str], list[Timing
     for timing in timings:
         curves.setdefault((timing.variant, timing.solver), []).append(timing)
     return curves
-
-
-def fit_exponent(curve: Sequence[Timing]) -> float | None:
-    """The slope of log mean time against log K, by least squares."""
-    if len(curve) < 2:
-        return None
-    points = np.log([(timing.n_labels, timing.seconds.mean()) for timing in curve])
-    return float(np.polyfit(points[:, 0], points[:, 1], 1)[0])
 
 
 def summary_rows(timings: Sequence[Timing]) -> Iterator[list[object]]:
@@ -57,11 +51,40 @@ def instance_rows(timings: Sequence[Timing]) -> Iterator[list[object]]:
 
 
 def exponent_rows(timings: Sequence[Timing]) -> Iterator[list[object]]:
-    yield ["variant", "solver", "smallest_n_labels", "largest_n_labels", "exponent"]
+    yield [
+        *("variant", "solver", "smallest_n_labels", "largest_n_labels"),
+        *("exponent", "exponent_low", "exponent_high", "fewest_instances"),
+    ]
     for (variant, solver), curve in group_curves(timings).items():
-        exponent = fit_exponent(curve)
-        sizes = curve[0].n_labels, curve[-1].n_labels
-        yield [variant, solver, *sizes, "" if exponent is None else round(exponent, 2)]
+        value, margin = fit_exponent(curve) or (np.nan, np.nan)
+        figures = value, value - margin, value + margin
+        yield [
+            *(variant, solver, curve[0].n_labels, curve[-1].n_labels),
+            *("" if np.isnan(figure) else round(figure, 2) for figure in figures),
+            min(len(timing.seconds) for timing in curve),
+        ]
+
+
+def describe_curves(timings: Sequence[Timing]) -> Iterator[str]:
+    """Two lines for each variant and solver: its last time and exponent, and what they rest on."""
+    for (variant, solver), curve in group_curves(timings).items():
+        last = curve[-1]
+        line = f"{variant:<7} {solver:<19}{1e3 * last.seconds.mean():10.3f} ms"
+        line += f" at K = {last.n_labels:<5}"
+        if exponent := fit_exponent(curve):
+            value, margin = exponent
+            line += f"~ K^{value:.1f} "
+            line += (
+                "(too few instances for an interval)"
+                if np.isnan(margin)
+                else f"(95%: {value - margin:.1f} to {value + margin:.1f})"
+            )
+        yield line
+        runs = itertools.groupby(curve, lambda timing: len(timing.seconds))
+        yield "        instances: " + "; ".join(
+            f"{count} at K = {', '.join(str(timing.n_labels) for timing in run)}"
+            for count, run in runs
+        )
 
 
 def describe_dropped(points: Sequence[Dropped]) -> Iterator[str]:

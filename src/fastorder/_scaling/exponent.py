@@ -1,0 +1,42 @@
+"""How fast a solver's time grows with K, and how sure that is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from .study import Timing
+
+_QUANTILE = 0.975  # for an interval of 95%
+
+
+class Exponent(NamedTuple):
+    """The mean time grows about as K to this power. The margin is NaN if nothing tells it."""
+
+    value: float
+    margin: float
+
+
+def fit_exponent(curve: Sequence[Timing]) -> Exponent | None:
+    """The slope of log mean time against log K, by least squares.
+
+    The margin is the wider of two. One follows from how far the points lie from the line. The
+    other follows from how unsure each point's mean is, which a few lucky points can hide.
+    """
+    if len(curve) < 2:
+        return None
+    sizes, means = np.log([(timing.n_labels, timing.seconds.mean()) for timing in curve]).T
+    line = stats.linregress(sizes, means)
+    margins = []
+    if len(curve) > 2:
+        margins.append(stats.t.ppf(_QUANTILE, len(curve) - 2) * line.stderr)
+    counts = np.array([len(timing.seconds) for timing in curve])
+    if freedom := (counts - 1).sum():
+        squares = np.array([((t.seconds / t.seconds.mean() - 1) ** 2).sum() for t in curve])
+        # A few instances say little of their own spread, so it counts as at least that of all.
+        spreads = np.maximum(squares / np.maximum(counts - 1, 1), squares.sum() / freedom)
+        weights = (sizes - sizes.mean()) / (len(curve) * sizes.var())
+        error = np.sqrt((weights**2 * spreads / counts).sum())
+        margins.append(stats.t.ppf(_QUANTILE, freedom) * error)
+    return Exponent(float(line.slope), float(max(margins, default=np.nan)))
