@@ -6,11 +6,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from oracle import VARIANT_NAMES, random_proba
+from oracle import VARIANT_NAMES, VARIANTS, random_proba
 
 import fastorder
 from fastorder._scaling.generator import generate_proba
-from fastorder._variants import VARIANTS
 
 PROBA = random_proba(0, 6, 6, votes=8)
 each_method = pytest.mark.parametrize("method", ["auto", "milp"])

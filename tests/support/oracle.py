@@ -3,13 +3,32 @@
 import functools
 import itertools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from fastorder._variants import VARIANTS
 
+@dataclass(frozen=True)
+class Variant:
+    """Its fields are arguments of `solve`."""
+
+    order: str
+    target: str
+    height: int | None
+
+    @property
+    def n_states(self):
+        return 4 if self.order == "preorder" else 3
+
+
+VARIANTS = {
+    f"{short}-{target[0].upper()}{'-2' if height else ''}": Variant(order, target, height)
+    for short, order in [("PR", "preorder"), ("PA", "partial")]
+    for target in ("hamming", "subset")
+    for height in (None, 2)
+}
 VARIANT_NAMES = list(VARIANTS)
 
 

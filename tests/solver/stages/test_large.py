@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from oracle import VARIANT_NAMES, assert_optimal, optimum_by_rows, scores_of
+from oracle import VARIANT_NAMES, VARIANTS, assert_optimal, optimum_by_rows, scores_of
 
 import fastorder
 from fastorder._solver.budget import Limits
 from fastorder._solver.instances import Instances
 from fastorder._solver.staged import run_stages
-from fastorder._variants import VARIANTS
 
 STORED = Path(__file__).parent / "large-instances.npz"
 SIZES = (65, 90, 130)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from oracle import (
+    VARIANTS,
     assert_optimal,
     enumerate_optimum,
     is_feasible,
@@ -16,7 +17,6 @@ from fastorder._ext.search.stages import STAGES
 from fastorder._solver.budget import Limits
 from fastorder._solver.instances import Instances
 from fastorder._solver.staged import run_stages
-from fastorder._variants import VARIANTS
 
 TWINS = STAGES.index("twins")
 
