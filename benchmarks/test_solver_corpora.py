@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from compare_solver import CORPORA
 from test_solver_speed import least_seconds
 
 import fastorder
@@ -13,11 +14,6 @@ from fastorder._scaling.generator import generate_proba
 from fastorder._variants import VARIANTS, count_pairs
 from fastorder.compat._reference import time_original
 
-CORPORA = [
-    *("yeast-forest", "yeast-forest-noise30", "enron-forest", "enron-forest-noise30"),
-    *("enron-lightgbm", "bibtex-joint", "cal500-forest", "cal500-joint", "corel5k-joint"),
-    "delicious-joint",
-]
 N_ORIGINAL = 3  # instances for preorder4mlc, which takes seconds for each
 
 

@@ -1,7 +1,7 @@
 """Instances that are hard to prove. Every order and bound is checked against the known optimum.
 
-The solver's constants were chosen on the generated families and on every third Twitter instance,
-from the first; the other two thirds are reported apart.
+Some of the solver's constants were chosen on every third Twitter instance, from the first; the
+other two thirds are reported apart.
 """
 
 import csv
