@@ -37,11 +37,7 @@ class LpResult(NamedTuple):
 class WarmLp:
     """A minimisation that keeps its basis while rows and columns come and go."""
 
-    def __init__(
-        self, is_stopped: Callable[[], bool], call: Callable[[Callable[[], object]], object]
-    ) -> None:
-        """Each of HiGHS's runs is made through `call`, which chooses its thread."""
-        self._call = call
+    def __init__(self, is_stopped: Callable[[], bool]) -> None:
         self._highs = new_highs(is_stopped, presolve="off", dual_feasibility_tolerance=1e-9)
 
     def add_columns(self, costs: NDArray[np.float64], upper: NDArray[np.float64]) -> None:
@@ -71,7 +67,7 @@ class WarmLp:
         # For LPs, the limit counts all runs of this object.
         highs.setOptionValue("time_limit", highs.getRunTime() + max(seconds, 0.0))
         highs.setOptionValue("simplex_iteration_limit", min(most_pivots, 2**31 - 1))
-        self._call(highs.run)
+        highs.run()
         status = highs.getModelStatus()
         solution = highs.getSolution()
         return LpResult(

@@ -41,22 +41,18 @@ def run_stages(
     def tick() -> None:
         report(batch.n_finished, batch.n_unproven)
 
-    def run_highs(run: Callable[[], object]) -> None:
-        """HiGHS must not run on the caller's thread."""
-        if n_threads > 1:
-            run()
-        else:
-            run_threads(run, 1, batch.stop, tick)
+    def run_apart(run: Callable[[], object], n_threads: int = 1) -> None:
+        run_threads(run, n_threads, batch.stop, tick)
 
     def make_lp() -> Any:
         from .highs import WarmLp  # few batches get this far, and HiGHS is slow to import
 
-        return WarmLp(batch.is_stopped, run_highs)
+        return WarmLp(batch.is_stopped)
 
     if n_threads > 1:
-        run_threads(lambda: batch.work(make_lp), n_threads, batch.stop, tick)
+        run_apart(lambda: batch.work(make_lp, lambda run: run()), n_threads)
     else:
-        batch.work(make_lp, tick)  # starting a thread takes longer than many a batch
+        batch.work(make_lp, run_apart, tick)  # starting a thread takes longer than many a batch
         tick()
     if batch.is_invalid:
         instances.check_objectives(results.objective)

@@ -41,7 +41,7 @@ def last_rows(scores):
         use_avx2=False,
         results=Results(instances),
     )
-    return batch.work(None).cut_search.node.formulation.list_rows()
+    return batch.work(None, None).cut_search.node.formulation.list_rows()
 
 
 @functools.cache

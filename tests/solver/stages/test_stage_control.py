@@ -93,6 +93,7 @@ except KeyboardInterrupt:
     "call",
     [
         "fastorder.solve_scores(scores, time_limit=None)",
+        "fastorder.solve_scores(scores, time_limit=None, n_jobs=1)",
         "fastorder.solve_scores(scores[0], time_limit=None, height=2)",
         "fastorder.solve_scores(scores, time_limit=None, method='milp')",
         "run_stages(Instances.from_scores(scores, None), Limits(), stages=['highs'])",

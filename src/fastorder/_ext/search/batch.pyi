@@ -29,5 +29,8 @@ class Batch:
     def is_stopped(self) -> bool: ...
     def stop(self) -> None: ...
     def work(
-        self, make_lp: Callable[[], Any] | None, tick: Callable[[], object] | None = None
+        self,
+        make_lp: Callable[[], Any],
+        run_apart: Callable[[Callable[[], object]], object],
+        tick: Callable[[], object] | None = None,
     ) -> Any: ...

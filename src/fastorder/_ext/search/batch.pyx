@@ -90,15 +90,15 @@ cdef class Batch:
     def stop(self):
         self.stopped.store(1)
 
-    def work(self, make_lp, tick=None):
+    def work(self, make_lp, run_apart, tick=None):
         """Solve instances until none is left, and return the searches. Once for each thread.
 
-        A lone thread may give `tick`, to be called ten times a second. An error there, or Ctrl-C,
-        stops the batch and is raised here.
+        `run_apart` calls a function on a thread that HiGHS may use. A lone thread may give `tick`,
+        to be called ten times a second. An error there, or Ctrl-C, stops the batch and is raised.
         """
         cdef Problem problem = Problem()
         problem.prepare(self.source, self.n_labels, self.height_two, self.grace, &self.stopped)
-        cdef Stages stages = Stages(problem, self.stages, make_lp)
+        cdef Stages stages = Stages(problem, self.stages, make_lp, run_apart)
         cdef int64_t n = self.states.shape[0], instance, start, end
         cdef int64_t group = 1
         cdef double began, time

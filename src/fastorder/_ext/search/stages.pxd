@@ -11,7 +11,7 @@ from .twins cimport Twins
 
 cdef class Stages:
     cdef Problem problem
-    cdef object make_lp
+    cdef object make_lp, run_apart
     cdef int used  # a bit for each position in STAGES
     cdef LocalSearch local_search
     cdef HeightTwoSearch role_search

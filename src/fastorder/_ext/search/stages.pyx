@@ -30,8 +30,8 @@ cdef double far_better = 0.1
 cdef class Stages:
     """One thread's searches, whose memory is used again for each of its instances."""
 
-    def __cinit__(self, Problem problem, names, make_lp):
-        self.problem, self.make_lp = problem, make_lp
+    def __cinit__(self, Problem problem, names, make_lp, run_apart):
+        self.problem, self.make_lp, self.run_apart = problem, make_lp, run_apart
         for name in names:
             self.used |= 1 << SEARCHES.index(name)
         self.role_search = HeightTwoSearch(problem)
@@ -54,7 +54,6 @@ cdef class Stages:
 
     cdef int search(self) except -1 nogil:
         """Leave an incumbent in the problem, and return the stage that proved it optimal."""
-        cdef double loss = INFINITY
         cdef int stage
         if self.problem.bound == INFINITY:
             self.problem.passes_screen()
@@ -75,13 +74,22 @@ cdef class Stages:
             return stage
         if self.problem.loss == INFINITY:
             self.local_search.repair(self.problem.wanted.data(), first_turn)
-        while self.uses(HIGHS) and self.problem.loss < far_better * loss:
-            loss = self.problem.loss
-            if self.is_open():
+        if not self.uses(HIGHS):
+            return UNPROVEN
+        if self.is_open():
+            with gil:
+                self.run_apart(self.search_with_highs)
+        return HIGHS if self.problem.is_proven() else UNPROVEN
+
+    def search_with_highs(self):
+        """This is never on the caller's thread, so it leaves Ctrl-C to the thread that waits."""
+        cdef double loss = INFINITY, next_wake = self.problem.clock.next_wake
+        self.problem.clock.next_wake = INFINITY
+        with nogil:
+            while self.is_open() and self.problem.loss < far_better * loss:
+                loss = self.problem.loss
                 self.branch_and_cut.run(self.lazy_lp, unlimited)
-            if self.problem.is_proven():
-                return HIGHS
-        return UNPROVEN
+        self.problem.clock.next_wake = next_wake
 
     cdef int search_height_two(self) except -1 nogil:
         """The two searches take turns, as each is far better than the other on some instances."""
@@ -125,7 +133,7 @@ cdef class Stages:
         while has_groups and 4 * <int> self.twins.groups.size() <= 3 * self.problem.n_labels:
             with gil:
                 self.twins.merge()
-                self.merged_stages = Stages(self.twins.merged, (), self.make_lp)
+                self.merged_stages = Stages(self.twins.merged, (), self.make_lp, self.run_apart)
             self.merged_stages.used = self.used & ~(1 << TWINS)
             self.merged_stages.search()
             self.twins.take_result()
