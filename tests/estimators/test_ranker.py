@@ -72,7 +72,7 @@ def test_without_features_the_ranking_is_the_weighted_consensus():
     assert_array_equal(model.predict(X[:1]), consensus(RANKS, weights).to_ranks())
 
 
-@pytest.mark.parametrize(("n_labels", "deleted"), [(3, 0), (40, 0), (40, 0.6)])
+@pytest.mark.parametrize(("n_labels", "deleted"), [(3, 0), (6, 0.6), (40, 0), (40, 0.6)])
 def test_it_learns_far_more_than_the_consensus(n_labels, deleted):
     X, ranks = make_rankings(n_labels, 400, noise=0.1)
     model = small(own={"n_estimators": 20}).fit(X[:350], delete(ranks[:350], deleted))

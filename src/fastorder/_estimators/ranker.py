@@ -1,6 +1,5 @@
 """The label ranker: pair probabilities, then the ranking of highest expected tau_x."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._decisions import Decision, Fitted, RankSearch
 from .._learners import make_learner
 from .._ranks import Levels, check_same_names, read_ranks
+from .._utils.warn import warn_caller
 from ..metrics import tau_x
 from .base import takes_own_params
 from .inputs import check_weights
@@ -135,8 +135,8 @@ def _check_compared(levels: Levels, names: NDArray[Any]) -> None:
             "no row of y ranks two labels, so there is nothing to learn. NaN means that a place "
             "is unknown: to put a label last, give it infinity"
         )
-    warnings.warn(
+    warn_caller(
         f"no row of y ranks the labels {names[~is_compared].tolist()} beside another, so they "
         "are predicted last",
-        stacklevel=3,
+        UserWarning,
     )

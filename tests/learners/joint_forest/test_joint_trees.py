@@ -16,7 +16,7 @@ from fastorder._learners.joint_forest import columns as joint_columns
 from fastorder._learners.joint_forest import growth as joint_growth
 from fastorder._learners.joint_forest.columns import make_columns
 from fastorder._learners.joint_forest.growth import JointSettings, find_importances, grow_trees
-from fastorder._learners.joint_forest.guides import LabelGuide
+from fastorder._learners.joint_forest.guides import Guide
 
 GO_ON = np.zeros(1, np.uint8)
 
@@ -269,7 +269,7 @@ def test_ctrl_c_abandons_the_trees_that_are_growing(n_jobs, monkeypatch):
 
 def test_an_unknown_cell_guides_the_splits_as_its_labels_frequency():
     Y = sparse.csc_array(np.uint8([[1, 0, 2], [2, 2, 2], [0, 1, 2], [0, 1, 2]]))
-    targets = LabelGuide.of(Y, np.array([2.0, 9, 1, 1])).draw_targets(None, 3)
+    targets = Guide.of(Y, np.array([2.0, 9, 1, 1])).draw_targets(None, 3)
     assert_array_equal(targets, [[1, 0, 0], [0.5, 0.5, 0], [0, 1, 0], [0, 1, 0]])
 
 
@@ -279,6 +279,6 @@ def test_importances_are_scikit_learns():
     Y = X[:, :3] * [3, 1, 0.3] + random.normal(size=(300, 3)) > 0
     params = {"max_features": None, "max_depth": 3}
     settings = JointSettings(2, bootstrap=False, **params)
-    trees = grow_trees(settings, X, LabelGuide.of(Y, None), None, 1, 0)
+    trees = grow_trees(settings, X, Guide.of(Y, None), None, 1, 0)
     expected = DecisionTreeRegressor(**params).fit(X, Y).feature_importances_
     assert_allclose(find_importances(trees).find_mean(4, 1), expected, atol=1e-5)

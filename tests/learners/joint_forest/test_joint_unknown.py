@@ -8,7 +8,7 @@ from scipy import sparse
 
 from fastorder._labels import UNKNOWN
 from fastorder._learners.joint_forest.growth import JointSettings, grow_trees
-from fastorder._learners.joint_forest.guides import LabelGuide
+from fastorder._learners.joint_forest.guides import Guide
 from fastorder._learners.joint_forest.model import JointForest
 from fastorder._saving import Stored
 
@@ -20,7 +20,7 @@ def problem():
     X, table = np.float32(X), np.uint8(Y)
     table[np.random.default_rng(0).random(Y.shape) < [0, 0.3, 0.6, 0.95, 1]] = UNKNOWN
     settings = JointSettings(n_estimators=6, min_samples_leaf=2, random_state=0)
-    trees = list(grow_trees(settings, X, LabelGuide.of(Y, None), None, 1, 0))
+    trees = list(grow_trees(settings, X, Guide.of(Y, None), None, 1, 0))
 
     def make(cells):
         return JointForest.from_trees(trees, sparse.csc_array(cells, dtype=np.uint8), X.shape[1], 4)

@@ -99,9 +99,11 @@ def grow_trees(
     weights: NDArray[np.float64] | None,
     n_jobs: int | None,
     verbose: int,
+    least_leaf: int = 1,
 ) -> Iterator[Tree]:
     """Yield the trees in order. Each depends on its seed alone."""
     plan, workers = _make_plan(settings, *X.shape), Workers(n_jobs)
+    plan = plan._replace(min_leaf=max(plan.min_leaf, least_leaf))
     seeds = draw_seeds(settings)
     training = _Training(plan, make_columns(X, workers.n_threads), guide, weights)
     tasks = (seeds[task] for task in cut(len(seeds), _TASK_ROWS // X.shape[0]))

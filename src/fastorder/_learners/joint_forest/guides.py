@@ -2,24 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._labels import UNKNOWN, find_frequencies
-from ..._ranks import Levels
-
-
-class Guide(Protocol):
-    def draw_targets(self, random: np.random.Generator, n_components: int) -> NDArray[np.float32]:
-        """One tree's targets: at most `n_components` columns, and as many for every tree."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LabelGuide:
-    """The labels themselves if they are few, or else a Gaussian projection of them."""
+class Guide:
+    """A table's columns themselves if they are few, or else a Gaussian projection of them."""
 
     table: sparse.csr_array
 
@@ -33,6 +27,7 @@ class LabelGuide:
         return cls(table)
 
     def draw_targets(self, random: np.random.Generator, n_components: int) -> NDArray[np.float32]:
+        """One tree's targets: at most `n_components` columns, and as many for every tree."""
         table = self.table if self.table.shape[1] <= n_components else self._occurring
         if table.shape[1] <= n_components:
             return table.toarray()
@@ -40,26 +35,5 @@ class LabelGuide:
 
     @cached_property
     def _occurring(self) -> sparse.csr_array:
-        """A projection needs a row only for each label that occurs."""
+        """A projection needs a row only for each column that is not all 0."""
         return self.table[:, np.unique(self.table.indices)]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class RankGuide:
-    """For each label, how many it is ahead of less how many it is behind, and how many it ties."""
-
-    table: NDArray[np.float32]
-
-    @classmethod
-    def of(cls, levels: Levels) -> Self:
-        table = np.zeros((len(levels), 2, levels.shape[1]), np.float32)
-        for label, own in enumerate(levels.T[:, :, None]):
-            known = (own > 0) & (levels > 0)
-            table[:, 0, label] = (np.sign(levels - own) * known).sum(axis=1)
-            table[:, 1, label] = ((levels == own) & known).sum(axis=1)
-        return cls(table.reshape(len(levels), -1))
-
-    def draw_targets(self, random: np.random.Generator, n_components: int) -> NDArray[np.float32]:
-        if (width := self.table.shape[1]) <= n_components:
-            return self.table
-        return self.table @ random.standard_normal((width, n_components), np.float32)

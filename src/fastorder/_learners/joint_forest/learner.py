@@ -11,9 +11,10 @@ from ..._variants import N_STATES
 from ..base import Learner, Model
 from ..tree_settings import with_bootstrap
 from .growth import grow_trees
-from .guides import LabelGuide, RankGuide
+from .guides import Guide
 from .model import READERS, JointForest
-from .ranking import KIND, RankForest
+from .rank_growth import grow_for_ranks
+from .rank_model import KIND, RankForest
 
 
 class JointLearner(Learner):
@@ -35,9 +36,7 @@ class JointLearner(Learner):
         return self.fit(X, Y, weights, "preorder")
 
     def fit_ranks(self, X: Any, levels: Levels, weights: Any) -> Model:
-        guide = RankGuide.of(levels)
-        trees = grow_trees(self.prototype, X, guide, weights, self.n_jobs, self.verbose)
-        return RankForest.from_trees(trees, levels, X.shape[1])
+        return grow_for_ranks(self.prototype, X, levels, weights, self.n_jobs, self.verbose)
 
     def fit_held_out(
         self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None
@@ -46,6 +45,6 @@ class JointLearner(Learner):
         return forest, forest.out_of_bag_marginals(X, count_threads(self.n_jobs))
 
     def _grow(self, X: Any, Y: Any, weights: Any, n_states: int, guide: Any = None) -> JointForest:
-        guide = LabelGuide.of(Y if guide is None else guide, weights)
+        guide = Guide.of(Y if guide is None else guide, weights)
         trees = grow_trees(self.prototype, X, guide, weights, self.n_jobs, self.verbose)
         return JointForest.from_trees(trees, Y, X.shape[1], n_states, weights)
