@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from ranking import agreement, all_rankings, delete, make_rankings, score_matrix
+from ranking import agreement, all_rankings, delete, expect_matrices, make_rankings, score_matrix
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -26,16 +26,6 @@ both_kinds = pytest.mark.parametrize("learner", NAMED[:2])
 def small(estimator="joint-forest", own=None, **params):
     own = {"n_estimators": 4, **(own or {})} if isinstance(estimator, str) else None
     return OrderRanker(estimator, estimator_params=own, **{"n_jobs": 1, "random_state": 0} | params)
-
-
-def expect_matrices(proba, n_labels):
-    """Each row's expected a(i, j)."""
-    ahead, behind, _, tied = np.moveaxis(proba, 2, 0)
-    first, second = np.triu_indices(n_labels, 1)
-    matrices = np.zeros((len(proba), n_labels, n_labels))
-    matrices[:, first, second] = ahead + tied - behind
-    matrices[:, second, first] = behind + tied - ahead
-    return matrices
 
 
 @each_learner

@@ -21,6 +21,16 @@ def score_matrix(ranks):
     return (1.0 * (own <= other) - (own > other)) * ~np.eye(own.shape[-2], dtype=bool)
 
 
+def expect_matrices(proba, n_labels):
+    """Each row's expected a(i, j)."""
+    ahead, behind, _, tied = np.moveaxis(proba, 2, 0)
+    first, second = np.triu_indices(n_labels, 1)
+    matrices = np.zeros((len(proba), n_labels, n_labels))
+    matrices[:, first, second] = ahead + tied - behind
+    matrices[:, second, first] = behind + tied - ahead
+    return matrices
+
+
 def agreement(ranks, mean_matrix):
     """The mean tau_x of rankings with those whose mean a(i, j) is given."""
     n_labels = mean_matrix.shape[-1]

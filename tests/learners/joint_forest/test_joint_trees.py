@@ -114,6 +114,33 @@ def test_every_split_is_the_best_and_every_leaf_is_final(seed):
         assert split_error(*own, left) <= least_error(rivals, *own, min_leaf) + 1e-5 * error(*own)
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_random_cuts_send_each_row_to_its_leaf_and_go_on_while_they_can(seed):
+    random = np.random.default_rng(seed)
+    X = make_features(random, n := random.integers(1, 70))
+    targets, min_leaf = np.float32(random.normal(size=(n, 3))), random.choice([1, 1, 3])
+    grower = Grower(make_columns(X, 1), 3, 2, min_leaf, n, GO_ON, random_cuts=True)
+    splits, sizes, members, decreases = grower.grow(targets, ones := np.ones(n), seed)
+    leaves = np.split(members, np.cumsum(sizes)[:-1])
+    for node, rows, _, left in walk(splits, X, np.arange(n)):
+        own = targets[rows], ones[rows]
+        if node < 0:
+            assert_array_equal(np.sort(leaves[~node]), rows)
+            assert min_leaf > 1 or least_error(X[rows], *own, 1) == np.inf
+        else:
+            assert min_leaf <= left.sum() <= len(rows) - min_leaf
+            assert_allclose(decreases[node], error(*own) - split_error(*own, left), atol=1e-3)
+
+
+@pytest.mark.parametrize("values", [[2, 3, 10], [0] * 9 + [-3, 5], [0] * 9 + [7, 8]], ids=str)
+def test_random_thresholds_are_even_over_the_range(values):
+    X = np.float32(values)[:, None]
+    grower = Grower(make_columns(X, 1), 1, 1, 1, 1, GO_ON, random_cuts=True)
+    seeds = np.random.default_rng(0).integers(2**63, size=500)
+    drawn = [grower.grow(X, np.ones(len(X)), seed)[0]["threshold"][0] for seed in seeds]
+    assert_allclose(np.sort(drawn), np.linspace(min(values), max(values), 500), atol=0.6)
+
+
 def test_a_threshold_is_halfway_and_an_unseen_nan_follows_the_majority():
     for values, threshold, nan_left in [
         ([1, 1, 1, 1, 4], 2.5, True),
@@ -244,8 +271,8 @@ def test_ctrl_c_abandons_the_trees_that_are_growing(n_jobs, monkeypatch):
     pressed, abandoned = threading.Lock(), threading.Event()
 
     class Interrupted:
-        def __init__(self, *settings):
-            self.stop, self.grower = settings[-1], Grower(*settings)
+        def __init__(self, *settings, **options):
+            self.stop, self.grower = settings[-1], Grower(*settings, **options)
 
         def grow(self, *arguments):
             if pressed.acquire(blocking=False):

@@ -80,13 +80,14 @@ class _Plan(NamedTuple):
     min_leaf: int
     max_depth: int
     bootstrap: bool
+    random_cuts: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Training:
     """What all trees share. It is one object, so that Dask sends it only once."""
 
-    plan: _Plan
+    plans: tuple[_Plan, _Plan]  # of ordinary trees and of extra trees
     columns: Columns
     guide: Guide
     weights: NDArray[np.float64] | None
@@ -100,13 +101,23 @@ def grow_trees(
     n_jobs: int | None,
     verbose: int,
     least_leaf: int = 1,
+    extra_share: float = 0,
 ) -> Iterator[Tree]:
-    """Yield the trees in order. Each depends on its seed alone."""
+    """Yield the trees in order. Each depends on its seed and its kind alone.
+
+    The last `extra_share` of them are extra trees (Geurts, Ernst and Wehenkel, 2006): they see all
+    rows, and cut at random thresholds. The others have at least `least_leaf` rows in a leaf.
+    """
     plan, workers = _make_plan(settings, *X.shape), Workers(n_jobs)
-    plan = plan._replace(min_leaf=max(plan.min_leaf, least_leaf))
+    plans = (
+        plan._replace(min_leaf=max(plan.min_leaf, least_leaf)),
+        plan._replace(bootstrap=False, random_cuts=True),
+    )
     seeds = draw_seeds(settings)
-    training = _Training(plan, make_columns(X, workers.n_threads), guide, weights)
-    tasks = (seeds[task] for task in cut(len(seeds), _TASK_ROWS // X.shape[0]))
+    training = _Training(plans, make_columns(X, workers.n_threads), guide, weights)
+    is_extra = np.arange(len(seeds)) >= (1 - extra_share) * len(seeds)
+    table = np.column_stack([seeds, is_extra])
+    tasks = (table[task] for task in cut(len(seeds), _TASK_ROWS // X.shape[0]))
     with (
         progress("Fitting", len(seeds), "tree", verbose) as advance,
         closing(workers.run(_grow_batch, training, tasks)) as batches,
@@ -130,17 +141,19 @@ def _make_plan(settings: JointSettings, n: int, n_features: int) -> _Plan:
     )
 
 
-def _grow_batch(training: _Training, seeds: Any, stop: NDArray[np.uint8]) -> list[Tree]:
-    plan, columns, guide = training.plan, training.columns, training.guide
-    limits = plan.max_features, plan.min_leaf, plan.max_depth
-    grower, trees = None, []
-    for seed in seeds:
-        random = np.random.default_rng(seed)
+def _grow_batch(training: _Training, task: Any, stop: NDArray[np.uint8]) -> list[Tree]:
+    columns, guide = training.columns, training.guide
+    growers: dict[_Plan, Grower] = {}
+    trees = []
+    for seed, is_extra in task:
+        plan, random = training.plans[is_extra], np.random.default_rng(seed)
         sample = _draw_sample(random, columns.places.shape[1], training.weights, plan.bootstrap)
         tree_seed = int(random.integers(2**63))
         targets = guide.draw_targets(random, plan.n_components)
-        grower = grower or Grower(columns, targets.shape[1], *limits, stop)
-        trees.append(_pack(*grower.grow(targets, sample, tree_seed), sample))
+        if plan not in growers:
+            sizes = targets.shape[1], plan.max_features, plan.min_leaf, plan.max_depth
+            growers[plan] = Grower(columns, *sizes, stop, random_cuts=plan.random_cuts)
+        trees.append(_pack(*growers[plan].grow(targets, sample, tree_seed), sample))
     return trees
 
 

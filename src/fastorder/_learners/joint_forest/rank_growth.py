@@ -24,8 +24,10 @@ from .growth import JointSettings, Tree, grow_trees
 from .guides import Guide
 from .rank_model import RankForest, to_proba
 
-# Further rounds gain little.
-_N_ROUNDS = 3
+# Each round's share of extra trees. They interpolate between rows, where ordinary trees find sharp
+# edges. They leave no row out, so they cannot help to fill ranks in, and come last.
+_WHOLE_ROUNDS = (0, 0.5)
+_FILLING_ROUNDS = (0, 0, 1)
 # If the rows give a share s of their pairs, a leaf has at least s to this power of rows.
 _LEAF_POWER = -0.6
 # A piece of work reads about this many pairs.
@@ -37,27 +39,31 @@ def grow_for_ranks(
 ) -> RankForest:
     """The forest of these rankings. Unless K is 1, some row must rank two labels."""
     n_labels, n_ranked = levels.shape[1], np.count_nonzero(levels, axis=1)
-    if not (kept := n_ranked >= min(n_labels, 2)).all() and kept.any():
+    if n_labels > 1 and not (kept := n_ranked > 1).all():
         X, levels, n_ranked = X[kept], levels[kept], n_ranked[kept]
         weights = None if weights is None else weights[kept]
-    if levels.all() or n_labels == 1:
+    random = check_random_state(deepcopy(settings.random_state))
+    trees: list[Tree] = []
+
+    def grow(guide: Guide, extra_share: float, least_leaf: int = 1, **changes: Any) -> None:
+        own = clone(settings).set_params(random_state=random.randint(2**31 - 1), **changes)
+        trees.extend(grow_trees(own, X, guide, weights, n_jobs, verbose, least_leaf, extra_share))
+
+    if n_labels == 1 or levels.all():
         standings = np.zeros((len(levels), 2, n_labels), np.float32)
         add_standings(np.empty((1, 0, 4)), levels, standings)
-        grown = grow_trees(settings, X, _make_guide(standings), weights, n_jobs, verbose)
-        return RankForest.from_trees(grown, X.shape[1], levels)
+        guide = _make_guide(standings)
+        for extra_share in _WHOLE_ROUNDS:
+            grow(guide, extra_share)
+        return RankForest.from_trees(trees, X.shape[1], levels)
 
     share = np.mean(n_ranked * (n_ranked - 1)) / (n_labels * (n_labels - 1))
-    least_leaf, n_threads = round(share**_LEAF_POWER), count_threads(n_jobs)
-    filling = _Filling(levels, weights, n_threads)
-    trees: list[Tree] = []
-    random = check_random_state(deepcopy(settings.random_state))
-    for seed in random.randint(2**31 - 1, size=_N_ROUNDS):
+    filling = _Filling(levels, weights, n_threads := count_threads(n_jobs))
+    for extra_share in _FILLING_ROUNDS:
         if trees:
             forest = RankForest.from_trees(trees, X.shape[1], levels, filling.filled)
             forest.visit(X, n_threads, filling.update, out_of_bag=True)
-        own = clone(settings).set_params(random_state=seed, bootstrap=True)
-        guide = _make_guide(filling.standings)
-        trees += grow_trees(own, X, guide, weights, n_jobs, verbose, least_leaf)
+        grow(_make_guide(filling.standings), extra_share, round(share**_LEAF_POWER), bootstrap=True)
     return RankForest.from_trees(trees, X.shape[1], levels, filling.filled)
 
 

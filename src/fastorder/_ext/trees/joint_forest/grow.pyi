@@ -12,6 +12,7 @@ class Grower:
         min_leaf: int,
         max_depth: int,
         stop: NDArray[np.uint8],
+        random_cuts: bool = False,
     ) -> None: ...
     def grow(
         self, targets: NDArray[np.float32], weights: NDArray[np.float64], seed: int

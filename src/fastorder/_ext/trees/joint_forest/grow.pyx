@@ -9,12 +9,12 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp
 from libcpp.vector cimport vector
 
 from .candidates cimport Candidates
-from .node cimport NAN_KEY, ZERO_KEY, Column, Node, entry_t, index_of
+from .node cimport NAN_KEY, Column, Node, entry_t, index_of, value_of
 from .sweep cimport N_LANES, Cut, Sample, improve
 from ..split cimport Split32, make_test, round_down
 
@@ -25,13 +25,6 @@ cdef enum:
 
 # Lighter rows count as this share of the heaviest in splits, so that no square underflows.
 cdef double least_weight = 1e-9
-
-
-cdef inline double value_of(uint32_t key) noexcept nogil:
-    cdef uint32_t bits = key ^ ZERO_KEY if key & ZERO_KEY else ~key
-    cdef float value
-    memcpy(&value, &bits, sizeof(float))
-    return value
 
 
 cdef inline float threshold_of(const Cut* cut) noexcept nogil:
@@ -46,7 +39,10 @@ cdef object to_array(const void* data, int64_t count, dtype):
 
 @cython.final
 cdef class Grower:
-    """One thread's memory for trees on these `columns`. Setting `stop[0]` makes `grow` raise."""
+    """One thread's memory for trees on these `columns`. Setting `stop[0]` makes `grow` raise.
+
+    With `random_cuts`, each candidate is tried at one random threshold, as in extra trees.
+    """
 
     cdef Candidates candidates
     cdef const uint8_t[::1] stop
@@ -61,7 +57,7 @@ cdef class Grower:
 
     def __cinit__(
         self, columns, int64_t n_targets, int64_t max_features, int64_t min_leaf,
-        int64_t max_depth, const uint8_t[::1] stop,
+        int64_t max_depth, const uint8_t[::1] stop, bint random_cuts=False,
     ):
         cdef int64_t width = (n_targets + N_LANES - 1) // N_LANES * N_LANES
         self.candidates, self.stop = Candidates(columns, max_features), stop
@@ -78,8 +74,10 @@ cdef class Grower:
         cdef float* aligned = self.targets.data() + -<size_t> self.targets.data() % 64 // 4
         self.sample = Sample(
             aligned, self.weights.data(), width, min_leaf, self.mean.data(), self.sums.data(),
-            self.norms.data(),
+            self.norms.data(), NULL,
         )
+        if random_cuts:
+            self.sample.random = &self.candidates.state
 
     def grow(self, const float[:, ::1] targets, const double[::1] weights, uint64_t seed):
         """A tree on the rows of positive weight. Its root is the first split, or the only leaf.

@@ -1,6 +1,7 @@
 """What the kernels that grow a joint tree share. The learner's `columns.py` makes the entries."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 # A value's key in the high half, and its row or column in the low half. Keys rise with the values.
 ctypedef uint64_t entry_t
@@ -32,3 +33,16 @@ cdef inline uint32_t key_of(entry_t entry) noexcept nogil:
 
 cdef inline uint32_t index_of(entry_t entry) noexcept nogil:
     return <uint32_t> entry
+
+
+cdef inline double value_of(uint32_t key) noexcept nogil:
+    cdef uint32_t bits = key ^ ZERO_KEY if key & ZERO_KEY else ~key
+    cdef float value
+    memcpy(&value, &bits, sizeof(float))
+    return value
+
+
+cdef inline uint32_t to_key(float value) noexcept nogil:
+    cdef uint32_t bits
+    memcpy(&bits, &value, sizeof(float))
+    return ~bits if bits & ZERO_KEY else bits | ZERO_KEY

@@ -6,10 +6,13 @@ W |D|^2 / (w (W - w)). That needs the moved rows alone, so rows without an entry
 visited: the negative values are swept upwards, and the positive ones downwards.
 """
 
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from .node cimport AHEAD, NAN_KEY, ZERO_KEY, Column, Node, entry_t, index_of, key_of
+from .node cimport (
+    AHEAD, NAN_KEY, ZERO_KEY, Column, Node, entry_t, index_of, key_of, to_key, value_of,
+)
 from ...common.machine cimport prefetch
+from ...common.random cimport draw
 
 cdef extern from "joint_lanes.h" namespace "fastorder" nogil:
     ctypedef struct Lanes:
@@ -22,6 +25,7 @@ cdef extern from "joint_lanes.h" namespace "fastorder" nogil:
 
 cdef enum:
     N_LANES = 16
+    N_THRESHOLDS = 1 << 24  # that a random cut may take, between the least and the greatest value
 
 cdef struct Sample:
     const float* targets  # (rows, width)
@@ -31,6 +35,7 @@ cdef struct Sample:
     float* mean  # of the present node
     float* sums  # scratch, `width` long
     float* norms  # scratch, as long as the largest node
+    uint64_t* random  # for random cuts, or else NULL
 
 # A split. It moves a column's `n_moved` lowest or highest numbers to one side, and perhaps its NaN.
 cdef struct Cut:
@@ -129,6 +134,34 @@ cdef inline bint try_whole(
     return False
 
 
+cdef inline bint try_random(
+    const Sample* sample, const Node* node, const Column* column, Cut cut, Cut* best
+) noexcept nogil:
+    """Try one threshold, drawn evenly from the range of the node's numbers. NaN is not moved."""
+    cdef const entry_t* entries = column.entries
+    cdef int64_t n_numbers = column.count - cut.n_nan, n_low = 0
+    if n_numbers == 0:
+        return False
+    cdef double low = value_of(key_of(entries[0])), high = value_of(key_of(entries[n_numbers - 1]))
+    cdef bint has_zeros = column.count < node.size
+    if has_zeros:
+        low, high = min(low, 0), max(high, 0)
+    if low == high:
+        return False
+    cdef double weight, share = <double> draw(sample.random, N_THRESHOLDS) / N_THRESHOLDS
+    cdef float threshold = low + share * (high - low)
+    if threshold >= high:  # by rounding
+        threshold = low
+    while n_low < n_numbers and value_of(key_of(entries[n_low])) <= threshold:
+        n_low += 1
+    cut.moves_nan = False
+    cut.moves_left = threshold < 0 if has_zeros else 2 * n_low <= n_numbers
+    cut.n_moved = n_low if cut.moves_left else n_numbers - n_low
+    cut.moved_key = cut.kept_key = to_key(threshold)
+    entries += 0 if cut.moves_left else n_low
+    return try_whole(sample, node, entries, cut.n_moved, &weight, cut, best)
+
+
 cdef inline bint improve(
     const Sample* sample, const Node* node, const Column* column, Cut* best
 ) noexcept nogil:
@@ -152,6 +185,8 @@ cdef inline bint improve(
     if cut.n_nan:
         cut.moves_nan = True
         improved = try_whole(sample, node, entries + n_numbers, cut.n_nan, &nan_weight, cut, best)
+    if sample.random != NULL:
+        return try_random(sample, node, column, cut, best) or improved
 
     if column.count == node.size:
         # No row has an implicit 0, so the highest number stays.
