@@ -1,0 +1,66 @@
+"""`OrderRanker` with its defaults on the public label-ranking sets, in ten-fold cross-validation.
+
+Each training rank is deleted independently, and the test rankings are whole. The peer is the usual
+pairwise method's learner: one scikit-learn forest for each pair, without any merging of the pairs.
+"""
+
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import KFold
+
+from fastorder import OrderRanker, Orders
+
+pytestmark = [pytest.mark.long, pytest.mark.benchmark(timer=time.process_time)]
+
+
+def read_folds(shared, pattern):
+    """Each set's name, features, ranks and folds."""
+    for path in sorted((shared / "rankings").glob(f"{pattern}.npz")):
+        with np.load(path) as data:
+            X, ranks = data["X"], data["ranks"]
+        yield path.stem, X, ranks, list(KFold(10, shuffle=True, random_state=0).split(X))
+
+
+def fit(X, ranks):
+    return OrderRanker(n_jobs=1, random_state=0).fit(X, ranks)
+
+
+@pytest.mark.parametrize(("kind", "percent"), [("ties", 0), ("ties", 60), ("strict", 0)])
+def test_mean_tau_x(benchmark, report, shared, kind, percent):
+    def cross_validate():
+        means = {}
+        for name, X, ranks, folds in read_folds(shared, f"{kind}-*"):
+            random, scores = np.random.default_rng(0), []
+            for seen, held in folds:
+                is_deleted = random.random(ranks[seen].shape) < percent / 100
+                model = fit(X[seen], np.where(is_deleted, np.nan, ranks[seen]))
+                scores.append(model.score(X[held], ranks[held]))
+            means[name] = np.mean(scores)
+        return pd.Series(means)
+
+    ours = benchmark.pedantic(cross_validate)
+    published = pd.read_csv(shared / "rankings" / "published.csv", index_col="data")
+    table = published.query("percent_deleted == @percent").loc[ours.index]
+    table = table[["pairwise_forests", "best"]].assign(ours=ours)
+    report(f"{kind}, {percent}% deleted, by set", **ours)
+    report(f"{kind}, {percent}% deleted, mean of {len(ours)} sets", **table.mean())
+    assert ours.mean() > table["pairwise_forests"].mean()
+
+
+@pytest.mark.parametrize("kind", ["ties", "strict"])
+def test_fit_and_predict_on_the_first_fold(benchmark, report, shared, kind):
+    sets = [
+        (X[seen], ranks[seen], X[held])
+        for _, X, ranks, [(seen, held), *_] in read_folds(shared, f"{kind}-*")
+    ]
+    benchmark.pedantic(lambda: [fit(X, ranks).predict(new) for X, ranks, new in sets], rounds=3)
+    start = time.process_time()
+    for X, ranks, new in sets:
+        for states in Orders.from_ranks(ranks).states.T:
+            RandomForestClassifier(random_state=0).fit(X, states).predict_proba(new)
+    ours, theirs = benchmark.stats["mean"], time.process_time() - start
+    report(f"{len(sets)} sets, {kind}", seconds=ours, scikit_learn=theirs, gain=theirs / ours)
