@@ -190,3 +190,12 @@ def test_bad_input_leaves_no_figure(arguments, error, message):
     with pytest.raises(error, match=message):
         plot_order(*arguments)
     assert not pyplot.get_fignums()
+
+
+def test_a_ranking_can_be_drawn_without_marks():
+    ax = plot_order(Orders.from_ranks([2, 1, 3, 2]), list("abcd"), labels=False)
+    downward = sorted(ax.texts, key=lambda text: text.get_position()[::-1])
+    assert "".join(text.get_text() for text in downward) == "ba=dc"
+    boxes = [patch for patch in ax.patches if isinstance(patch, FancyBboxPatch)]
+    assert [box.get_facecolor() for box in boxes] == [(1, 1, 1, 1)] * 3
+    assert ax.get_legend() is None

@@ -72,9 +72,10 @@ def plot_order(
         One instance, such as `orders[0]`.
     label_names : K names, optional
         Drawn as plain text. The default is the labels' indices.
-    labels : K values of 1, 0 or -1, optional
+    labels : K values of 1, 0 or -1, or False, optional
         The marks: this instance's row of `predict` or `predict_partial`. The default is
-        `Orders.to_partial_labels`, which knows nothing of a model's rule.
+        `Orders.to_partial_labels`, which knows nothing of a model's rule. False, which suits a
+        ranking, draws no marks and no legend.
     ax : matplotlib Axes, optional
         The diagram shrinks to fit it. By default a new figure takes the diagram's size.
 
@@ -115,6 +116,8 @@ def plot_order(
     ax.set_axis_off()
     _draw_arrows(ax, routes, flow_axis, scale)
     _draw_box(ax, diagram, np.zeros(2), scale)
+    if labels is False:
+        return ax
     framed = ["share their arrows"] * any(len(group) > 1 for group in groups)
     tied = [_TIED] * any(len(set(marks[tie])) > 1 for group in groups for tie in group)
     _draw_legend(ax, [*_MARKS.values(), *framed, *tied], scale)
@@ -134,6 +137,8 @@ def _read_names(label_names: Iterable[object] | None, n_labels: int) -> list[str
 def _read_marks(order: Orders, labels: Any) -> NDArray[np.int8]:
     if labels is None:
         return order.to_partial_labels()[0]
+    if labels is False:
+        return np.zeros(order.n_labels, np.int8)
     marks = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
     if marks.shape not in ((order.n_labels,), (1, order.n_labels)):
         raise ValueError(
