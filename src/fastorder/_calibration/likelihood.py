@@ -186,6 +186,7 @@ class Posterior:
         self.deviations = np.repeat(_DEVIATIONS, [len(part) for part in means])
         ends = np.cumsum([len(part) for part in means])
         self.parts = [*map(slice, [0, *ends], ends)]
+        self.shift_freedom = _DEVIATIONS.own_shift
 
     def bound_rates(self, noise: Noise) -> Table:
         """Noise alone makes each value of each label at least as frequent as its rate."""
@@ -209,7 +210,8 @@ class Posterior:
         Spurious 1s blur each label's frequency. Once these errors add up to more than a label a
         row, and the features hardly predict the labels, these fit alike with few and with many
         empty rows. Guessed labels then score little even if no row is empty, so it costs less to
-        expect too many than too few. Returns whether the prior has changed.
+        expect too many than too few. The frequencies are then mostly chance too, and the shifts
+        follow them, which `_penalise` must charge for. Returns whether anything has changed.
         """
         variances = rates.spurious * (1 - rates.spurious) / np.maximum(self.n_rows, 1)
         doubt = np.interp(np.sqrt(variances).sum() / rates.width, _BLURS, [0, 1])
@@ -220,6 +222,7 @@ class Posterior:
             doubt *= np.interp(signal, _SIGNALS, [1, 0])
         self.means[-1] += doubt * (_DOUBTFUL_EMPTY_SHIFT - _MEANS.empty_shift)
         self.deviations[-1] /= 1 + doubt
+        self.shift_freedom *= 1 + doubt
         return bool(doubt)
 
     def guess_errors(self, rates: Rates) -> Table:
@@ -330,5 +333,5 @@ class Posterior:
         And with less noise, each label's own shift can follow its chance flips: Laplace's
         approximation to integrating it out charges for that.
         """
-        volumes = np.log1p(_DEVIATIONS.own_shift**2 * self._inform(spurious, missing, log_odds))
+        volumes = np.log1p(self.shift_freedom**2 * self._inform(spurious, missing, log_odds))
         return _NOISE_BONUS * (1 - spurious - missing)[:, 0] ** 2 + volumes.sum(axis=1) / 2
