@@ -44,6 +44,10 @@ def cpu_seconds(call, *arguments):
     return time.process_time() - start
 
 
+def best_of_three(call, *arguments):
+    return min(cpu_seconds(call, *arguments) for _ in range(3))
+
+
 def load_rows(shared, name, noise=0.0):
     """A random 70% of the rows, and labels from rare to common with this share flipped."""
     data = datasets.load(shared / f"data/{name}.arff", SETS[name])
@@ -74,15 +78,15 @@ def compare(benchmark, monkeypatch, X, Y):
     for path in slower:
         with monkeypatch.context() as patch:
             patch.setattr(forest, "usable_paths", lambda path=path: [path])
-            seconds[path] = cpu_seconds(model.fit, X, Y)
-    seconds[fastest] = benchmark.pedantic(cpu_seconds, [model.fit, X, Y])
+            seconds[path] = best_of_three(model.fit, X, Y)
+    seconds[fastest] = benchmark.pedantic(best_of_three, [model.fit, X, Y])
 
     states, columns = Orders.from_labels(Y).states.T, np.asfortranarray(X)
     proba = model.predict_pair_proba(X[:20])
     for name, peer in make_peers().items():
         seconds[name] = 0
         for pair, y in enumerate(states):
-            seconds[name] += cpu_seconds(peer.fit, columns, y)
+            seconds[name] += best_of_three(peer.fit, columns, y)
             if name == "scikit_learn":
                 assert_allclose(proba[:, pair, peer.classes_], peer.predict_proba(X[:20]), 0, 1e-12)
     theirs = seconds.pop("scikit_learn")
@@ -116,6 +120,19 @@ def test_a_few_hundred_rows(benchmark, report, monkeypatch):
 def test_real_sets(benchmark, report, monkeypatch, shared, name, noise):
     figures = compare(benchmark, monkeypatch, *load_rows(shared, name, noise))
     report(f"{name}, noise {noise}", **figures)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "params", [{"verbose": 1}, {"ccp_alpha": 0}, {"class_weight": "balanced"}], ids=str
+)
+def test_parameters_that_keep_the_speed(benchmark, report, params):
+    X, Y = generate("continuous", 1000)
+    plain = best_of_three(make_model().fit, X, Y)
+    model = make_model().set_params(estimator_params={"n_estimators": 100, **params})
+    seconds = benchmark.pedantic(best_of_three, [model.fit, X, Y])
+    report(str(params), seconds=seconds, times_as_long_as_without=seconds / plain)
+    assert seconds < 3 * plain
 
 
 def read_status(field):
