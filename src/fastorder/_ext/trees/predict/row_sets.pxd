@@ -92,12 +92,19 @@ cdef inline void finish_searches(
 ) noexcept nogil:
     """All take each step in turn, so that their waits for memory overlap."""
     cdef const double* levels = index.levels
-    cdef int64_t i, level, n_levels, quarter
+    cdef int64_t i, level, n_levels, quarter, n_open = 0
     cdef double threshold
+    cdef Search search
+    # Most buckets have no level, which ends the search.
     for i in range(n):
-        searches[i].level += searches[i].bucket[0]
+        search = searches[i]
+        search.level += search.bucket[0]
+        search.result[0] = index.sets + search.level * n_words
+        searches[n_open] = search
+        n_open += search.bucket[1] != search.bucket[0]
+    for i in range(n_open):
         prefetch(levels, searches[i].level + 1)
-    for i in range(n):
+    for i in range(n_open):
         level, threshold = searches[i].level, searches[i].threshold
         n_levels = searches[i].bucket[1] - searches[i].bucket[0] + 1
         # Four ways at once, because each round waits for the one before.
