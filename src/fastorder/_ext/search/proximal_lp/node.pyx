@@ -11,7 +11,7 @@ cdef int sweeps = 20
 cdef int row_age = 2
 
 # A node is split once so many rounds have closed less than this share of its gap.
-cdef size_t root_patience = 5
+cdef size_t root_patience = 12
 cdef size_t node_patience = 1
 cdef double root_gain = 0.05
 cdef double node_gain = 0.35
