@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
+from pyarrow import json as arrow_json
 from pyarrow import parquet
 
 from fastorder.datasets import _text, load, load_column, load_features
@@ -232,6 +233,15 @@ class TestParquet:
             load(path, "tags")
 
 
+def describe_infinity():
+    """Older versions of Arrow read it, and the cell is refused instead of the line."""
+    try:
+        arrow_json.read_json(pa.BufferReader(b'{"f": -Infinity}'))
+    except pa.ArrowInvalid:
+        return "line 20001 is not one JSON object: JSON has no -Inf"
+    return "row 20001, column 'f': the value is infinite"
+
+
 class TestJsonLines:
     @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
     def test_as_people_save_it(self, tmp_path, encoding):
@@ -257,7 +267,7 @@ class TestJsonLines:
             ("[1, 0]", "line 20001 is not one JSON object"),
             ('{"f": "x", "y": 0}', "changed from number to string"),
             pytest.param('{"f": ' + "[" * 10**5, "line 20001 is not one JSON object", id="deep"),
-            ('{"f": -Infinity, "y": 0}', "line 20001 is not one JSON object: JSON has no -Inf"),
+            ('{"f": -Infinity, "y": 0}', describe_infinity()),
             ('{"f": 1, "y": 2}', "row 20001, column 'y': 2 is not a label value"),
         ],
     )
