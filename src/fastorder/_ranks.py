@@ -22,6 +22,8 @@ _MEANING = "one number for each label: smaller is better, and NaN is not ranked"
 
 def read_ranks(ranks: Any, name: str, shapes: dict[int, str]) -> Levels:
     """The levels of a user's array, which may have one of the `shapes`, by their number of axes."""
+    if hasattr(ranks, "to_ranks"):
+        ranks = ranks.to_ranks()
     if hasattr(ranks, "toarray"):
         raise ValueError(f"{name} must be dense, with {_MEANING}; got a sparse matrix")
     try:

@@ -138,3 +138,8 @@ def test_only_a_ranking_has_ranks():
     with pytest.raises(ValueError, match="not transitive"):
         replace(orders[0], states=np.array([[0, 1, 0]], np.uint8)).to_ranks()
     assert solve_scores([[0, 1, 0]]).to_ranks().tolist() == [[2, 1]]
+
+
+def test_predicted_orders_can_vote():
+    votes = Orders.from_ranks([[1, 2, 3], [2, 1, 1], [3, 1, 1]])
+    assert consensus(votes).to_ranks().tolist() == [[2, 1, 1]]

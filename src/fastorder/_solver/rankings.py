@@ -33,7 +33,7 @@ UNRANKED = ("unknown", "last")
 
 
 def consensus(
-    ranks: ArrayLike,
+    ranks: ArrayLike | Orders,
     weights: ArrayLike | None = None,
     *,
     ties: bool = True,
@@ -46,7 +46,7 @@ def consensus(
 
     Parameters
     ----------
-    ranks : array of shape (voters, K), or (n, voters, K) for a batch of n
+    ranks : array of shape (voters, K), or (n, voters, K) for a batch of n, or Orders
         Each voter's ranks of K <= 2048 items. Smaller is better, equal values are tied, and NaN
         is not ranked. Only their order counts, so infinity is last.
     weights : array of shape (voters,) or (n, voters), optional

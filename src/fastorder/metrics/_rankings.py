@@ -85,7 +85,6 @@ def _correlate(
 
 
 def _read(ranks: Any, name: str) -> Levels:
-    ranks = ranks.to_ranks() if isinstance(ranks, Orders) else ranks
     return np.atleast_2d(read_ranks(ranks, name, {2: "(n, K)", 1: "(K,)"}))
 
 

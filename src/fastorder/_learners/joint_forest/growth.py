@@ -163,7 +163,10 @@ def _draw_sample(
     """Each row's weight in one tree."""
     if not bootstrap:
         return np.ones(n) if weights is None else np.ascontiguousarray(weights)
-    drawn = random.choice(n, n, p=None if weights is None else weights / weights.sum())
+    if weights is None:
+        drawn = random.integers(n, size=n)
+    else:
+        drawn = random.choice(n, n, p=weights / weights.sum())
     return np.bincount(drawn, minlength=n).astype(np.float64)
 
 

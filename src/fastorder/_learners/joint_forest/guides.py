@@ -28,10 +28,15 @@ class Guide:
 
     def draw_targets(self, random: np.random.Generator, n_components: int) -> NDArray[np.float32]:
         """One tree's targets: at most `n_components` columns, and as many for every tree."""
-        table = self.table if self.table.shape[1] <= n_components else self._occurring
-        if table.shape[1] <= n_components:
+        if self.table.shape[1] <= n_components:
+            return self._dense
+        if (table := self._occurring).shape[1] <= n_components:
             return table.toarray()
         return table @ random.standard_normal((table.shape[1], n_components), np.float32)
+
+    @cached_property
+    def _dense(self) -> NDArray[np.float32]:
+        return self.table.toarray()
 
     @cached_property
     def _occurring(self) -> sparse.csr_array:
