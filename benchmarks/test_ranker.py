@@ -53,14 +53,17 @@ def test_mean_tau_x(benchmark, report, shared, kind, percent):
 
 @pytest.mark.parametrize("kind", ["ties", "strict"])
 def test_fit_and_predict_on_the_first_fold(benchmark, report, shared, kind):
-    sets = [
-        (X[seen], ranks[seen], X[held])
-        for _, X, ranks, [(seen, held), *_] in read_folds(shared, f"{kind}-*")
-    ]
-    benchmark.pedantic(lambda: [fit(X, ranks).predict(new) for X, ranks, new in sets], rounds=3)
-    start = time.process_time()
-    for X, ranks, new in sets:
-        for states in Orders.from_ranks(ranks).states.T:
-            RandomForestClassifier(random_state=0).fit(X, states).predict_proba(new)
-    ours, theirs = benchmark.stats["mean"], time.process_time() - start
-    report(f"{len(sets)} sets, {kind}", seconds=ours, scikit_learn=theirs, gain=theirs / ours)
+    seconds = []
+
+    def take_turns():
+        for _, X, ranks, [(seen, held), *_] in read_folds(shared, f"{kind}-*"):
+            start = time.process_time()
+            fit(X[seen], ranks[seen]).predict(X[held])
+            middle = time.process_time()
+            for states in Orders.from_ranks(ranks[seen]).states.T:
+                RandomForestClassifier(random_state=0).fit(X[seen], states).predict_proba(X[held])
+            seconds.append((middle - start, time.process_time() - middle))
+
+    benchmark.pedantic(take_turns)
+    ours, theirs = np.sum(seconds, axis=0)
+    report(f"{len(seconds)} sets, {kind}", seconds=ours, scikit_learn=theirs, gain=theirs / ours)

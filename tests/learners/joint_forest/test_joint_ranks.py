@@ -57,4 +57,4 @@ def test_filling_beats_as_many_trees_on_the_given_ranks(monkeypatch):
 
     filled = score(40)
     monkeypatch.setattr(rank_growth, "_FILLING_ROUNDS", (0,))
-    assert filled > score(120) + 0.02
+    assert filled > score(200) + 0.02

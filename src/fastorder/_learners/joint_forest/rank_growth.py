@@ -8,6 +8,7 @@ estimates each row's missing ranks anew from all trees so far that have not seen
 """
 
 from copy import deepcopy
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from .rank_model import RankForest, to_proba
 # Each round's share of extra trees. They interpolate between rows, where ordinary trees find sharp
 # edges. They leave no row out, so they cannot help to fill ranks in, and come last.
 _WHOLE_ROUNDS = (0, 0.5)
-_FILLING_ROUNDS = (0, 0, 1)
+_FILLING_ROUNDS = (0, 0, 0, 1, 1)
 # If the rows give a share s of their pairs, a leaf has at least s to this power of rows.
 _LEAF_POWER = -0.6
 # A piece of work reads about this many pairs.
@@ -59,8 +60,8 @@ def grow_for_ranks(
 
     share = np.mean(n_ranked * (n_ranked - 1)) / (n_labels * (n_labels - 1))
     filling = _Filling(levels, weights, n_threads := count_threads(n_jobs))
-    for extra_share in _FILLING_ROUNDS:
-        if trees:
+    for previous_share, extra_share in pairwise((1, *_FILLING_ROUNDS)):
+        if previous_share < 1:  # some new trees have left rows out
             forest = RankForest.from_trees(trees, X.shape[1], levels, filling.filled)
             forest.visit(X, n_threads, filling.update, out_of_bag=True)
         grow(_make_guide(filling.standings), extra_share, round(share**_LEAF_POWER), bootstrap=True)
