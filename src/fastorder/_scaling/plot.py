@@ -55,8 +55,9 @@ def draw_study(timings: Sequence[Timing], published: Published) -> bytes:
                 panels[variant].annotate(
                     len(timing.seconds),
                     (timing.n_labels, timing.seconds.mean()),
-                    (4, -7),
+                    (0, -11 - 7 * solvers.index(solver)),  # curves often lie on each other
                     textcoords="offset points",
+                    ha="center",
                     color=colour,
                     fontsize=7,
                 )
@@ -84,7 +85,7 @@ def draw_study(timings: Sequence[Timing], published: Published) -> bytes:
         axes.set_visible(False)
     figure.supxlabel(
         "labels, K\nTop left: the exponent of K, with its 95% interval.\n"
-        f"A point has at least {few} instances, or else their number beside it.",
+        f"A point has at least {few} instances, or else their number below it.",
         fontsize="medium",
     )
     figure.supylabel("mean seconds per instance", fontsize="medium")
