@@ -103,7 +103,11 @@ def test_sample_weights_reach_every_model(name):
 @pytest.mark.parametrize(
     ("estimator", "kind"),
     [
-        (RandomForestClassifier(3, min_samples_leaf=4, class_weight="balanced"), ForestModels),
+        pytest.param(
+            RandomForestClassifier(3, min_samples_leaf=4, class_weight="balanced"),
+            ForestModels,
+            marks=pytest.mark.skipif(not HAS_SAME_TREES, reason="older ones weigh rows otherwise"),
+        ),
         (RandomForestClassifier(3, min_samples_split=1000), ForestModels),
         (ExtraTreesClassifier(3, max_leaf_nodes=7), ForestModels),
         (type("Subclass", (RandomForestClassifier,), {})(3), EstimatorModels),
