@@ -25,8 +25,10 @@ _LEAST_WIDTH = 0.1
 # forest does: so many rows, so many cells, or so many cells for each row of the whole.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _CELLS_PER_ROW = 128, 2**17, 16
 # In standard errors: how near to the optimum the search aims, and what is too far to go unsaid.
-# With noise, slopes and rates trade off along a flat valley, so the search must aim nearer.
-_TOLERANCE, _NOISY_TOLERANCE, _MAX_DISTANCE = 0.25, 0.05, 1.5
+_TOLERANCE, _MAX_DISTANCE = 0.25, 1.5
+# Where the rates may sum to this much, they trade off against the slopes along a flat valley, so
+# the search must aim nearer.
+_MUCH_NOISE, _NOISY_TOLERANCE = 0.4, 0.05
 # The search takes 10 to 50 steps.
 _MAX_STEPS = 500
 # An estimate starts at this share of its bound. At the bound itself the likelihood is very steep.
@@ -111,7 +113,7 @@ def fit_calibration(
         np.append(part, np.sqrt(rates[:n_rates])) / scales
         for part, rates in ((problem.means, first), (-free, low), (free, high))
     )
-    tolerance = _NOISY_TOLERANCE if high.max() > LEAST_RATE else _TOLERANCE
+    tolerance = _NOISY_TOLERANCE if high.sum() > _MUCH_NOISE else _TOLERANCE
     options = {"gtol": tolerance, "ftol": 0, "maxfun": _MAX_STEPS}
     search = partial(
         minimize, method="L-BFGS-B", jac=True, bounds=Bounds(lower, upper), options=options
