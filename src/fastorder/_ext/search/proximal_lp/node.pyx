@@ -11,12 +11,16 @@ cdef int sweeps = 20
 cdef int row_age = 2
 
 # A node is split once so many rounds have closed less than this share of its gap.
-cdef size_t root_patience = 12
+cdef size_t root_patience = 5
 cdef size_t node_patience = 1
 cdef double root_gain = 0.05
 cdef double node_gain = 0.35
 cdef int most_rounds = 1000
 cdef int finish_patience = 3
+
+# A gap of this share of the loss takes a huge tree, so the root gives its cuts more rounds.
+cdef double wide_gap = 0.1
+cdef size_t wide_patience = 12
 
 # How far the point may violate a transitivity row, for each use that is made of it.
 cdef double for_clauses = 0.9
@@ -148,9 +152,10 @@ cdef class Node:
     cdef int judge(self, double estimate) except -1 nogil:
         """Go on cutting while a few rounds close a fair share of the gap."""
         cdef size_t patience = root_patience if self.is_root else node_patience
-        cdef double wanted = (root_gain if self.is_root else node_gain) * (
-            self.problem.cutoff() - estimate
-        )
+        cdef double gap = self.problem.cutoff() - estimate
+        cdef double wanted = (root_gain if self.is_root else node_gain) * gap
+        if self.is_root and gap > wide_gap * self.problem.loss:
+            patience = wide_patience
         if self.triples.worst < for_judging or self.n_rounds > 50:
             self.estimates.push_back(estimate)
         if self.estimates.size() <= patience:
