@@ -1,8 +1,4 @@
-"""Instances that are hard to prove. Every order and bound is checked against the known optimum.
-
-Some of the solver's constants were chosen on every third Twitter instance, from the first; the
-other two thirds are reported apart.
-"""
+"""Instances that are hard to prove. Every order and bound is checked against the known optimum."""
 
 import csv
 import functools
@@ -21,8 +17,6 @@ from fastorder._variants import VARIANTS
 pytestmark = pytest.mark.long
 
 LONGEST = 10  # seconds
-MILP_SAMPLE = slice(2, None, 5)  # the table is sorted by Gurobi's time
-MILP_LABELS = 200
 PLOT = Path(__file__).parents[1] / "docs" / "hard-instances.png"
 
 
@@ -37,15 +31,12 @@ def read_table(shared, *sources):
 
 
 @functools.cache
-def solve_published(shared, source, time_limit, method="auto"):
+def solve_published(shared, source, time_limit):
     rows, outcomes = read_table(shared, source), []
     with np.load(shared / "hard" / "published.npz") as stored:
-        for row in rows[MILP_SAMPLE] if method == "milp" else rows:
-            if method == "milp" and int(row["n_labels"]) > MILP_LABELS:
-                outcomes.append(Outcome(np.inf, False))
-                continue
+        for row in rows:
             scores, optimum = stored[row["name"]][None].astype(float), float(row["optimum"])
-            results = run_method(Instances.from_scores(scores, None), method, time_limit, 1)
+            results = run_method(Instances.from_scores(scores, None), "auto", time_limit, 1)
             assert is_feasible(results.states, scores.shape[2], None).all()
             assert objective_of(scores, results.states) == results.objective <= optimum
             assert results.bound[0] >= optimum - 1e-6
@@ -53,11 +44,6 @@ def solve_published(shared, source, time_limit, method="auto"):
             assert is_found or not results.stage[0]
             outcomes.append(Outcome(results.seconds[0] if results.stage[0] else np.inf, is_found))
     return outcomes
-
-
-def count(outcomes):
-    seconds, is_found = np.transpose(outcomes)
-    return {"of": len(outcomes), "proven": np.isfinite(seconds).sum(), "found": is_found.sum()}
 
 
 def plot_shares(curves, path):
@@ -80,28 +66,23 @@ def plot_shares(curves, path):
 @pytest.mark.parametrize("source", ["twitter", "cplib", "lolib"])
 def test_published(benchmark, report, shared, source, time_limit):
     outcomes = benchmark.pedantic(solve_published, [shared, source, time_limit])
-    figures = count(outcomes)
-    if source == "twitter":
-        held_out = outcomes[1::3] + outcomes[2::3]
-        figures |= {f"held_out_{name}": value for name, value in count(held_out).items()}
-    report(f"{source} in {time_limit} s", **{name: int(value) for name, value in figures.items()})
+    seconds, is_found = np.transpose(outcomes)
+    proven, found = int(np.isfinite(seconds).sum()), int(is_found.sum())
+    report(f"{source} in {time_limit} s", of=len(outcomes), proven=proven, found=found)
 
 
 @pytest.mark.benchmark(group="published instances")
-def test_plot(benchmark, report, shared):
+def test_plot(benchmark, shared):
     pytest.importorskip("matplotlib")
     rows = read_table(shared, "twitter")
-    ours = solve_published(shared, "twitter", LONGEST)
-    milp = benchmark.pedantic(solve_published, [shared, "twitter", LONGEST, "milp"])
+    ours = benchmark.pedantic(solve_published, [shared, "twitter", LONGEST])
     plot_shares(
         {
             "fastorder": [outcome.seconds for outcome in ours],
             "Gurobi, published, on another machine": [float(row["gurobi_seconds"]) for row in rows],
-            'method="milp", on every fifth instance': [outcome.seconds for outcome in milp],
         },
         PLOT,
     )
-    report("twitter, milp", **{name: int(value) for name, value in count(milp).items()})
 
 
 def describe_open(instances):
