@@ -66,6 +66,8 @@ _DEVIATIONS = _Weights(1, 0.5, 0.1, 2.5, 0.5, 0.5, 0.5, 0.5, 1)
 # The prior share of empty rows rises past a half as the error of a row's number of labels goes from
 # the first of these to the second, and as the scores' evidence, in standard errors, falls.
 _BLURS, _SIGNALS, _DOUBTFUL_EMPTY_SHIFT = (0.7, 1.1), (4.5, 6.5), 0
+# It falls back as some label surely gets this frequent: guessing that label alone then scores well.
+_TOP_FREQUENCIES = (0.15, 0.22)
 
 
 def fit_calibration(
@@ -216,7 +218,9 @@ class Posterior:
         follow them, which `_penalise` must charge for. Returns whether anything has changed.
         """
         variances = rates.spurious * (1 - rates.spurious) / np.maximum(self.n_rows, 1)
-        doubt = np.interp(np.sqrt(variances).sum() / rates.width, _BLURS, [0, 1])
+        errors = np.sqrt(variances) / rates.width
+        top = ((self.frequencies - rates.spurious) / rates.width - 2 * errors).max()
+        doubt = np.interp(errors.sum(), _BLURS, [0, 1]) * np.interp(top, _TOP_FREQUENCIES, [1, 0])
         if doubt:
             residuals = (self.observed - self.frequencies) * (self.observed != UNKNOWN)
             by_row = self.features.sum(axis=0) * residuals @ expit(self._clean_log_odds(*rates))
