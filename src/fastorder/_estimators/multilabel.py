@@ -77,7 +77,7 @@ def _find_single_class_labels(n_labels: int) -> Iterable[int]:
     # A worker process has only the private function on its stack.
     if (frame := frames.get("_fit_and_predict") or frames.get("cross_val_predict")) is None:
         return ()
-    if not frame.f_locals.keys() >= {"y", "method"}:
+    if not {"y", "method"}.issubset(frame.f_locals):
         raise RuntimeError(
             "cross_val_predict of this version of scikit-learn is not supported: fit each fold "
             "yourself, or use cross_validate"
