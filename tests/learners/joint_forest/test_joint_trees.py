@@ -221,8 +221,8 @@ def calls(monkeypatch):
     seen = []
 
     class Witness:
-        def __init__(self, *settings):
-            self.settings, self.grower = settings, Grower(*settings)
+        def __init__(self, *settings, **options):
+            self.settings, self.grower = settings, Grower(*settings, **options)
 
         def grow(self, targets, *others):
             seen.append((self.settings[2:5], targets))
