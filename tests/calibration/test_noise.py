@@ -149,7 +149,7 @@ def test_the_f1_rule_needs_no_refit_and_leaves_empty_rows_empty(learner, noise):
 def test_doubt_leaves_rows_empty_unless_a_label_is_frequent(has_a_frequent_label):
     random = np.random.default_rng(0)
     clean = random.random((300, 30)) < 0.03
-    clean[:, 0] = random.random(300) < 0.45 * has_a_frequent_label
+    clean[:, 0] = random.random(300) < 0.55 * has_a_frequent_label
     X, Y = random.random((300, 3)), clean ^ (random.random(clean.shape) < 0.3)
     model = OrderClassifier("joint-forest", noise=0.3, rule="f1", n_jobs=1, random_state=0)
     with_labels = model.fit(X, Y).predict(random.random((100, 3))).any(axis=1).mean()

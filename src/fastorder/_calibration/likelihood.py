@@ -67,7 +67,7 @@ _DEVIATIONS = _Weights(1, 0.5, 0.1, 2.5, 0.5, 0.5, 0.5, 0.5, 1)
 # the first of these to the second, and as the scores' evidence, in standard errors, falls.
 _BLURS, _SIGNALS, _DOUBTFUL_EMPTY_SHIFT = (0.7, 1.1), (4.5, 6.5), 0
 # It falls back as some label surely gets this frequent: guessing that label alone then scores well.
-_TOP_FREQUENCIES = (0.15, 0.22)
+_TOP_FREQUENCIES = (0.24, 0.32)
 
 
 def fit_calibration(
