@@ -62,16 +62,3 @@ cdef inline void clear_arcs(word_t* arcs, int64_t n_labels, int64_t width) noexc
         arcs[i] = 0
     for i in range(n_labels):
         set_bit(arcs + i * width, i)
-
-
-cdef inline void transpose_arcs(
-    const word_t* arcs, word_t* transposed, int64_t n_labels, int64_t width
-) noexcept nogil:
-    cdef int64_t i, word
-    cdef word_t heads
-    clear_arcs(transposed, n_labels, width)
-    for i in range(n_labels):
-        for word in range(width):
-            heads = arcs[i * width + word]
-            while heads:
-                set_bit(transposed + pop_label(&heads, word) * width, i)
