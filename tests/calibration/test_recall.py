@@ -50,6 +50,15 @@ def test_the_estimate_is_near_the_recall_of_the_clean_labels(learner, rates, noi
     assert (partial == 0).mean() > 0.5
 
 
+def test_a_sample_of_many_rows_keeps_the_recall():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(4000, 700))
+    Y = scores + random.normal(size=scores.shape) > 3
+    model = small("precomputed", rule="f1").fit(scores[:3500], Y[:3500])
+    partial = model.predict_partial(scores[3500:], recall=0.9)
+    assert find_recall(Y[3500:], partial) == pytest.approx(0.9, abs=0.015)
+
+
 def test_a_higher_recall_only_opens_zeros():
     X, Y, X_test = make_problem()
     model = small("linear").fit(X, Y)

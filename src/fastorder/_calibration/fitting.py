@@ -17,8 +17,8 @@ from .noise import Noise
 from .odds_ratios import fit_log_ratios
 from .thresholds import find_macro_thresholds, find_recall_thresholds, share_of_recall
 
-# Up to this share of the given 1s, spurious ones hardly move the thresholds for recall.
-_FEW_SPURIOUS = 0.01
+# A random sample of so many rows, or of so many cells if that is more, settles the recall.
+_RECALL_ROWS, _RECALL_CELLS = 2**11, 2**21
 
 
 def must_calibrate(learner: Learner, Y: Any) -> bool:
@@ -48,10 +48,11 @@ def fit_corrected(
 
     macro = np.full(n_labels, 0.5)
     macro[held.varied] = find_macro_thresholds(marginals, held.weights)
+    if len(marginals) > (size := max(_RECALL_ROWS, _RECALL_CELLS // n_labels)):
+        rows = random.choice(len(marginals), size, replace=False)
+        held, marginals = held.take(rows), marginals[rows]
     # Without spurious 1s, the given ones are a fair sample of the true ones.
-    truth = held.observed == 1
-    if rates.spurious * truth.size > _FEW_SPURIOUS * np.count_nonzero(truth):
-        truth = held.marginals(with_labels=True)
+    truth = held.marginals(with_labels=True) if rates.spurious else held.observed == 1
     # The calibration has seen these rows' labels, so only scores from before it give a guarantee.
     scores = held.scores if learner.is_fixed else share_of_recall(marginals)
     recall = find_recall_thresholds(scores, truth, held.weights, not learner.is_fixed)

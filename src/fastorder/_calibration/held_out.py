@@ -1,6 +1,6 @@
 """Calibrated marginals of the training rows, each from models that have not seen that row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -109,6 +109,17 @@ class HeldOut:
             warn_if_contradicted(noise, rough.mean(axis=0), observed, effective)
         return cls(
             noise, scorers, link, calibration, constants, places, effective, observed, scores, rough
+        )
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        """The same for some rows of the tables, as if they were all the training rows."""
+        return replace(
+            self,
+            places=np.arange(len(rows)),
+            weights=self.weights[rows],
+            observed=self.observed[rows],
+            scores=self.scores[rows],
+            rough=self.rough[:, rows],
         )
 
     def marginals(self, with_labels: bool = False) -> Table:
