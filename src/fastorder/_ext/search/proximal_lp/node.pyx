@@ -5,6 +5,7 @@ cimport cython
 from libc.math cimport fabs
 
 from ..polytope.clauses cimport Clause
+from ..polytope.point cimport UNFIXED
 from .proximal cimport Column, PricedRow
 
 cdef int sweeps = 20
@@ -17,6 +18,8 @@ cdef double root_gain = 0.05
 cdef double node_gain = 0.35
 cdef int most_rounds = 1000
 cdef int finish_patience = 3
+# A bound that stalls this share of the loss short is not held back by rounding.
+cdef double far_short = 0.01
 
 # A gap of this share of the loss takes a huge tree, so the root gives its cuts more rounds.
 cdef double wide_gap = 0.1
@@ -171,10 +174,12 @@ cdef class Node:
 
         A split helps little if the LP's optimum is the incumbent's own loss, so then the wait is
         longer. Without a useful split it is longer still, and leaves the proof to the next stage.
+        But a point can also stall at an order, far from the bound. Then any free column is split.
         """
         cdef double shortfall = self.problem.cutoff() - self.bound
         cdef bint may_split = self.column >= 0 and shortfall > 1e-6 * self.problem.loss
-        cdef int patience = finish_patience
+        cdef int patience = finish_patience, column
+        cdef double most = -1
         if not may_split:
             patience *= 12
         elif self.problem.cutoff() > self.problem.loss - shortfall:
@@ -184,4 +189,8 @@ cdef class Node:
         self.n_finishing += 1
         if self.n_finishing - self.last_halved <= patience:
             return GO_ON
+        if self.column < 0 and shortfall > far_short * self.problem.loss:
+            for column in range(<int> self.loads.size()):
+                if self.lp.now.columns[column].fixed == UNFIXED and self.loads[column] > most:
+                    most, self.column, may_split = self.loads[column], column, True
         return SPLIT if may_split else CLOSE
