@@ -127,11 +127,9 @@ class HeldOut:
         chances = np.empty(self.observed.shape)
         for rows in cut(len(chances) if chances.size else 0, _BLOCK_CELLS // len(self.constants)):
             if with_labels:
-                found = self.calibration.infer(
-                    self.rough[:, rows].astype(np.float64), self.observed[rows]
-                )
+                found = self.calibration.infer(self.rough[:, rows], self.observed[rows])
             else:
-                found = self.calibration.predict(self.rough[:, rows].astype(np.float64))
+                found = self.calibration.predict(self.rough[:, rows])
             chances[rows] = found.marginals
         return chances
 
