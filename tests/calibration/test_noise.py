@@ -13,6 +13,7 @@ from fastorder import OrderClassifier
 
 X, Y, X_TEST = make_problem(n_labels=4)
 LEARNERS = [*NAMED, LogisticRegression()]
+in_doubt = pytest.mark.filterwarnings("ignore:these rows are too few")
 
 
 @pytest.mark.parametrize("rate", [0, 0.1, 0.3])
@@ -42,6 +43,7 @@ def test_pairs_and_orders_follow_the_corrected_marginals(learner, order):
     assert_allclose(model.predict_orders(X_TEST).objective, orders.objective)
 
 
+@in_doubt
 @pytest.mark.parametrize("noise", ["auto", 0, 0.499])
 @pytest.mark.parametrize("learner", ["forest", "joint-forest", LogisticRegression()], ids=str)
 @pytest.mark.parametrize(("n", "n_labels"), [(1, 2), (2, 3), (4, 1), (7, 3)])
@@ -111,12 +113,14 @@ def test_the_rate_is_that_of_the_rows_that_weigh(learner):
         assert model.fit(X, Y, np.repeat(weights, 600)).noise_ == pytest.approx(rate, abs=0.04)
 
 
+@in_doubt
 @pytest.mark.parametrize("learner", ["forest", "joint-forest"])
 def test_one_row_may_outweigh_all_others(learner):
     weights = np.r_[1e200, np.full(len(X) - 1, 1e-200)]
     assert_sound(small(learner, noise="auto").fit(X, Y, weights), X_TEST)
 
 
+@in_doubt
 def test_the_rate_of_hundreds_of_rare_labels():
     random = np.random.default_rng(0)
     clean = random.random((1000, 300)) < random.exponential(0.01, 300)
@@ -146,7 +150,7 @@ def test_the_f1_rule_needs_no_refit_and_leaves_empty_rows_empty(learner, noise):
 
 
 @pytest.mark.parametrize("has_a_frequent_label", [False, True])
-def test_doubt_leaves_rows_empty_unless_a_label_is_frequent(has_a_frequent_label):
+def test_doubt_leaves_rows_empty_unless_a_label_is_frequent(has_a_frequent_label, recwarn):
     random = np.random.default_rng(0)
     clean = random.random((300, 30)) < 0.03
     clean[:, 0] = random.random(300) < 0.55 * has_a_frequent_label
@@ -154,6 +158,8 @@ def test_doubt_leaves_rows_empty_unless_a_label_is_frequent(has_a_frequent_label
     model = OrderClassifier("joint-forest", noise=0.3, rule="f1", n_jobs=1, random_state=0)
     with_labels = model.fit(X, Y).predict(random.random((100, 3))).any(axis=1).mean()
     assert with_labels == pytest.approx(float(has_a_frequent_label), abs=0.2)
+    is_warned = any("may predict none" in str(warning.message) for warning in recwarn)
+    assert is_warned != has_a_frequent_label
 
 
 def test_a_rate_that_is_too_high_does_little_harm():

@@ -121,8 +121,13 @@ def fit_calibration(
         minimize, method="L-BFGS-B", jac=True, bounds=Bounds(lower, upper), options=options
     )
     found = search(objective, start)
-    if is_final and problem.expect_empty_rows(to_point(found.x)[1]):
+    if is_final and (doubt := problem.expect_empty_rows(to_point(found.x)[1])):
         found = search(objective, found.x)
+        if doubt > 0.5:
+            warn_caller(
+                "these rows are too few and too noisy to tell how many have no label, so the model "
+                "may predict none for most rows. predict_marginals still ranks the labels"
+            )
     # Rounding can end a line search near the optimum, so the gradient decides, not the status.
     if (distance := abs((found.x - found.jac).clip(lower, upper) - found.x).max()) > _MAX_DISTANCE:
         warn_caller(
@@ -208,14 +213,14 @@ class Posterior:
         room = max(1 - _LEAST_WIDTH - sum(rate or 0 for rate in given), 0)
         return bounds * min(1, room / max(bounds.sum(), LEAST_RATE))
 
-    def expect_empty_rows(self, rates: Rates) -> bool:
+    def expect_empty_rows(self, rates: Rates) -> float:
         """Raise the prior share of empty rows where the labels cannot say whether there are any.
 
         Spurious 1s blur each label's frequency. Once these errors add up to more than a label a
         row, and the features hardly predict the labels, these fit alike with few and with many
         empty rows. Guessed labels then score little even if no row is empty, so it costs less to
         expect too many than too few. The frequencies are then mostly chance too, and the shifts
-        follow them, which `_penalise` must charge for. Returns whether anything has changed.
+        follow them, which `_penalise` must charge for. Returns the doubt, from 0 to 1.
         """
         variances = rates.spurious * (1 - rates.spurious) / np.maximum(self.n_rows, 1)
         errors = np.sqrt(variances) / rates.width
@@ -229,7 +234,7 @@ class Posterior:
         self.means[-1] += doubt * (_DOUBTFUL_EMPTY_SHIFT - _MEANS.empty_shift)
         self.deviations[-1] /= 1 + doubt
         self.shift_freedom *= 1 + doubt
-        return bool(doubt)
+        return float(doubt)
 
     def guess_errors(self, rates: Rates) -> Table:
         """Rough standard errors of a point: in these units the search takes few steps."""
