@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastorder
@@ -112,6 +113,7 @@ def test_a_label_that_is_never_ranked_comes_last(learner):
         ({}, np.ones((80, 2049)), "limit of 2048"),
         ({"ties": None}, RANKS, "ties must be True or False"),
         ({"estimator": "linear", "estimator_params": None}, RANKS, "does not learn rankings"),
+        ({"estimator": LinearSVC()}, RANKS, "a learner's name, or a classifier with predict_proba"),
         ({"estimator__n_estimators": 0}, RANKS, "n_estimators must be"),
     ],
 )
