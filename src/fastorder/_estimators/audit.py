@@ -55,6 +55,7 @@ def audit(
     if (noise := read_noise(noise)) in (None, 0, (0, 0)):
         raise ValueError(f'with noise={noise!r} no label is wrong: give its rate, or "auto"')
     learner = make_learner(estimator, estimator_params, random_state, n_jobs, verbose, "label")
+    learner.check_tables(X, Y)
     Y = check_labels(Y, unknown=True)
     X = check_features(None, X, learner.dtype, reset=True)
     check_consistent_length(X, Y)

@@ -130,6 +130,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
             self.verbose,
             self.per,
         )
+        learner.check_tables(X, y)
         Y = check_labels(y, warn=True, unknown=True)
         self._check_options(Y.shape[1])
         X, attributes = self._check_features_to_fit(X, y, learner.dtype)

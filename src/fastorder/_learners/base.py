@@ -111,6 +111,9 @@ class Learner(ABC):
         """The parameters of its trees, if its models are forests on bootstrap samples."""
         return None
 
+    def check_tables(self, X: Any, Y: Any) -> None:  # noqa: B027 - by default, any will do
+        """Refuse what shows only in X and Y as the user gave them, such as column names."""
+
     def check_size(self, n_labels: int) -> None:  # noqa: B027 - by default, any K will do
         """Refuse too many labels for `fit`, or warn of a long wait."""
 

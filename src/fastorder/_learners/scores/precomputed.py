@@ -8,13 +8,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from ..._labels import split_unknown
+from ..._ranks import check_same_names
 from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import require
+from ..._utils.warn import warn_caller
 from ..base import Model, to_log_odds
 from .base import ScoreLearner, ScoreModel, check_finite
 
 # Rounding may take a probability this far out of its range.
 _SLACK = 1e-6
+# Scores are called reversed at this many standard errors, which chance hardly ever reaches.
+_SURE_ERRORS = 5
 
 
 class NoSettings(BaseEstimator):
@@ -52,19 +57,40 @@ class PrecomputedLearner(ScoreLearner):
     }
     is_fixed = True
 
+    def check_tables(self, X: Any, Y: Any) -> None:
+        check_same_names(getattr(Y, "columns", None), X, "X")
+        require(
+            (np.ndim(X[:1]) if isinstance(X, list | tuple) else getattr(X, "ndim", 2)) != 3,
+            'with "precomputed", X must have shape (n, K). If predict_proba gave an array for '
+            "each label, pass np.column_stack([own[:, 1] for own in arrays])",
+        )
+
     def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
         require(
             X.shape[1] == Y.shape[1],
             f'with "precomputed", X must hold one score for each of the {Y.shape[1]} labels, but '
             f"it has {X.shape[1]} columns",
         )
-        return GivenScores(_are_probabilities(_read_scores(X)))
+        _warn_if_reversed(scores := _read_scores(X), Y)
+        return GivenScores(_are_probabilities(scores))
 
 
 def _read_scores(X: Any) -> NDArray[np.float64]:
     scores = np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
     check_finite(scores, "the scores in X")
     return scores
+
+
+def _warn_if_reversed(scores: NDArray[np.float64], Y: Any) -> None:
+    """Test whether the labels that are present score in the lower half of their columns."""
+    is_high = scores > np.quantile(scores, 0.5, axis=0, method="lower")
+    rows, labels = split_unknown(Y)[0].nonzero()
+    shares = is_high.mean(axis=0)[labels]
+    if (shares - is_high[rows, labels]).sum() > _SURE_ERRORS * np.sqrt(shares @ (1 - shares)):
+        warn_caller(
+            "the scores in X are lower where a label is present, so the model ignores them. "
+            "Higher must mean likelier: negate distances, and give the probability of 1"
+        )
 
 
 def _are_probabilities(scores: NDArray[np.float64]) -> bool:
