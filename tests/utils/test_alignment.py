@@ -15,7 +15,7 @@ from fastorder._learners.random_forest.columns import make_rank_table
 from fastorder._utils.alignment import align
 
 X, Y, X_TEST = make_problem(4)
-WEIGHTS = np.linspace(1, 2, len(X))
+WEIGHTS = 1.0 + np.arange(len(X)) % 3  # whole, or scikit-learn would grow the forests
 
 
 def misalign(value):
