@@ -80,11 +80,6 @@ class OrderRanker(OrderEstimator):
         Smaller is better and equal values are tied. Only their order counts, so infinity is last.
         NaN, `pandas.NA` or a masked cell is not ranked: it says nothing of the label's place.
         """
-        if not (isinstance(self.estimator, str) or hasattr(self.estimator, "predict_proba")):
-            raise ValueError(
-                "estimator must be a learner's name, or a classifier with predict_proba, which "
-                f"CalibratedClassifierCV adds; got {self.estimator!r}"
-            )
         learner = make_learner(
             self.estimator, self.estimator_params, self.random_state, self.n_jobs, self.verbose
         )

@@ -75,9 +75,9 @@ def make_learner(
         kind, prototype = next(kinds, SeparateLearner), clone(estimator)
     else:
         raise ValueError(
-            f"estimator must be one of {', '.join(map(repr, LEARNERS))}, or a classifier with "
-            'predict_proba. With per="label", decision_function is enough, and for pairs '
-            f"CalibratedClassifierCV adds predict_proba; got {estimator!r}"
+            "estimator must be a learner's name, or a classifier with predict_proba, which "
+            f'CalibratedClassifierCV adds; got {estimator!r}. With per="label", decision_function '
+            "is enough, but only OrderClassifier has that parameter"
         )
     seed = None
     if random_state is not None:
