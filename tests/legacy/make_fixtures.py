@@ -1,6 +1,7 @@
 """Writes the fixtures of the installed release into the folder named after it.
 
-Run it once for each release, with that release: 0.1 is commit 740b091, and 0.2 is commit babaf4e.
+Run it once for each release, with that release: 0.1 is commit 740b091, 0.2 is commit babaf4e, and
+0.3 is commit de8761a.
 """
 
 import dataclasses
@@ -13,7 +14,9 @@ import click
 import joblib
 import numpy as np
 import sklearn
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 import fastorder
@@ -104,6 +107,36 @@ def make_models():
             yield f"ecc-{learner}", baselines.ChainEnsemble(**options, n_chains=2, n_jobs=1)
 
 
+def make_models_since_0_3(X, Y):
+    """Each model with its own training labels."""
+    from fastorder import OrderClassifier, OrderRanker, baselines
+
+    unknown = Y.astype(float)
+    unknown[::7, 1] = np.nan
+    ranks = (X @ np.arange(12).reshape(3, 4) % 3).round()
+    for learner in ("forest", "extra-trees", "lightgbm", "joint-forest", "logistic"):
+        options = {"estimator": learner, "estimator_params": {"n_estimators": 2}}
+        if learner == "logistic":
+            options = {"estimator": LogisticRegression()}
+        options |= {"random_state": 0, "n_jobs": 1}
+        yield f"label-{learner}", OrderClassifier(**options, per="label"), Y
+        yield f"macro-{learner}", OrderClassifier(**options, rule="macro-f1"), Y
+        yield f"missing-{learner}", OrderClassifier(**options, noise=(0, "auto")), Y
+        yield f"unknown-{learner}", OrderClassifier(**options), unknown
+        yield f"ranker-{learner}", OrderRanker(**options), ranks
+    options = {"random_state": 0, "n_jobs": 1}
+    yield "preorder-linear", OrderClassifier("linear", **options), Y
+    yield "auto-linear", OrderClassifier("linear", **options, noise="auto", rule="f1"), Y
+    yield "br-linear", baselines.BinaryRelevance("linear", **options), Y
+    yield "preorder-precomputed", OrderClassifier("precomputed", **options), (X > 0.2).astype(int)
+    frozen = FrozenEstimator(MultiOutputClassifier(LogisticRegression()).fit(X, Y))
+    yield "frozen-logistic", OrderClassifier(frozen, **options), Y
+
+
+def predict_for_recall(model, X):
+    return model.predict_partial(X, recall=0.8)
+
+
 def main(folder):
     folder.mkdir()
     random = np.random.RandomState(0)
@@ -111,8 +144,19 @@ def main(folder):
     Y = (X @ random.normal(size=(3, 4)) + random.normal(size=(36, 4)) > 0).astype(int)
     Y[:, 3] = Y[:, 2]
     expected = {"X": X[30:], "X_train": X[:30], "Y_train": Y[:30]}
-    for name, model in make_models():
-        model.fit(X[:30], Y[:30, : 1 if name.startswith("single") else None])
+    models = [
+        (name, model, Y[:30, : 1 if name.startswith("single") else None])
+        for name, model in make_models()
+    ]
+    later = {}
+    if RELEASE not in ("0.1", "0.2"):
+        later = {entry[0]: entry for entry in make_models_since_0_3(X[:30], Y[:30])}
+    for name, model, labels in [*models, *later.values()]:
+        model.fit(X[:30], labels)
+        if name in later:
+            expected[f"Y_train:{name}"] = labels
+            if hasattr(model, "predict_partial"):
+                expected[f"recall:{name}"] = predict_for_recall(model, X[30:])
         joblib.dump(model, folder / f"{name}.joblib", compress=9)
         if RELEASE != "0.1" and hasattr(model, "save") and not name.endswith("logistic"):
             model.save(folder / f"{name}.fastorder")

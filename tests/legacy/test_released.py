@@ -22,7 +22,7 @@ from sklearn.base import clone
 import fastorder
 
 FOLDER = Path(__file__).parent
-RELEASES = ["0.1", "0.2"]
+RELEASES = ["0.1", "0.2", "0.3"]
 APIS = {release: json.loads((FOLDER / release / "api.json").read_text()) for release in RELEASES}
 SKLEARN = {release: api.pop("scikit-learn") for release, api in APIS.items()}
 EXPECTED = {release: dict(np.load(FOLDER / release / "expected.npz")) for release in RELEASES}
@@ -48,6 +48,9 @@ def assert_predicts_as_it_did(model, release, name):
     for method in methods:
         found = getattr(model, method)(expected["X"])
         assert_allclose(found, expected[f"{name}.{method}"], rtol=0, atol=1e-12)
+    if f"recall:{name}" in expected:
+        found = make_fixtures.predict_for_recall(model, expected["X"])
+        assert_array_equal(found, expected[f"recall:{name}"])
 
 
 @pytest.mark.parametrize(("release", "name"), [pair for pair in NAMES if "." in pair[1]])
@@ -105,6 +108,10 @@ def test_a_saved_model_predicts_as_it_did(release, name, tmp_path):
 def test_a_pickled_model_can_be_shown_cloned_and_refitted(release, name):
     model, expected = load_model(release, name), EXPECTED[release]
     assert repr(clone(model)) == repr(model)
+    if f"Y_train:{name}" in expected:
+        found = model.fit(expected["X_train"], expected[f"Y_train:{name}"]).predict(expected["X"])
+        assert found.shape == expected[f"{name}.predict"].shape
+        return
     Y = expected["Y_train"][:, : len(model.classes_)]
     found = model.fit(expected["X_train"], Y).predict_proba(expected["X"])
     # Neither the joint forest's trees nor a calibration are promised. Other trees are
@@ -123,8 +130,9 @@ def test_pickled_orders_open(release):
     assert repr(orders).startswith("Orders(n=3, n_labels=5")
 
 
-def test_a_finished_experiment_gives_the_scores_that_it_did(tmp_path):
-    stored, expected = FOLDER / "0.2" / "experiment", EXPECTED["0.2"]
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_a_finished_experiment_gives_the_scores_that_it_did(release, tmp_path):
+    stored, expected = FOLDER / release / "experiment", EXPECTED[release]
     folder = shutil.copytree(stored, tmp_path / "experiment")
     data = expected["X_train"], expected["Y_train"]
     found = fastorder.experiments.evaluate(data, folder, **make_fixtures.EXPERIMENT)
