@@ -1,8 +1,40 @@
-"""Figures that are ratios or sizes, printed after pytest-benchmark's own tables."""
+"""Public data sets, and figures that are printed after pytest-benchmark's own tables."""
 
 import pytest
 
+from fastorder import datasets
+from fastorder.datasets._fetch import fetch_files
+
 LINES = []
+
+
+@pytest.fixture(scope="session")
+def real_files():
+    """Call with a data set's name for the paths of its files. Skips if they cannot be had."""
+    is_online = True
+
+    def find(name):
+        nonlocal is_online
+        try:
+            return fetch_files(name, download=is_online)
+        except ConnectionError:
+            is_online = False
+            pytest.skip(f"needs a download: run `fastorder fetch {name}`")
+        except FileNotFoundError as error:
+            pytest.skip(str(error))
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def real_data(real_files):
+    """Call with a data set's name for its `Dataset`. Skips if it cannot be had."""
+
+    def read(name):
+        real_files(name)
+        return datasets.fetch(name)
+
+    return read
 
 
 @pytest.fixture

@@ -38,6 +38,8 @@ class Dataset:
     feature_names, label_names : list of str
     categories : dict of str to list of str
         The values of each nominal feature. X holds a value's position in its list.
+    texts : list of str or None
+        Each row's text, if a column was read as texts. X may then have no columns.
     """
 
     X: Matrix
@@ -45,6 +47,7 @@ class Dataset:
     feature_names: list[str]
     label_names: list[str]
     categories: dict[str, list[str]] = field(default_factory=dict)
+    texts: list[str] | None = None
 
     def __repr__(self) -> str:
         n, n_features = self.X.shape
