@@ -8,9 +8,8 @@ from robustness import TEN, fit, score, split
 from sklearn.metrics import average_precision_score
 
 import fastorder
-from fastorder._calibration import fit_held_out
 from fastorder._estimators.inputs import check_features, check_labels
-from fastorder._learners import make_learner
+from fastorder._plan import make_plan
 from fastorder.experiments._running.tuned import predict_tuned
 
 pytestmark = pytest.mark.long
@@ -97,8 +96,9 @@ def test_small_data_with_many_empty_rows(shared, benchmark, report):
 
 def find_out_of_bag(X, Y):
     """The joint forest and its out-of-bag marginals, which is where ours start from too."""
-    learner = make_learner("joint-forest", None, 0, 1)
-    return fit_held_out(learner, check_features(None, X, "f", True), check_labels(Y), None)
+    labels = check_labels(Y)
+    plan = make_plan("joint-forest", labels, "labels", n_jobs=1, random_state=0)
+    return plan.fit_held_out(check_features(None, X, "f", True), labels)
 
 
 @pytest.mark.parametrize(

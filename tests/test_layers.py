@@ -16,6 +16,7 @@ LAYERS = [
     ["experiments"],
     ["_scaling", "compat"],
     ["_estimators", "baselines", "_estimator"],
+    ["_plan"],
     ["_decisions"],
     ["_calibration"],
     ["_learners"],

@@ -16,13 +16,15 @@ from sklearn.utils import check_consistent_length, check_random_state, check_sca
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted
 
-from ._calibration import fit_corrected, must_calibrate, read_any_model
+from ._calibration import read_model
 from ._decisions.votes import FORMS, calibrate, count_votes, rank
 from ._estimators.base import takes_own_params
 from ._estimators.inputs import check_features, check_labels
 from ._estimators.multilabel import MultiLabelClassifier, list_classes, split_by_label
-from ._learners import Learner, Model, make_learner
+from ._learners import Model
+from ._learners.pairwise.learner import SeparateLearner
 from ._legacy import upgrade_state
+from ._plan import Plan, make_plan
 from ._saving import Stored
 from ._utils.progress import progress
 from ._utils.threads import count_threads
@@ -31,12 +33,13 @@ from ._variants import check_option, check_pair_limit
 
 __all__ = ["BinaryRelevance", "CalibratedLabelRanking", "ChainEnsemble", "ClassifierChain"]
 
-_Table = NDArray[np.float64]
+_Floats = NDArray[np.float64]
 
 
 class _Baseline(MultiLabelClassifier):
     """Validation and scikit-learn's conventions, around `_fit`, `_marginals` and `_labels`."""
 
+    _goal = "labels"
     _takes_unknown = False
 
     @takes_own_params
@@ -57,12 +60,19 @@ class _Baseline(MultiLabelClassifier):
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
         Y = check_labels(y, warn=True, unknown=self._takes_unknown)
         check_pair_limit(Y.shape[1])
-        n_jobs = getattr(self, "n_jobs", 1)
-        learner = make_learner(self.estimator, self.estimator_params, self.random_state, n_jobs)
-        self._dtype = learner.dtype
+        plan = make_plan(
+            self.estimator,
+            Y,
+            self._goal,
+            estimator_params=self.estimator_params,
+            n_jobs=getattr(self, "n_jobs", 1),
+            random_state=self.random_state,
+        )
+        plan.learner.check_tables(X, y)
+        self._dtype = plan.learner.dtype
         X = check_features(self, X, self._dtype, reset=True)
         check_consistent_length(X, Y)
-        self._fit(learner, X, Y)
+        self._fit(plan, X, Y)
         self.classes_ = list_classes(Y.shape[1])
         return self
 
@@ -70,7 +80,7 @@ class _Baseline(MultiLabelClassifier):
         """Label vectors of 0 and 1, `(n, K)`."""
         return self._labels(self._check_features(X)).astype(np.int64)
 
-    def predict_proba(self, X: Any) -> list[_Table]:
+    def predict_proba(self, X: Any) -> list[_Floats]:
         """K arrays `(n, 2)`, in scikit-learn's multi-output form."""
         return split_by_label(self._marginals(self._check_features(X)), self.classes_)
 
@@ -94,16 +104,16 @@ class _Baseline(MultiLabelClassifier):
 
     def _read(self, groups: Any, n_labels: int, n_states: int, more_features: int = 0) -> Model:
         n_features = getattr(self, "n_features_in_", 0) + more_features  # texts have none
-        return read_any_model(Stored(groups[0], groups[1], n_features, n_labels, n_states))
+        return read_model(Stored(groups[0], groups[1], n_features, n_labels, n_states))
 
     def _check_features(self, X: Any) -> Any:
         check_is_fitted(self, "classes_")
         return check_features(self, X, self._dtype, reset=False)
 
-    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
         raise NotImplementedError
 
-    def _marginals(self, X: Any) -> _Table:
+    def _marginals(self, X: Any) -> _Floats:
         raise NotImplementedError
 
     def _labels(self, X: Any) -> NDArray[np.bool_]:
@@ -122,13 +132,10 @@ class BinaryRelevance(_Baseline):
     _n_states = 2
     _takes_unknown = True
 
-    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
-        if learner.has_pairs:
-            self._model = learner.fit_labels(X, Y, None)
-        else:
-            self._model = fit_corrected(learner, X, Y, None, "partial")
+    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+        self._model = plan.fit(X, Y)
 
-    def _marginals(self, X: Any) -> _Table:
+    def _marginals(self, X: Any) -> _Floats:
         return self._model.marginals(X, count_threads(self.n_jobs))
 
     def _store(self, state: dict[str, Any]) -> None:
@@ -154,6 +161,7 @@ class CalibratedLabelRanking(BinaryRelevance):
         As in `OrderClassifier`. With "joint-forest", all probabilities come from that one forest.
     """
 
+    _goal = "preferences"
     _n_states = 3
 
     @takes_own_params
@@ -171,19 +179,16 @@ class CalibratedLabelRanking(BinaryRelevance):
         )
         self.form = form
 
-    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
         check_option("form", self.form, FORMS)
-        if must_calibrate(learner, Y):
-            self._model = fit_corrected(learner, X, Y, None, "partial")
-        else:
-            self._model = learner.fit_preferences(X, Y)
+        super()._fit(plan, X, Y)
 
-    def _evidence(self, X: Any) -> tuple[_Table, _Table]:
+    def _evidence(self, X: Any) -> tuple[_Floats, _Floats]:
         """Each label's probability, and its votes against the other labels."""
         votes = count_votes(self._model, X, len(self.classes_), count_threads(self.n_jobs))
         return super()._marginals(X), votes
 
-    def _marginals(self, X: Any) -> _Table:
+    def _marginals(self, X: Any) -> _Floats:
         scores, most = rank(*self._evidence(X), self.form)
         return np.minimum(scores / most, 1)
 
@@ -216,8 +221,8 @@ class ClassifierChain(_Baseline):
         self.estimator_params = estimator_params
         self.random_state = random_state
 
-    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
-        if learner.is_one_model:
+    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+        if not isinstance(plan.learner, SeparateLearner):
             raise ValueError(
                 "a chain needs one model per label, so it cannot use the joint forest, "
                 '"linear" or given scores'
@@ -227,7 +232,7 @@ class ClassifierChain(_Baseline):
         links = []
         with progress("Fitting", len(order), "label", verbose=0) as advance:
             for place, label in enumerate(order):
-                links.append(learner.fit_labels(_extend(X, known[:, :place]), Y[:, [label]], None))
+                links.append(plan.fit(_extend(X, known[:, :place]), Y[:, [label]]))
                 advance(1)
         self._links, self.order_ = links, order
 
@@ -243,7 +248,7 @@ class ClassifierChain(_Baseline):
             )
         return np.array(self.order, np.intp)
 
-    def _marginals(self, X: Any) -> _Table:
+    def _marginals(self, X: Any) -> _Floats:
         chained = np.empty((X.shape[0], len(self._links)))
         for place, link in enumerate(self._links):
             chained[:, [place]] = link.marginals(_extend(X, chained[:, :place] > 0.5), 1)
@@ -283,7 +288,7 @@ class ChainEnsemble(_Baseline):
         )
         self.n_chains = n_chains
 
-    def _fit(self, learner: Learner, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
         check_scalar(self.n_chains, "n_chains", Integral, min_val=1)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_chains)
         chain = ClassifierChain(
@@ -292,7 +297,7 @@ class ChainEnsemble(_Baseline):
         calls = (delayed(_fit_on_bootstrap)(chain, X, Y, int(seed)) for seed in seeds)
         self.chains_ = list(run_fits(calls, len(seeds), "chain", self.n_jobs, verbose=0))
 
-    def _marginals(self, X: Any) -> _Table:
+    def _marginals(self, X: Any) -> _Floats:
         return np.mean([chain.predict(X) for chain in self.chains_], axis=0)
 
     def _labels(self, X: Any) -> NDArray[np.bool_]:

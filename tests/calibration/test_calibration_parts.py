@@ -11,20 +11,21 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 
 from fastorder import OrderClassifier
-from fastorder._calibration import fit_held_out, likelihood
+from fastorder._calibration import likelihood
 from fastorder._calibration.chances import Calibration
 from fastorder._calibration.likelihood import Posterior
 from fastorder._calibration.noise import Rates
 from fastorder._calibration.thresholds import find_macro_thresholds
 from fastorder._estimators.inputs import check_labels
-from fastorder._learners import make_learner
+from fastorder._plan import make_plan
 
 X, Y, _ = make_problem(n_labels=4)
 
 
 def test_extra_trees_are_scored_out_of_bag_as_scikit_learn_does():
     forest = ExtraTreesClassifier(30, bootstrap=True, random_state=0)
-    _, marginals = fit_held_out(make_learner(forest), X.astype(np.float32), check_labels(Y), None)
+    labels = check_labels(Y)
+    _, marginals = make_plan(forest, labels, "labels").fit_held_out(X.astype(np.float32), labels)
     for label, column in enumerate(marginals.T):
         forest.set_params(oob_score=True).fit(X, Y[:, label])
         assert_allclose(column, forest.oob_decision_function_[:, 1])

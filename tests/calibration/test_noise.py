@@ -86,7 +86,7 @@ def test_changing_noise_needs_a_refit(fitted, changed):
 def test_a_saved_model_keeps_its_correction(name, order, n_labels, tmp_path):
     model = small(name, order=order, noise="auto", rule="f1").fit(X, Y[:, :n_labels])
     assert_kept(model, X_TEST, path := tmp_path / "model")
-    assert path.read_bytes()[12] == (3 if name == "lightgbm" else 2)  # its scores have a link
+    assert path.read_bytes()[12] == 4
 
 
 def test_a_parameter_that_lightgbm_refuses_is_a_value_error():

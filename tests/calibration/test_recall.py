@@ -79,7 +79,7 @@ def test_a_wrong_recall_is_refused(recall):
 
 def test_a_model_without_held_out_scores_names_the_way_to_them():
     X, Y, _ = make_problem()
-    with pytest.raises(ValueError, match="fit it with noise=0"):
+    with pytest.raises(ValueError, match="fit it with calibrate=True"):
         small().fit(X, Y).predict_partial(X, recall=0.9)
 
 

@@ -27,9 +27,9 @@ from sklearn.svm import SVC
 
 import fastorder
 from fastorder import OrderClassifier, _variants
-from fastorder._decisions import Chunk, Fitted, Search
-from fastorder._estimators.inputs import check_labels
-from fastorder._learners import make_learner
+from fastorder._decisions import Chunk, Search
+from fastorder._learners.pairwise.learner import SeparateLearner
+from fastorder._plan import Plan
 from fastorder._variants import VARIANTS
 
 X, Y, X_TEST = make_problem()
@@ -99,16 +99,6 @@ def test_partial_order_marginals_come_from_one_model_per_label():
     for column, proba in zip(Y.T, actual, strict=True):
         forest = RandomForestClassifier(4, random_state=6).fit(X, column)
         assert_allclose(proba, forest.predict_proba(X_TEST))
-
-
-def test_the_label_models_can_be_skipped():
-    learner = make_learner("forest", {"n_estimators": 4}, 6)
-    model = learner.fit(X.astype(np.float32), check_labels(Y), None, "partial", marginals=False)
-    expected = small(order="partial").fit(X, Y).predict_pair_proba(X_TEST)
-    assert_array_equal(model.pair_proba(X_TEST, 1), expected)
-    for call in (lambda: model.marginals(X_TEST, 1), model.to_arrays):
-        with pytest.raises(ValueError, match="no label models"):
-            call()
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -242,7 +232,7 @@ def test_wrong_labels_say_what_to_do(labels, message):
     ],
 )
 def test_a_bad_option_stops_the_fit_before_it_starts(params, message, monkeypatch):
-    monkeypatch.delattr(Fitted, "fit")
+    monkeypatch.delattr(Plan, "fit")
     with pytest.raises(ValueError, match=message):
         small().set_params(**params).fit(X, Y)
 
@@ -356,9 +346,9 @@ def test_many_pairs_warn_before_fitting(monkeypatch, recwarn):
     labels = np.zeros((len(X), 101))
     small("joint-forest").fit(X, labels)
     assert not recwarn
-    monkeypatch.delattr(Fitted, "fit")
-    with pytest.warns(match="5,050 models.*joint-forest") as caught, pytest.raises(AttributeError):
-        small().fit(X, labels)
+    monkeypatch.setattr(SeparateLearner, "fit_models", None)
+    with pytest.warns(match="5,050 models.*joint-forest") as caught, pytest.raises(TypeError):
+        small("extra-trees").fit(X, labels)
     assert caught[0].filename == __file__
 
 

@@ -158,7 +158,7 @@ def test_a_damaged_array_is_refused_or_harmless(tmp_path):
             damaged += [array.astype(np.int64), -array - 1, array + 100, array * 0]
         for other in [None, *damaged]:
             changed = {key: own for key, own in (arrays | {name: other}).items() if own is not None}
-            container.write(path, header, changed, 3)
+            container.write(path, header, changed)
             try:
                 model = fastorder.load(path)
             except ValueError as error:

@@ -148,7 +148,7 @@ GOOD = fixture_path("forest").read_bytes()
         (GOOD.replace(b"\r\n", b"\n"), "its start was altered"),
         (GOOD + b"\n", "altered"),
         (GOOD.replace(b"partial", b"PARTIAL"), "checksum"),
-        (GOOD[:12] + struct.pack("<I", 4) + GOOD[16:], "version 4.*upgrade fastorder"),
+        (GOOD[:12] + struct.pack("<I", 5) + GOOD[16:], "version 5.*upgrade fastorder"),
         (resign(GOOD[:12] + bytes(4) + GOOD[16:]), "version 0"),
         (resign(GOOD[:24] + struct.pack("<Q", 2**63) + GOOD[32:]), "header size"),
     ],
@@ -276,9 +276,9 @@ def test_fuzzed_headers(path, name, data):
     assert_refused_or_usable(path)
 
 
-@pytest.mark.parametrize(("params", "version"), [({}, 1), ({"total_time_limit": 5.0}, 2)])
-def test_a_file_has_the_oldest_version_that_holds_it(path, params, version):
+@pytest.mark.parametrize("params", [{}, {"total_time_limit": 5.0, "allow_empty": False}], ids=str)
+def test_a_file_has_the_present_version_and_all_parameters(path, params):
     model = small(**params).fit(X, Y)
     model.save(path)
-    assert path.read_bytes()[12:16] == version.to_bytes(4, "little")
+    assert path.read_bytes()[12:16] == (4).to_bytes(4, "little")
     assert fastorder.load(path).get_params() == model.get_params()

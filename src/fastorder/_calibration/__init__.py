@@ -1,18 +1,18 @@
 """Held-out scores, the noise model and odds ratios, around any learner."""
 
-from .fitting import fit_corrected, fit_held_out, must_calibrate
+from .fitting import Calibrator
+from .groups import find_groups
 from .held_out import HeldOut
-from .model import CorrectedModel, read_any_model
+from .model import CalibratedModel, read_model
 from .noise import Noise, list_given, read_noise
 
 __all__ = [
-    "CorrectedModel",
+    "CalibratedModel",
+    "Calibrator",
     "HeldOut",
     "Noise",
-    "fit_corrected",
-    "fit_held_out",
+    "find_groups",
     "list_given",
-    "must_calibrate",
-    "read_any_model",
+    "read_model",
     "read_noise",
 ]

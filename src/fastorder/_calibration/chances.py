@@ -5,6 +5,7 @@ independent, given that one is present, with log-odds that are linear in those o
 With small odds that is a choice of a single label, so labels that exclude each other are covered.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -48,8 +49,15 @@ def to_odds(scores: Table) -> Table:
     return np.exp(scores.clip(-_MAX_SCORE, _MAX_SCORE, out=scores), out=scores)
 
 
-def to_features(marginals: Table, margin: float) -> tuple[Table, Table]:
+def find_margins(links: Sequence[object]) -> Table:
+    """Each scorer's margin, `(scorers, 1, 1)`, from its link or None."""
+    margins = [FOREST_MARGIN if link is None else LINK_MARGIN for link in links]
+    return np.reshape(margins, (-1, 1, 1))
+
+
+def to_features(marginals: Table, margin: float | Table) -> tuple[Table, Table]:
     """What the scores of the labels and of the empty row are linear in, for each model."""
+    margin = np.asarray(margin, marginals.dtype)
     shifted = np.ascontiguousarray(marginals) + margin
     return np.log(shifted / (1 + 2 * margin - shifted)), marginals.sum(axis=2)
 
@@ -62,7 +70,7 @@ class Calibration:
     slopes: Table
     intercepts: Table
     empty_weights: Table
-    margin: float = FOREST_MARGIN
+    margin: float | Table = FOREST_MARGIN
 
     def __post_init__(self) -> None:
         is_valid = all(rate >= 0 for rate in self.rates) and self.rates.width > 0

@@ -1,83 +1,205 @@
-"""From held-out scores to a calibrated model."""
+"""The calibration stage: from a learner to held-out scores, and from those to a model."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
-from sklearn.utils import check_random_state
 
-from .._labels import find_frequencies, has_unknown
-from .._learners import Learner, Model
-from .._utils.threads import count_threads
-from .._variants import MAX_PAIR_LABELS, N_STATES
-from .held_out import HeldOut
-from .model import CorrectedModel, Thresholds
-from .noise import Noise
+from .._labels import UNKNOWN, find_constants
+from .._learners import Holdout, Learner, Model, Scored, Scorer, Weights
+from .._utils.threads import count_threads, cut
+from .._variants import MAX_PAIR_LABELS
+from .chances import Calibration, find_margins
+from .forests import make_second, relabel
+from .groups import TrainingRows
+from .held_out import BLOCK_CELLS, HeldOut
+from .likelihood import fit_calibration
+from .link import Link, fit_link
+from .model import MAX_LABELS, CalibratedModel
+from .noise import Noise, warn_if_contradicted
 from .odds_ratios import fit_log_ratios
-from .thresholds import find_macro_thresholds, find_recall_thresholds, share_of_recall
+from .thresholds import (
+    Thresholds,
+    find_macro_thresholds,
+    find_recall_thresholds,
+    share_of_recall,
+)
 
+# The training rows' marginals are held in dense tables.
+_MAX_CELLS = 2**27
 # A random sample of so many rows, or of so many cells if that is more, settles the recall.
-_RECALL_ROWS, _RECALL_CELLS = 2**11, 2**21
+_RECALL_ROWS = 2**11
+_RECALL_CELLS = 2**21
 
 
-def must_calibrate(learner: Learner, Y: Any) -> bool:
-    """Whether pair probabilities can only come from calibrated marginals."""
-    return not learner.has_pairs or has_unknown(Y)
+@dataclass(frozen=True)
+class Calibrator:
+    """The calibration of one plan.
 
+    With `has_second_forest`, a joint forest on the relabelled rows is a further scorer. Scores are
+    fixed if they come from a model that has seen none of the rows.
+    """
 
-def fit_corrected(
-    learner: Learner, X: Any, Y: Any, weights: Any, order: str, noise: Noise = None
-) -> CorrectedModel:
-    random, n_labels = check_random_state(learner.seed), Y.shape[1]
-    held = HeldOut.fit(learner, X, Y, weights, noise, random)
-    marginals, rates = held.marginals(), held.calibration.rates
+    learner: Learner
+    noise: Noise
+    allow_empty: bool
+    n_folds: int
+    has_second_forest: bool
+    has_fixed_scores: bool
 
-    pairs: Model | NDArray[np.float64]
-    if not must_calibrate(learner, Y):
-        has_pairs = learner.is_one_model or n_labels == 1
-        pairs = held.scorers[-1] if has_pairs else learner.fit(X, Y, weights, "preorder")
-    elif n_labels > MAX_PAIR_LABELS:
-        pairs = np.empty(0)
-    else:
-        table, n_threads = np.zeros((n_labels, n_labels)), count_threads(learner.n_jobs)
-        table[np.ix_(held.varied, held.varied)] = fit_log_ratios(
-            marginals, held.observed, held.weights, rates, random, n_threads
+    def check_size(self, n_rows: int, n_labels: int) -> None:
+        if n_labels > MAX_LABELS or n_rows * n_labels > _MAX_CELLS:
+            raise ValueError(
+                f"{n_rows} rows of {n_labels} labels is past the limit for noise and calibration, "
+                f'of {MAX_LABELS} labels and {_MAX_CELLS} cells; "joint-forest" with rule="f1" '
+                "works without them"
+            )
+
+    def hold_out(self, X: Any, Y: Any, weights: Weights, groups: Any) -> HeldOut:
+        """Score each row by models that have not seen it, and calibrate those scores."""
+        self.check_size(*Y.shape)
+        constants = find_constants(Y)
+        varied = np.flatnonzero(constants < 0)
+        if self.has_fixed_scores:
+            rows = TrainingRows.apart(X, Y, weights)
+        else:
+            rows = TrainingRows.gather(X, Y, weights, groups)
+        is_weighted = np.ptp(rows.masses) > 0 and (
+            weights is not None or self.learner.takes_weights
         )
-        pairs = table[np.triu_indices(n_labels, 1)]
+        fit_weights = rows.masses if is_weighted else None
+        random = np.random.RandomState(self.learner.seed)
+        holdout = Holdout(random, self.n_folds, rows.groups)
+        tables = _Tables(rows, varied, random)
 
-    macro = np.full(n_labels, 0.5)
-    macro[held.varied] = find_macro_thresholds(marginals, held.weights)
-    if len(marginals) > (size := max(_RECALL_ROWS, _RECALL_CELLS // n_labels)):
-        rows = random.choice(len(marginals), size, replace=False)
-        held, marginals = held.take(rows), marginals[rows]
-    # Without spurious 1s, the given ones are a fair sample of the true ones.
-    truth = held.marginals(with_labels=True) if rates.spurious else held.observed == 1
-    # The calibration has seen these rows' labels, so only scores from before it give a guarantee.
-    scores = held.scores if learner.is_fixed else share_of_recall(marginals)
-    recall = find_recall_thresholds(scores, truth, held.weights, not learner.is_fixed)
-    return CorrectedModel(
-        tuple(held.scorers),
-        pairs,
-        held.calibration,
-        held.constants,
-        N_STATES[order],
-        held.link,
-        Thresholds(macro, recall, learner.is_fixed),
-    )
-
-
-def fit_held_out(learner: Learner, X: Any, Y: Any, weights: Any) -> tuple[Model, NDArray[Any]]:
-    """A model of the labels, and each row's marginals by models that have not seen that row."""
-    random = check_random_state(learner.seed)
-    if not learner.has_pairs:
-        held = HeldOut.fit(learner, X, Y, weights, None, random)
-        model: Model = CorrectedModel(
-            tuple(held.scorers), np.empty(0), held.calibration, held.constants, 2, held.link
+        for scored in self.learner.fit_held_out(rows.X, rows.Y, fit_weights, holdout):
+            tables.add(scored)
+        has_second = self.has_second_forest and len(varied) > 0
+        calibration = tables.calibrate(self.noise, is_final=not has_second)
+        if has_second:
+            # The inferred labels only choose the splits. In the leaves they would hand each row its
+            # own noise back through its neighbours, and the calibration would trust it.
+            guide = None
+            if any(calibration.rates) or UNKNOWN in rows.Y.data:
+                guide = relabel(calibration, tables.uncalibrated, tables.observed)
+            second = make_second(self.learner, len(rows.masses), X.shape[1], calibration.rates)
+            (scored,) = second.fit_held_out(rows.X, rows.Y, fit_weights, holdout, guide)
+            tables.add(scored)
+            calibration = tables.calibrate(self.noise, is_final=True)
+        if len(varied):
+            mean_marginals = tables.uncalibrated.mean(axis=0)
+            warn_if_contradicted(self.noise, mean_marginals, tables.observed, tables.weights)
+        return HeldOut(
+            self.noise,
+            tables.scorers,
+            tables.links,
+            calibration,
+            constants,
+            rows.places,
+            tables.weights,
+            tables.observed,
+            tables.first_scores,
+            tables.uncalibrated,
+            random,
         )
-        return model, held.spread(held.marginals(), held.constants)
-    model, scores = learner.fit_held_out(X, Y, weights, random)
-    marginals = scores if learner.tree_params else expit(scores)
-    # A row that every tree has seen, or the only one, is told nothing but the frequencies.
-    marginals[np.isnan(marginals).any(axis=1)] = find_frequencies(Y, weights)
-    return model, marginals
+
+    def make_model(self, held_out: HeldOut, pairs: Scorer | None, n_states: int) -> CalibratedModel:
+        """The model, with the correlations of `pairs`, or else with odds ratios."""
+        marginals = held_out.marginals()
+        source = pairs if isinstance(pairs, Model) else self._fit_odds_ratios(held_out, marginals)
+        return CalibratedModel(
+            tuple(held_out.scorers),
+            tuple(held_out.links),
+            held_out.calibration,
+            held_out.constants,
+            source,
+            n_states,
+            self._fit_thresholds(held_out, marginals),
+        )
+
+    def _fit_odds_ratios(self, held_out: HeldOut, marginals: NDArray[Any]) -> NDArray[np.float64]:
+        n_labels = len(held_out.constants)
+        if n_labels > MAX_PAIR_LABELS:
+            return np.empty(0)
+        table = np.zeros((n_labels, n_labels))
+        table[np.ix_(held_out.varied, held_out.varied)] = fit_log_ratios(
+            marginals,
+            held_out.observed,
+            held_out.weights,
+            held_out.calibration.rates,
+            held_out.random,
+            count_threads(self.learner.n_jobs),
+        )
+        return table[np.triu_indices(n_labels, 1)]
+
+    def _fit_thresholds(self, held_out: HeldOut, marginals: NDArray[Any]) -> Thresholds:
+        n_labels = len(held_out.constants)
+        macro_f1 = np.full(n_labels, 0.5)
+        macro_f1[held_out.varied] = find_macro_thresholds(marginals, held_out.weights)
+
+        sample_size = max(_RECALL_ROWS, _RECALL_CELLS // n_labels)
+        if len(marginals) > sample_size:
+            sample = held_out.random.choice(len(marginals), sample_size, replace=False)
+            held_out = held_out.take(sample)
+            marginals = marginals[sample]
+        # Without spurious 1s, the given ones are a fair sample of the true ones.
+        if held_out.calibration.rates.spurious:
+            truth = held_out.marginals(with_labels=True)
+        else:
+            truth = held_out.observed == 1
+        # The calibration has seen these rows' labels: only scores from before it give a guarantee.
+        scores = held_out.scores if self.has_fixed_scores else share_of_recall(marginals)
+        recall = find_recall_thresholds(scores, truth, held_out.weights, not self.has_fixed_scores)
+        return Thresholds(macro_f1, recall, self.has_fixed_scores)
+
+
+class _Tables:
+    """The scorers so far, and their held-out marginals, as `HeldOut` describes them."""
+
+    def __init__(
+        self, rows: TrainingRows, varied: NDArray[np.intp], random: np.random.RandomState
+    ) -> None:
+        self.varied = varied
+        self.random = random
+        self.masses = rows.masses
+        self.weights = rows.masses * (rows.n_effective / rows.masses.sum())
+        self.observed = rows.Y[:, varied].toarray(order="C")
+        self.frequencies = rows.frequencies[varied]
+        self.scorers: list[Scorer] = []
+        self.links: list[Link | None] = []
+        self.uncalibrated = np.empty((0, *self.observed.shape), np.float32)
+
+    def add(self, scored: Scored) -> None:
+        scores = scored.scores
+        if len(self.varied) < scores.shape[1]:
+            scores = scores.take(self.varied, axis=1)
+        link = None
+        if not scored.are_marginals:
+            link = fit_link(scores, self.observed, self.weights, self.random)
+        table = np.empty(scores.shape, np.float32)
+        for rows in cut(len(scores), BLOCK_CELLS // max(len(self.varied), 1)):
+            marginals = (
+                self._restore_share(scores, rows) if link is None else link.apply(scores[rows])
+            )
+            is_seen = np.isnan(marginals).any(axis=1)
+            marginals[is_seen] = self.frequencies
+            self.weights[rows][is_seen] = 0
+            table[rows] = marginals
+        if not self.scorers:
+            self.first_scores = table if link is None else scores
+        self.scorers.append(scored.scorer)
+        self.links.append(link)
+        self.uncalibrated = np.concatenate([self.uncalibrated, table[None]])
+
+    def calibrate(self, noise: Noise, is_final: bool) -> Calibration:
+        margins = find_margins(self.links)
+        return fit_calibration(
+            self.uncalibrated, self.observed, self.weights, noise, self.random, margins, is_final
+        )
+
+    def _restore_share(self, marginals: NDArray[Any], rows: slice) -> NDArray[Any]:
+        """Leaving a row out moves its marginals away from its own labels, by its share."""
+        observed = self.observed[rows]
+        shares = (observed != UNKNOWN) * self.masses[rows, None] / len(self.masses)
+        return marginals[rows] + (observed - marginals[rows]) * shares

@@ -25,9 +25,9 @@ _LEAST_CHANCE = 0.005
 _BLOCK_CELLS = 2**18
 
 
-def make_second(forest: Learner, n_rows: int, n_features: int, rates: Rates) -> Learner:
+def make_second(forest: Learner, n_rows: int, n_features: int, rates: Rates) -> JointLearner:
     """A joint forest that averages more rows the noisier they are, and tries more features."""
-    params = forest.tree_params or {}
+    params = forest.prototype.get_params()
     leaf, features = params["min_samples_leaf"], params["max_features"]
     if isinstance(leaf, Integral):
         wanted = min(_LEAF_ROWS / rates.width**1.5, n_rows / _LEAST_LEAVES)

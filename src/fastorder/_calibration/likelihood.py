@@ -76,7 +76,7 @@ def fit_calibration(
     weights: NDArray[np.float64],
     noise: Noise,
     random: np.random.RandomState,
-    margin: float = FOREST_MARGIN,
+    margin: float | Table = FOREST_MARGIN,
     is_final: bool = True,
 ) -> Calibration:
     """The likeliest calibration of held-out `marginals`, `(models, n, K)`, and the rates.
@@ -152,7 +152,7 @@ class Posterior:
         observed: NDArray[np.uint8],
         weights: NDArray[np.float64],
         random: np.random.RandomState,
-        margin: float = FOREST_MARGIN,
+        margin: float | Table = FOREST_MARGIN,
     ) -> None:
         n_models, n, n_labels = marginals.shape
         ones, known = (

@@ -22,18 +22,18 @@ def find_originals(X: Any, Y: Any) -> NDArray[np.intp]:
     independent evidence. So rows with equal X and Y count as copies only if all rows with that X
     have the same labels, or if their labels vary too much among those rows to meet by chance.
     """
-    own = np.arange(X.shape[0])
-    keys = _hash_rows(X)
+    originals = np.arange(X.shape[0])
+    keys = hash_rows(X)
     _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    if len(sizes) == len(own) or len(sizes) < _FEWEST_DISTINCT:
-        return own
+    if len(sizes) == len(originals) or len(sizes) < _FEWEST_DISTINCT:
+        return originals
     Y = sparse.csr_array(Y)
-    both = np.unique(keys * np.uint64(3) + _hash_rows(Y), True, True, True)
+    both = np.unique(keys * np.uint64(3) + hash_rows(Y), True, True, True)
     first, copies = both[1][both[2]], both[3][both[2]]
 
     # The chance of a row's labels, if each were drawn at its frequency in the row's group.
     present = sparse.csr_array(Y > 0, dtype=np.float64)
-    shares = sparse.csr_array((1 / sizes[group], (group, own))) @ present
+    shares = sparse.csr_array((1 / sizes[group], (group, originals))) @ present
     shares.data = shares.data.clip(max=1 - 1e-9)
     absent, odds = shares.copy(), shares.copy()
     absent.data, odds.data = np.log1p(-shares.data), np.log(shares.data / (1 - shares.data))
@@ -44,11 +44,11 @@ def find_originals(X: Any, Y: Any) -> NDArray[np.intp]:
         np.add.at(log_chances, entries.row, odds[group[repeated][entries.row], entries.col])
     size = sizes[group[repeated]]
     is_copy = (copies[repeated] == size) | (size * np.exp(log_chances) < copies[repeated] / 3)
-    own[repeated[is_copy]] = first[repeated[is_copy]]
-    return own
+    originals[repeated[is_copy]] = first[repeated[is_copy]]
+    return originals
 
 
-def _hash_rows(table: Any) -> NDArray[np.uint64]:
+def hash_rows(table: Any) -> NDArray[np.uint64]:
     """64 bits for each row, the same whether it is dense or sparse."""
 
     def scramble(bits: NDArray[np.uint64], factors: Any = _MULTIPLIER) -> NDArray[np.uint64]:

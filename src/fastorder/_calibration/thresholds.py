@@ -1,7 +1,7 @@
 """Thresholds that are read from the held-out rows: for macro F1, and for a promised recall."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,14 @@ _LEAST_CHANCE = 1e-3
 _RESERVE = 1
 _BLOCK_CELLS = 2**18
 _STEPS = 6
+
+
+class Thresholds(NamedTuple):
+    """`recall` is for the scorer's own scores if `on_scores`, and else for `share_of_recall`."""
+
+    macro_f1: NDArray[np.float64]
+    recall: NDArray[np.float64]
+    on_scores: bool
 
 
 def find_macro_thresholds(marginals: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:

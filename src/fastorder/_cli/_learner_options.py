@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from .._learners import LEARNERS, PER
+from .._learners import LEARNERS
+from .._plan import PER
 from ._options import Command, jobs_option, params_option
 
 

@@ -1,21 +1,12 @@
 """What decisions are made from: all that fitting an estimator has learnt."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._calibration import (
-    CorrectedModel,
-    Noise,
-    fit_corrected,
-    list_given,
-    must_calibrate,
-    read_any_model,
-)
-from .._labels import find_constants
-from .._learners import Learner, Model
+from .._calibration import CalibratedModel, Noise, list_given, read_model
+from .._learners import Model
 from .._saving import Groups, Stored
 from .._utils.arrays import check_layout, check_range, require
 from .._variants import N_STATES, check_label_limit, check_option, count_pairs
@@ -29,69 +20,64 @@ class Fitted:
     constants: NDArray[np.int8]
     model: Model
     noise: Noise = None  # as it was asked for
+    allow_empty: bool = True
 
     def __post_init__(self) -> None:
         check_layout("constants", self.constants, np.int8, 1)
         check_range("constants", self.constants, -1, 1)
         check_label_limit(self.n_labels)
         require(self.n_labels, "there must be a label")
-        rates = self.model.calibration.rates if isinstance(self.model, CorrectedModel) else None
-        is_met = (
-            self.noise is None
-            if rates is None
-            else (
-                all(
-                    given in (None, rate)
-                    for given, rate in zip(list_given(self.noise), rates, strict=True)
-                )
-                and (isinstance(self.noise, tuple) or rates.spurious == rates.missing)
-            )
-        )
-        require(is_met, f"noise is {self.noise!r}, but the models correct for {rates!r}")
-
-    @classmethod
-    def fit(
-        cls,
-        learner: Learner,
-        X: Any,
-        Y: Any,
-        weights: Any,
-        order: str,
-        marginals: bool = True,
-        noise: Noise = None,
-        calibrate: bool = False,
-    ) -> "Fitted":
-        constants = find_constants(Y)
-        if noise is None and not calibrate and not must_calibrate(learner, Y):
-            return cls(order, constants, learner.fit(X, Y, weights, order, marginals))
-        model = fit_corrected(learner, X, Y, weights, order, noise)
-        return cls(order, constants, model, noise)
+        self._check_noise()
 
     def to_arrays(self) -> Groups:
         kinds, arrays = self.model.to_arrays()
         return kinds, {"constants": self.constants, **arrays}
 
     @classmethod
-    def from_arrays(cls, groups: Groups, n_features: int, order: str, noise: Any) -> "Fitted":
+    def from_arrays(
+        cls, groups: Groups, n_features: int, order: str, noise: Noise, allow_empty: bool = True
+    ) -> "Fitted":
         check_option("order", order, N_STATES)
-        constants = groups[1]["constants"]
-        stored = Stored(*groups, n_features, len(constants), N_STATES[order])
-        return cls(order, constants, read_any_model(stored), noise)
+        kinds, arrays = groups
+        constants = arrays["constants"]
+        stored = Stored(kinds, arrays, n_features, len(constants), N_STATES[order])
+        return cls(order, constants, read_model(stored), noise, allow_empty)
+
+    def _check_noise(self) -> None:
+        if not isinstance(self.model, CalibratedModel):
+            require(self.noise is None, f"noise is {self.noise!r}, but the models correct for None")
+            return
+        rates = self.model.calibration.rates
+        problem = f"noise is {self.noise!r}, but the models correct for {rates!r}"
+        for given, rate in zip(list_given(self.noise), rates, strict=True):
+            require(given in (None, rate), problem)
+        require(isinstance(self.noise, tuple) or rates.spurious == rates.missing, problem)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return isinstance(self.model, CalibratedModel)
+
+    @property
+    def per(self) -> str:
+        """Whether the models are those of each "pair", or of each "label" with odds ratios."""
+        if isinstance(self.model, CalibratedModel) and not isinstance(self.model.pairs, Model):
+            return "label"
+        return "pair"
 
     @property
     def rate(self) -> float | tuple[float, float] | None:
         """The noise that the model corrects for, in the form in which it was asked for."""
-        if self.noise is None or not isinstance(self.model, CorrectedModel):
+        if self.noise is None or not isinstance(self.model, CalibratedModel):
             return None
         spurious, missing = self.model.calibration.rates
         return (spurious, missing) if isinstance(self.noise, tuple) else spurious
 
-    def with_thresholds(self, wanted: str) -> CorrectedModel:
+    def with_thresholds(self, wanted: str) -> CalibratedModel:
         """The model, if it has what held-out rows say of the `wanted` option."""
-        if not isinstance(self.model, CorrectedModel) or self.model.thresholds is None:
+        if not isinstance(self.model, CalibratedModel) or self.model.thresholds is None:
             raise ValueError(
-                f"{wanted} needs held-out scores, which this model lacks: fit it with noise=0, "
-                'which only calibrates, or with noise="auto"'
+                f"{wanted} needs held-out scores, which this model lacks: fit it with "
+                "calibrate=True (--calibrate)"
             )
         return self.model
 

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_consistent_length
 
-from .._calibration import HeldOut, read_noise
+from .._calibration import read_noise
 from .._labels import UNKNOWN
-from .._learners import make_learner
-from .inputs import check_features, check_labels, check_weights
+from .._plan import make_plan
+from .inputs import check_features, check_labels, check_rows, check_weights
 
 
 def audit(
@@ -20,6 +19,8 @@ def audit(
     *,
     estimator_params: dict[str, Any] | None = None,
     sample_weight: Any = None,
+    groups: Any = None,
+    allow_empty: bool = True,
     n_jobs: int | None = -1,
     random_state: Any = None,
     verbose: int = 0,
@@ -31,9 +32,9 @@ def audit(
 
     Parameters
     ----------
-    X, Y, sample_weight
+    X, Y, sample_weight, groups
         As in `OrderClassifier.fit`.
-    estimator, estimator_params, n_jobs, random_state, verbose
+    estimator, estimator_params, allow_empty, n_jobs, random_state, verbose
         As in `OrderClassifier`, with `per="label"`.
     noise : float, "auto" or a pair
         As in `OrderClassifier`. For tags that may have been left out, use `(0, "auto")`.
@@ -54,16 +55,26 @@ def audit(
     """
     if (noise := read_noise(noise)) in (None, 0, (0, 0)):
         raise ValueError(f'with noise={noise!r} no label is wrong: give its rate, or "auto"')
-    learner = make_learner(estimator, estimator_params, random_state, n_jobs, verbose, "label")
-    learner.check_tables(X, Y)
-    Y = check_labels(Y, unknown=True)
-    X = check_features(None, X, learner.dtype, reset=True)
-    check_consistent_length(X, Y)
-    rows, kept, weights = check_weights(np.arange(X.shape[0]), Y, sample_weight)
-    X = X if len(rows) == X.shape[0] else X[rows]
-    held = HeldOut.fit(learner, X, kept, weights, noise, np.random.RandomState(learner.seed))
+    labels = check_labels(Y, unknown=True)
+    plan = make_plan(
+        estimator,
+        labels,
+        "labels",
+        estimator_params=estimator_params,
+        per="label",
+        noise=noise,
+        allow_empty=allow_empty,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        verbose=verbose,
+    )
+    assert plan.calibrator is not None
+    plan.learner.check_tables(X, Y)
+    X = check_features(None, X, plan.learner.dtype, reset=True)
+    held_out = plan.calibrator.hold_out(*check_rows(X, labels, sample_weight, groups))
 
-    chances = np.full(Y.shape, np.nan)
-    chances[rows] = held.spread(held.doubts(), 0)
-    chances[(Y == UNKNOWN).nonzero()] = np.nan
+    rows, _, _ = check_weights(np.arange(labels.shape[0]), labels, sample_weight)
+    chances = np.full(labels.shape, np.nan)
+    chances[rows] = held_out.spread(held_out.doubts(), 0)
+    chances[(labels == UNKNOWN).nonzero()] = np.nan
     return chances

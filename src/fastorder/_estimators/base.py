@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
+from inspect import signature
 from typing import Any, Self, TypeVar, cast
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 
 from .._learners import LEARNERS
@@ -18,15 +19,29 @@ _Init = TypeVar("_Init", bound=Callable[..., None])
 
 
 def takes_own_params(init: _Init) -> _Init:
-    """Let a constructor take `**get_params()`, whose nested names repeat `estimator_params`."""
+    """Let a constructor take `estimator__name`, as `set_params` does and `get_params` gives it."""
 
     @wraps(init)
     def construct(self: Any, *args: Any, **params: Any) -> None:
-        if "estimator_params" in params and isinstance(params.get("estimator"), str):
-            params = {key: value for key, value in params.items() if not key.startswith(_NESTED)}
+        nested = {key: params.pop(key) for key in list(params) if key.startswith(_NESTED)}
         init(self, *args, **params)
+        if not nested:
+            return
+        changed = _leave_out_same(nested, self.get_params())
+        if changed and not isinstance(self.estimator, str):
+            self.estimator = clone(self.estimator)
+        self.set_params(**changed)
 
     return cast(_Init, construct)
+
+
+def _leave_out_same(params: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
+    changed = {}
+    for key, value in params.items():
+        is_same = key in current and (value is current[key] or repr(value) == repr(current[key]))
+        if not is_same:
+            changed[key] = value
+    return changed
 
 
 class LearnerEstimator(BaseEstimator):
@@ -42,25 +57,32 @@ class LearnerEstimator(BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set parameters. For a named learner, `estimator__name` goes to `estimator_params`."""
         # All of `get_params` comes back with names that the caller did not mean to set.
-        if params.keys() >= (own := self.get_params()).keys():
-            for key in self._get_nested_params():
-                if params[key] is own[key] or repr(params[key]) == repr(own[key]):
-                    del params[key]
+        if params.keys() >= self.get_params().keys():
+            params = _leave_out_same(params, self._get_nested_params())
         if isinstance(params.get("estimator", self.estimator), str):
             keys = [key for key in params if key.startswith(_NESTED)]
-            if nested := {key.removeprefix(_NESTED): params.pop(key) for key in keys}:
+            nested = {key.removeprefix(_NESTED): params.pop(key) for key in keys}
+            if nested:
                 earlier = params.get("estimator_params", self.estimator_params)
                 params["estimator_params"] = {**(earlier or {}), **nested}
         return super().set_params(**params)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(align(state))
+        # A pickle lacks the parameters that came after its release.
+        parameters = signature(type(self)).parameters.values()
+        defaults = {
+            parameter.name: parameter.default
+            for parameter in parameters
+            if parameter.default is not parameter.empty
+        }
+        super().__setstate__(defaults | align(state))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if hasattr(self.estimator, "__sklearn_tags__"):
-            own = get_tags(self.estimator).input_tags
-            tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
+            learner_tags = get_tags(self.estimator).input_tags
+            tags.input_tags.sparse = learner_tags.sparse
+            tags.input_tags.allow_nan = learner_tags.allow_nan
         else:
             tags.input_tags.sparse = True
             tags.input_tags.allow_nan = self.estimator not in ("linear", "precomputed")

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from .._calibration import Noise, must_calibrate, read_noise
+from .._calibration import Noise, read_noise
 from .._decisions import RULES, Fitted, Search, abstention
-from .._labels import has_unknown
-from .._learners import PER, make_learner
-from .._saving import LATER_PARAMS
-from .._variants import Variant, check_option, check_pair_limit
+from .._labels import find_constants
+from .._plan import check_settings, make_plan
+from .._variants import Variant, check_option
 from .base import takes_own_params
-from .inputs import check_labels, check_weights
+from .inputs import check_labels, check_rows
 from .multilabel import MultiLabelClassifier, list_classes, split_by_label
 from .ordering import OrderEstimator
 
@@ -50,10 +49,16 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         constant in training is predicted as that constant. "f1" gives the label vector of highest
         expected F1, and "macro-f1" gives each label the threshold that is best for its own F1.
         Changing the rule needs no refit, except to "macro-f1" on a model that is not calibrated.
+    calibrate : "auto" or bool
+        Whether the probabilities are fitted to the labels of held-out rows. "auto" does so where it
+        is needed: with `noise`, "macro-f1", `per="label"`, a learner that only scores labels, or
+        unknown cells. False is then an error.
     noise : None, float, "auto" or a pair
         The share of training labels that were flipped, in [0, 0.5); or (spurious, missing), the
         shares of true 0s given as 1 and of true 1s given as 0. All probabilities, and so the
-        orders, are then those of the clean labels. "auto" estimates a share, and 0 only calibrates.
+        orders, are then those of the clean labels. "auto" estimates a share.
+    allow_empty : bool
+        False says that every row has a label. The calibration assumes it, and every rule obeys it.
     n_jobs : int or None
         joblib workers for fitting and threads for predicting; -1 is every core.
     random_state : int, RandomState or None
@@ -64,6 +69,9 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     Attributes
     ----------
     classes_ : list of K arrays [0, 1]
+    calibrated_ : bool
+    per_ : {"pair", "label"}
+        What the fit did. Unknown cells, and learners that only score labels, give "label".
     noise_ : float, pair of floats or None
         The noise that the model corrects for: `noise`, with estimates in place of "auto".
     n_features_in_ : int
@@ -95,7 +103,9 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         height: int | None = None,
         reward: Any = None,
         rule: str = "consistent",
+        calibrate: bool | str = "auto",
         noise: Noise = None,
+        allow_empty: bool = True,
         time_limit: float | None = 30.0,
         total_time_limit: float | None = None,
         n_jobs: int | None = -1,
@@ -110,43 +120,60 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         self.height = height
         self.reward = reward
         self.rule = rule
+        self.calibrate = calibrate
         self.noise = noise
+        self.allow_empty = allow_empty
         self.time_limit = time_limit
         self.total_time_limit = total_time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrderClassifier":
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> "OrderClassifier":
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse.
 
         NaN, `pandas.NA` or a masked cell is an unknown label, which counts as neither 0 nor 1.
+        `groups` names each row's group, such as its patient. The calibration then judges a row only
+        by models that have seen no row of its group. Near copies are kept together without it.
         """
-        learner = make_learner(
-            self.estimator,
-            self.estimator_params,
-            self.random_state,
-            self.n_jobs,
-            self.verbose,
-            self.per,
-        )
-        learner.check_tables(X, y)
         Y = check_labels(y, warn=True, unknown=True)
         self._check_options(Y.shape[1])
-        X, attributes = self._check_features_to_fit(X, y, learner.dtype)
-        X, Y, weights = check_weights(X, Y, sample_weight)
-        rule = RULES[self.rule]
-        if not has_unknown(Y):
-            learner.check_size(Y.shape[1])
-        if rule.reads_order and (self.noise is not None or must_calibrate(learner, Y)):
-            check_pair_limit(
-                Y.shape[1], 'with noise or calibration, only rule="f1" and "macro-f1" take more'
-            )
-
-        options = self._fit_options()
-        fitted = Fitted.fit(learner, X, Y, weights, **options, calibrate=rule.needs_calibration)
-        self._adopt(fitted, attributes)
+        plan = make_plan(
+            self.estimator,
+            Y,
+            self.order,
+            estimator_params=self.estimator_params,
+            per=self.per,
+            rule=self.rule,
+            calibrate=self.calibrate,
+            noise=self.noise,
+            allow_empty=self.allow_empty,
+            n_jobs=self.n_jobs,
+            random_state=self.random_state,
+            verbose=self.verbose,
+        )
+        plan.learner.check_tables(X, y)
+        X, attributes = self._check_features_to_fit(X, y, plan.learner.dtype)
+        X, Y, weights, groups = check_rows(X, Y, sample_weight, groups)
+        model = plan.fit(X, Y, weights, groups)
+        self._adopt(
+            Fitted(constants=find_constants(Y), model=model, **self._fit_options()), attributes
+        )
         return self
+
+    @property
+    def calibrated_(self) -> bool:
+        """Whether the fit calibrated the probabilities."""
+        check_is_fitted(self)
+        return self._fitted.is_calibrated
+
+    @property
+    def per_(self) -> str:
+        """Whether the fit made models of each "pair", or only scores of each "label"."""
+        check_is_fitted(self)
+        return self._fitted.per
 
     @property
     def noise_(self) -> float | tuple[float, float] | None:
@@ -198,12 +225,10 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         """The marginals in scikit-learn's multi-output form: K arrays `(n, 2)`."""
         return split_by_label(self.predict_marginals(X), self.classes_)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(LATER_PARAMS | state)
-
     def _coefficients(self) -> NDArray[np.float64]:
         check_is_fitted(self)
-        if (table := self._fitted.model.coefficients()) is None:
+        table = self._fitted.model.coefficients()
+        if table is None:
             raise AttributeError('only the learner "linear" has coef_ and intercept_')
         return table
 
@@ -215,10 +240,18 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         return Search(variant, self.reward, self.time_limit, self.n_jobs, self.total_time_limit)
 
     def _fit_options(self) -> dict[str, Any]:
-        return {"order": self.order, "noise": read_noise(self.noise)}
+        noise = read_noise(self.noise)
+        return {"order": self.order, "noise": noise, "allow_empty": self.allow_empty}
+
+    def _check_fitted(self) -> None:
+        super()._check_fitted()
+        if self.calibrate not in ("auto", self._fitted.is_calibrated):
+            raise ValueError(
+                f"calibrate is {self.calibrate!r}, but calibrated_ is {self.calibrated_}: "
+                "changing calibrate needs a refit"
+            )
 
     def _check_options(self, n_labels: int) -> None:
         check_option("rule", self.rule, RULES)
-        check_option("per", self.per, PER)
-        read_noise(self.noise)
+        check_settings(self.per, self.calibrate, self.noise, self.allow_empty)
         super()._check_options(n_labels)

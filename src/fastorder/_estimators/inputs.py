@@ -132,6 +132,32 @@ def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray
     return (X, Y, weights) if len(kept) == len(weights) else (X[kept], Y[kept], weights[kept])
 
 
+def check_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
+    """Each row's group, as a number from 0."""
+    if groups is None:
+        return None
+    import pandas as pd  # slow to import
+
+    names = np.asarray(groups, object)
+    if names.shape != (n_rows,):
+        raise ValueError(f"groups must name a group for each of {n_rows} rows; got {names.shape}")
+    numbers, _ = pd.factorize(names)
+    if numbers.min() < 0:
+        raise ValueError(f"groups[{numbers.argmin()}] is missing, but every row needs a group")
+    return numbers
+
+
+def check_rows(X: Any, Y: Any, sample_weight: Any, groups: Any) -> tuple[Any, Any, Any, Any]:
+    """X, Y, the weights and the groups, as `check_weights` and `check_groups` give them."""
+    check_consistent_length(X, Y)
+    groups = check_groups(groups, X.shape[0])
+    rows, Y, weights = check_weights(np.arange(X.shape[0]), Y, sample_weight)
+    if len(rows) < X.shape[0]:
+        X = X[rows]
+        groups = None if groups is None else groups[rows]
+    return X, Y, weights, groups
+
+
 def _stack_vectors(X: Any) -> Any:
     """A pandas column of vectors, as Parquet gives embeddings, is that many features."""
     if not (hasattr(X, "iloc") and len(X)):

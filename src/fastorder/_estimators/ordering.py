@@ -38,7 +38,8 @@ class OrderEstimator(LearnerEstimator):
     def feature_importances_(self) -> NDArray[np.float64]:
         """For forests, each feature's share of the decrease in impurity: the mean over models."""
         check_is_fitted(self)
-        if (importances := self._fitted.model.feature_importances()) is None:
+        importances = self._fitted.model.feature_importances()
+        if importances is None:
             raise AttributeError(
                 "only forests have feature_importances_, and those of releases before 0.3 need a "
                 "refit for it"
@@ -71,9 +72,11 @@ class OrderEstimator(LearnerEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """The model goes as arrays, so that a pickle names none of our private classes."""
         state = dict(super().__getstate__())
-        if (fitted := state.get("_fitted")) is not None:
+        fitted = state.get("_fitted")
+        if fitted is not None:
             n_features = state.get("n_features_in_", 0)  # texts have none
-            state["_fitted"] = fitted.to_arrays(), n_features, fitted.order, fitted.noise
+            options = fitted.order, fitted.noise, fitted.allow_empty
+            state["_fitted"] = fitted.to_arrays(), n_features, *options
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -86,7 +89,7 @@ class OrderEstimator(LearnerEstimator):
         raise NotImplementedError
 
     def _fit_options(self) -> dict[str, Any]:
-        """The `order` and `noise` that a fit would use now."""
+        """The fields of `Fitted` that a fit would set now."""
         return {"order": "preorder", "noise": None}
 
     def _check_options(self, n_labels: int) -> None:
@@ -113,7 +116,8 @@ class OrderEstimator(LearnerEstimator):
     def _check_fitted(self) -> None:
         check_is_fitted(self)
         for name, now in self._fit_options().items():
-            if now != (then := getattr(self._fitted, name)):
+            then = getattr(self._fitted, name)
+            if now != then:
                 raise ValueError(
                     f"{name} is {now!r}, but the model was fitted with {then!r}: "
                     f"changing {name} needs a refit"
@@ -135,7 +139,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _build(contents: Contents) -> OrderEstimator:
-    classes = {own._saved_name: own for own in OrderEstimator.__subclasses__()}
+    classes = {kind._saved_name: kind for kind in OrderEstimator.__subclasses__()}
     check_option("class", contents.name, classes)
     model = classes[contents.name](**contents.params)
     check_option("estimator", model.estimator, LEARNERS)

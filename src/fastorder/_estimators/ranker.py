@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from .._decisions import Decision, Fitted, RankSearch
-from .._learners import make_learner
+from .._plan import make_plan
 from .._ranks import Levels, check_same_names, read_ranks
 from .._utils.warn import warn_caller
 from ..metrics import tau_x
@@ -80,18 +80,23 @@ class OrderRanker(OrderEstimator):
         Smaller is better and equal values are tied. Only their order counts, so infinity is last.
         NaN, `pandas.NA` or a masked cell is not ranked: it says nothing of the label's place.
         """
-        learner = make_learner(
-            self.estimator, self.estimator_params, self.random_state, self.n_jobs, self.verbose
-        )
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
-        X, attributes = self._check_features_to_fit(X, y, learner.dtype)
+        plan = make_plan(
+            self.estimator,
+            y,
+            "ranks",
+            estimator_params=self.estimator_params,
+            n_jobs=self.n_jobs,
+            random_state=self.random_state,
+            verbose=self.verbose,
+        )
+        X, attributes = self._check_features_to_fit(X, y, plan.learner.dtype)
         levels = read_ranks(y, "y", {2: "(n, K)"})
         self._check_options(n_labels := levels.shape[1])
         X, levels, weights = check_weights(X, levels, sample_weight)
-        learner.check_size(n_labels)
         _check_compared(levels, attributes.get("label_names_in_", np.arange(n_labels)))
-        model = learner.fit_ranks(X, levels, weights)
+        model = plan.fit(X, levels, weights)
         self._adopt(Fitted("preorder", np.full(n_labels, -1, np.int8), model), attributes)
         return self
 

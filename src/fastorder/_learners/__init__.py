@@ -1,17 +1,21 @@
 """Learn: the models that estimate the probabilities of pair states and of labels."""
 
-from .base import Learner, Model
+from .base import Holdout, Learner, Model, PairLearner, Scored, Scorer, Weights
 from .joint_forest.neighbours import Neighbours
-from .registry import LEARNERS, PER, make_learner, read_model
+from .registry import LEARNERS, make_learner, read_scorer
 from .scores.frozen import GivenRows
 
 __all__ = [
     "LEARNERS",
-    "PER",
     "GivenRows",
+    "Holdout",
     "Learner",
     "Model",
     "Neighbours",
+    "PairLearner",
+    "Scored",
+    "Scorer",
+    "Weights",
     "make_learner",
-    "read_model",
+    "read_scorer",
 ]

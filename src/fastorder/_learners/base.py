@@ -1,25 +1,28 @@
 """The interface of all learners, and of the models that they fit.
 
+Every `Learner` scores labels, for the calibration. A `PairLearner` also fits probabilities itself.
+
 X arrives as `check_features` gives it: an array or a CSR matrix of the learner's `dtype`, or
 `GivenRows` if that is None. Y arrives as `_labels.py` describes it, and the weights are positive or
 None.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.model_selection import KFold
 
-from .._ranks import Levels
 from .._saving import Groups, Stored
 from .._utils.threads import count_threads
 
 if TYPE_CHECKING:
     from .joint_forest.neighbours import Neighbours
+
+Weights = NDArray[np.float64] | None
 
 # A probability of 0 or 1 counts as this far from it, which is as near as float32 gets to 1.
 _LEAST_CHANCE = 2.0**-24
@@ -30,37 +33,14 @@ def to_log_odds(chances: NDArray[Any]) -> NDArray[np.float64]:
     return np.log(chances / (1 - chances))
 
 
-class Model(ABC):
-    """What a learner has fitted: the probabilities of any row's pairs and labels."""
+class Scorer(ABC):
+    """A fitted model that scores each label of a row. Only a calibration makes these chances."""
 
-    dtype: Any  # what X must be converted to
-    has_marginals: ClassVar[bool] = True
-    has_neighbours: ClassVar[bool] = False
+    dtype: Any = np.float64, np.float32  # what X must be converted to
 
     @abstractmethod
-    def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        """The probabilities of the pairs' states, `(n, pairs, states)`, for K of 2 or more."""
-
-    @abstractmethod
-    def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        """P(y_k = 1), `(n, K)`."""
-
     def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        """Finite numbers that rise with the marginals, `(n, K)`: by default their log-odds."""
-        return to_log_odds(self.marginals(X, n_threads))
-
-    def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
-        """The same numbers, for a model that can give them without writing the zeros."""
-        return sparse.csr_array(self.marginals(X, n_threads))
-
-    def marginals_and_empty(self, X: Any, n_threads: int) -> tuple[Any, NDArray[np.float64]]:
-        """Dense or sparse marginals, and each row's chance of no label: by default the least."""
-        marginals = self.marginals(X, n_threads)
-        return marginals, np.maximum(1 - marginals.sum(axis=1), 0)
-
-    def neighbours(self, X: Any, n_threads: int) -> Iterator["Neighbours"]:
-        """If `has_neighbours`: what the probabilities are frequencies among, for rows in turn."""
-        raise NotImplementedError
+        """Finite numbers that are higher for likelier labels, `(n, K)`."""
 
     def feature_importances(self) -> NDArray[np.float64] | None:
         """Each feature's share of the trees' decrease in impurity, if the model knows that."""
@@ -80,78 +60,125 @@ class Model(ABC):
         """The model again. Nothing in `stored` is trusted."""
 
 
-class Learner(ABC):
-    """A way to fit models. `prototype` has its parameters and seed, as a scikit-learn estimator.
+class Model(Scorer):
+    """A fitted model that gives the probabilities of any row's pairs and labels."""
 
-    Y may have unknown cells only in `fit_labels` and `fit_held_out`.
+    has_neighbours: ClassVar[bool] = False
+
+    @abstractmethod
+    def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        """The probabilities of the pairs' states, `(n, pairs, states)`, for K of 2 or more."""
+
+    @abstractmethod
+    def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        """P(y_k = 1), `(n, K)`."""
+
+    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        return to_log_odds(self.marginals(X, n_threads))
+
+    def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
+        """The same numbers, for a model that can give them without writing the zeros."""
+        return sparse.csr_array(self.marginals(X, n_threads))
+
+    def marginals_and_empty(self, X: Any, n_threads: int) -> tuple[Any, NDArray[np.float64]]:
+        """Dense or sparse marginals, and each row's chance of no label: by default the least."""
+        marginals = self.marginals(X, n_threads)
+        return marginals, np.maximum(1 - marginals.sum(axis=1), 0)
+
+    def neighbours(self, X: Any, n_threads: int) -> Iterator["Neighbours"]:
+        """If `has_neighbours`: what the probabilities are frequencies among, for rows in turn."""
+        raise NotImplementedError
+
+
+class Scored(NamedTuple):
+    """A scorer, and each training row's scores by models that have not seen it, or else NaN.
+
+    A forest's are its marginals, which need no link.
     """
 
-    dtype: ClassVar[Any]
+    scorer: Scorer
+    scores: NDArray[Any]
+    are_marginals: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """How rows are held out. Those with the same number in `groups`, from 0, go together."""
+
+    random: np.random.RandomState
+    n_folds: int
+    groups: NDArray[np.intp] | None = None
+
+    def draw_folds(self, n_rows: int, n_folds: int) -> NDArray[np.intp]:
+        """Each row's fold. There are fewer folds if there are fewer groups."""
+        from sklearn.model_selection import GroupKFold, KFold
+
+        folds = np.zeros(n_rows, np.intp)
+        n_groups = n_rows if self.groups is None else int(self.groups.max()) + 1
+        if n_groups > 1:
+            kind = KFold if self.groups is None else GroupKFold
+            splitter = kind(min(n_folds, n_groups), shuffle=True, random_state=self.random)
+            for fold, (_, held) in enumerate(splitter.split(folds, groups=self.groups)):
+                folds[held] = fold
+        return folds
+
+
+class Learner(ABC):
+    """A way to score labels. `prototype` has its parameters, as a scikit-learn estimator."""
+
+    dtype: ClassVar[Any] = Scorer.dtype
     # The class that reads each kind of group that this learner's models store.
-    readers: ClassVar[dict[str, type[Model]]]
-    # Whether one fit serves both orders and the baselines, for want of a model per label.
-    is_one_model = False
+    readers: ClassVar[dict[str, type[Scorer]]]
     # Rises when the same seed starts to give other models, so that experiments do not mix them.
     revision: ClassVar[int] = 1
-    # Without models of pairs, the calibration makes pair probabilities from the labels' scores.
-    has_pairs = True
-    # Whether the scores come from a model that is not fitted here, and so has seen no row.
-    is_fixed = False
     takes_weights = True
-    n_folds = 5
     # The estimator's `random_state`, for the folds and the calibration's samples.
     seed = 0
 
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         count_threads(n_jobs)
-        self.prototype, self.n_jobs, self.verbose = prototype, n_jobs, verbose
-
-    @property
-    def tree_params(self) -> dict[str, Any] | None:
-        """The parameters of its trees, if its models are forests on bootstrap samples."""
-        return None
+        self.prototype = prototype
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def check_tables(self, X: Any, Y: Any) -> None:  # noqa: B027 - by default, any will do
         """Refuse what shows only in X and Y as the user gave them, such as column names."""
 
-    def check_size(self, n_labels: int) -> None:  # noqa: B027 - by default, any K will do
-        """Refuse too many labels for `fit`, or warn of a long wait."""
+    @abstractmethod
+    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+        """The scorers that the calibration blends: usually one. Y may have unknown cells."""
+
+
+class PairLearner(Learner):
+    """A learner whose models give probabilities without a calibration."""
 
     @abstractmethod
-    def fit(self, X: Any, Y: Any, weights: Any, order: str, marginals: bool = True) -> Model:
-        """A model of the pairs. Without `marginals`, it may lack what only they need."""
+    def fit(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:
+        """A model for one of these goals:
 
-    @abstractmethod
-    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
-        """A model that is asked for marginals only."""
-
-    def fit_preferences(self, X: Any, Y: Any) -> Model:
-        """A model for CLR: marginals, and states 0 and 1 at their odds where two labels differ."""
-        return self.fit(X, Y, None, "preorder")
-
-    def fit_ranks(self, X: Any, levels: Levels, weights: Any) -> Model:
-        """A model of the pairs of rankings, which arrive as `_ranks.py` describes them.
-
-        It has a preorder's states. The mass of state 2 is that of knowing nothing of the pair.
+        - "preorder", "partial": marginals, and the states of that order.
+        - "labels": marginals only. Y may have unknown cells only here.
+        - "preferences": marginals, and states 0 and 1 at their odds where two labels differ.
+        - "ranks": a preorder's states, where Y has rankings as `_ranks.py` describes them. The
+          mass of state 2 is that of knowing nothing of the pair.
         """
-        raise ValueError(
-            'this learner does not learn rankings: use "joint-forest", "forest", "extra-trees", '
-            '"lightgbm" or a classifier that is not frozen'
-        )
 
-    def fit_held_out(
-        self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None
-    ) -> tuple[Model, NDArray[Any]]:
-        """As `fit_labels`, with each training row's scores by models that have not seen it.
 
-        Those of a learner with `tree_params` are its marginals. A row that all models have seen
-        gets NaN. If there is a `guide`, a second table like Y, a joint forest chooses its splits
-        for that, while the leaves keep the labels of Y.
-        """
-        scores = np.full(Y.shape, np.nan)
-        if (n_folds := min(self.n_folds, Y.shape[0])) > 1:
-            for seen, held in KFold(n_folds, shuffle=True, random_state=random).split(scores):
-                own_weights = None if weights is None else weights[seen]
-                model = self.fit_labels(X[seen], Y[seen], own_weights)
-                scores[held] = model.scores(X[held], count_threads(self.n_jobs))
-        return self.fit_labels(X, Y, weights), scores
+def score_in_folds(
+    fit: Callable[[Any, Any, Weights], Scorer],
+    X: Any,
+    Y: Any,
+    weights: Weights,
+    holdout: Holdout,
+    n_threads: int,
+) -> Scored:
+    """What `fit` gives for all rows, with each row's scores by what it gives without its fold."""
+    scores = np.full(Y.shape, np.nan)
+    folds = holdout.draw_folds(Y.shape[0], holdout.n_folds)
+    if folds.any():
+        for fold in range(folds.max() + 1):
+            seen = np.flatnonzero(folds != fold)
+            held = np.flatnonzero(folds == fold)
+            scorer = fit(X[seen], Y[seen], None if weights is None else weights[seen])
+            scores[held] = scorer.scores(X[held], n_threads)
+    return Scored(fit(X, Y, weights), scores)

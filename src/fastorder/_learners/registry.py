@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from .._saving import Stored
 from .._utils.arrays import require
 from .._variants import check_option
-from .base import Learner, Model
+from .base import Learner, Scorer
 from .joint_forest.growth import JointSettings
 from .joint_forest.learner import JointLearner
 from .linear.learner import LinearLearner, LinearSettings
@@ -34,14 +34,10 @@ LEARNERS: dict[str, tuple[type[Learner], Callable[[], Any]]] = {
     "precomputed": (PrecomputedLearner, NoSettings),
 }
 
-PER = ("pair", "label")
-# Models per label are chosen for their speed, so they are held out in fewer folds.
-_LABEL_FOLDS = 3
-
 _READERS = (
     ClassifierLearner.readers
     | FrozenLearner.readers
-    | {kind: model for own, _ in LEARNERS.values() for kind, model in own.readers.items()}
+    | {kind: reader for learner, _ in LEARNERS.values() for kind, reader in learner.readers.items()}
 )
 
 
@@ -57,7 +53,6 @@ def make_learner(
     if not isinstance(params, Mapping | None):
         raise ValueError(f"estimator_params must be a dict or None; got {params!r}")
     kind: type[Learner]
-    check_option("per", per, PER)
     if isinstance(estimator, FrozenEstimator):
         require(not params, "a FrozenEstimator is not fitted, so it takes no estimator_params")
         _check_scores(estimator)
@@ -87,12 +82,9 @@ def make_learner(
         _configure(prototype, params, seed)
     learner = kind(prototype, n_jobs, verbose)
     # Without a seed of the estimator's, the folds follow that of the user's classifier.
-    own_seed = getattr(prototype, "random_state", None)
-    learner.seed = (
-        seed if seed is not None else int(own_seed) if isinstance(own_seed, Integral) else 0
-    )
-    if per == "label":
-        learner.has_pairs, learner.is_one_model, learner.n_folds = False, True, _LABEL_FOLDS
+    if seed is None:
+        seed = getattr(prototype, "random_state", None)
+    learner.seed = int(seed) if isinstance(seed, Integral) else 0
     return learner
 
 
@@ -117,7 +109,7 @@ def _configure(prototype: Any, params: Mapping[str, Any] | None, seed: int | Non
         prototype.set_params(**params)
 
 
-def read_model(stored: Stored) -> Model:
+def read_scorer(stored: Stored) -> Scorer:
     require(stored.kinds, "models are missing")
     return _READERS[next(iter(stored.kinds.values()))].from_arrays(stored)
 

@@ -16,7 +16,7 @@ from .._utils.arrays import require
 from .._utils.files import atomic_write
 from .stored import Arrays
 
-VERSION = 3
+VERSION = 4
 
 _MAGIC = b"\x89fastorder\r\n"
 # The magic, the version, and the bytes of the file and of its header.
@@ -32,7 +32,7 @@ _DTYPES: dict[str, np.dtype] = {
 Path = str | os.PathLike[str]
 
 
-def write(path: Path, header: Mapping[str, Any], arrays: Arrays, version: int = VERSION) -> None:
+def write(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
     names = {dtype: name for name, dtype in _DTYPES.items()}
     table = [[name, names[array.dtype], array.shape] for name, array in arrays.items()]
     text = json.dumps({**header, "arrays": table}, allow_nan=False).encode()
@@ -44,7 +44,7 @@ def write(path: Path, header: Mapping[str, Any], arrays: Arrays, version: int = 
     size = _PREFIX.size + sum(map(len, parts)) + _DIGEST_BYTES
     digest = hashlib.sha256()
     with atomic_write(path) as stream:
-        for part in (_PREFIX.pack(_MAGIC, version, size, len(text)), *parts):
+        for part in (_PREFIX.pack(_MAGIC, VERSION, size, len(text)), *parts):
             digest.update(part)
             stream.write(part)
         stream.write(digest.digest())

@@ -8,19 +8,13 @@ import numpy as np
 
 from .._utils.arrays import require
 from .._utils.names import pack_names, unpack_names
-from .._variants import MAX_PAIR_LABELS, ORDER_RULES, check_label_limit
+from .._variants import check_label_limit
 from . import container
 from .container import Path
 from .stored import Groups
 
 _NAMES = ("feature_names_in_", "label_names_in_")
 OPTIONAL_ATTRIBUTES = (*_NAMES, "metadata_")
-# The classifier's parameters that version 1 lacks. A file or pickle without one means this value.
-LATER_PARAMS: dict[str, Any] = {"total_time_limit": None, "noise": None, "per": "pair"}
-
-_FIRST_CLASS = "OrderClassifier"
-_FIRST_KINDS = {"forests", "boosted", "joint"}
-
 _Estimator = TypeVar("_Estimator")
 
 
@@ -35,22 +29,18 @@ class Contents(NamedTuple):
 
 def save_model(contents: Contents, path: Path) -> None:
     name, params, attributes, (kinds, arrays) = contents
-    params = {
-        key: value
-        for key, value in params.items()
-        if key not in LATER_PARAMS or not np.array_equal(value, LATER_PARAMS[key])
-    }
-    if (reward := params.pop("reward", None)) is not None:
+    params = dict(params)
+    reward = params.pop("reward", None)
+    if reward is not None:
         arrays = arrays | {"reward": np.asarray(reward, np.float64)}
     if isinstance(params["random_state"], np.random.RandomState):
         params["random_state"] = None
-    if params["time_limit"] == math.inf:
-        params["time_limit"] = None
-    if params.get("total_time_limit") == math.inf:
-        del params["total_time_limit"]
+    for limit in ("time_limit", "total_time_limit"):
+        if params[limit] == math.inf:
+            params[limit] = None
 
     header = {
-        **({} if name == _FIRST_CLASS else {"class": name}),
+        "class": name,
         "params": {name: _plain(value, name) for name, value in params.items()},
         "n_features": attributes["n_features_in_"],
         "models": kinds,
@@ -58,19 +48,7 @@ def save_model(contents: Contents, path: Path) -> None:
     }
     _read_attributes(header, len(arrays["constants"]))
     header |= {name: pack_names(header[name]) for name in _NAMES}
-    container.write(path, header, arrays, _find_version(header, len(arrays["constants"])))
-
-
-def _find_version(header: dict[str, Any], n_labels: int) -> int:
-    """The first version that can hold the model, so that as many releases as possible read it."""
-    params, kinds = header["params"], set(header["models"].values())
-    is_new = "class" in header or "per" in params or isinstance(params.get("noise"), list)
-    is_new |= any(isinstance(header[name], dict) for name in _NAMES)
-    if is_new or params["rule"] == "macro-f1" or not kinds <= {*_FIRST_KINDS, "corrected"}:
-        return 3
-    is_first = params.keys().isdisjoint(LATER_PARAMS) and params["rule"] in ORDER_RULES
-    is_first &= kinds <= _FIRST_KINDS
-    return 1 if is_first and n_labels <= MAX_PAIR_LABELS else 2
+    container.write(path, header, arrays)
 
 
 def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimator:
@@ -84,8 +62,10 @@ def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimato
             params["noise"] = tuple(params["noise"])
         require(type(header["n_features"]) is int, "n_features must be an integer")
         require(isinstance(header["models"], dict), "models are missing")
-        check_label_limit(n_labels := len(arrays["constants"]))
-        name, attributes = header.get("class", _FIRST_CLASS), _read_attributes(header, n_labels)
+        n_labels = len(arrays["constants"])
+        check_label_limit(n_labels)
+        name = header.get("class", "OrderClassifier")  # versions 1 to 3 leave that one out
+        attributes = _read_attributes(header, n_labels)
         return build(Contents(name, params, attributes, (header["models"], arrays)))
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from error
@@ -97,7 +77,8 @@ def _read_attributes(header: Any, n_labels: int) -> dict[str, Any]:
     """The estimator's public attributes."""
     attributes = {"n_features_in_": header["n_features"]}
     for name, count in zip(_NAMES, (header["n_features"], n_labels), strict=True):
-        if (names := unpack_names(header[name], count)) is not None:
+        names = unpack_names(header[name], count)
+        if names is not None:
             is_text = isinstance(names, list) and all(isinstance(text, str) for text in names)
             require(is_text and len(names) == count, f"{name} must be {count} strings")
             attributes[name] = np.array(names, object)

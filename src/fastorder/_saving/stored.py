@@ -27,8 +27,8 @@ class Stored:
         """What `join_parts` stored under this name."""
 
         def select(named: dict[str, Any]) -> dict[str, Any]:
-            own = (name for name in named if name.startswith(f"{part}/"))
-            return {name.removeprefix(f"{part}/"): named[name] for name in own}
+            names = (name for name in named if name.startswith(f"{part}/"))
+            return {name.removeprefix(f"{part}/"): named[name] for name in names}
 
         kinds, arrays = select(self.kinds), select(self.arrays)
         return replace(self, kinds=kinds, arrays=arrays, n_states=n_states)
@@ -42,8 +42,9 @@ def join_parts(*whole: Groups, **parts: Groups) -> Groups:
     """All these groups together, those of the `parts` under their part's name."""
     kinds: dict[str, str] = {}
     arrays: Arrays = {}
-    prefixed = [("", own) for own in whole] + [(f"{name}/", own) for name, own in parts.items()]
-    for prefix, (own_kinds, own_arrays) in prefixed:
-        kinds |= {prefix + group: kind for group, kind in own_kinds.items()}
-        arrays |= {prefix + name: array for name, array in own_arrays.items()}
+    prefixed = [("", groups) for groups in whole]
+    prefixed += [(f"{name}/", groups) for name, groups in parts.items()]
+    for prefix, (part_kinds, part_arrays) in prefixed:
+        kinds |= {prefix + group: kind for group, kind in part_kinds.items()}
+        arrays |= {prefix + name: array for name, array in part_arrays.items()}
     return kinds, arrays

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._ext.search.stages import STAGES
-from .._utils.threads import run_threads
+from .._utils.threads import map_pieces
 from .budget import Limits
 from .highs import new_highs
 from .instances import Instances
@@ -47,19 +47,18 @@ def run_milp(
     finished: list[int] = []
     stopped = threading.Event()
 
-    def work() -> None:
+    def work(worker: int) -> None:
         while (instance := next(claims)) < len(instances) and not stopped.is_set():
             seconds = min(limits.each - results.seconds[instance], limits.seconds_left())
             _solve_instance(instances, program, results, instance, seconds, stopped.is_set)
             finished.append(instance)
 
-    run_threads(
-        work,
-        min(n_threads, len(instances)),
-        stop=stopped.set,
-        tick=lambda: report(len(finished), int(np.sum(results.stage[finished[:]] == 0))),
-        patience=0.5,  # HiGHS cannot be interrupted while it solves a MIP's first LP
-    )
+    def tick() -> None:
+        report(len(finished), int(np.sum(results.stage[finished[:]] == 0)))
+
+    workers = range(min(n_threads, len(instances)))
+    # HiGHS cannot be interrupted while it solves a MIP's first LP.
+    list(map_pieces(work, workers, n_threads, stopped.set, tick, patience=0.5))
     instances.check_objectives(results.objective)
     return results
 

@@ -6,7 +6,7 @@ from typing import Any
 from .._ext.search.batch import Batch
 from .._ext.search.screen import HAS_AVX2
 from .._ext.search.stages import SEARCHES
-from .._utils.threads import run_threads
+from .._utils.threads import map_pieces
 from .budget import Limits
 from .instances import Instances
 from .results import Results
@@ -42,7 +42,7 @@ def run_stages(
         report(batch.n_finished, batch.n_unproven)
 
     def run_apart(run: Callable[[], object], n_threads: int = 1) -> None:
-        run_threads(run, n_threads, batch.stop, tick)
+        list(map_pieces(lambda _: run(), range(n_threads), n_threads, batch.stop, tick))
 
     def make_lp() -> Any:
         from .highs import WarmLp  # few batches get this far, and HiGHS is slow to import

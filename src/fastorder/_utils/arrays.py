@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+_LARGEST = float(np.finfo(np.float64).max)
+
 
 def require(condition: Any, problem: str) -> None:
     if not condition:
@@ -33,6 +35,14 @@ def check_range(name: str, array: NDArray[Any], low: float, high: float) -> None
     )
 
 
+def check_vector(
+    name: str, vector: NDArray[Any], size: int, low: float = -_LARGEST, high: float = _LARGEST
+) -> None:
+    check_layout(name, vector, np.float64, 1)
+    require(len(vector) == size, f"{name} must have {size} values")
+    check_range(name, vector, low, high)
+
+
 def read_weights(weights: Any, name: str, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
     """A user's weights in one of these shapes. Along the last axis, at least one is positive."""
     try:
@@ -41,7 +51,9 @@ def read_weights(weights: Any, name: str, *shapes: tuple[int, ...]) -> NDArray[n
         raise ValueError(f"{name} must be numbers ({error})") from error
     wanted = " or ".join(map(str, shapes))
     require(array.shape in shapes, f"{name} must have shape {wanted}; got {array.shape}")
-    for place in np.argwhere(~((array >= 0) & (array < np.inf)))[:1]:
+    is_valid = (array >= 0) & (array < np.inf)
+    if not is_valid.all():
+        place = np.argwhere(~is_valid)[0]
         raise ValueError(
             f"{name}{place.tolist()} is {array[tuple(place)]}, but must be finite and not negative"
         )

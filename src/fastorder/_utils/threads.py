@@ -4,11 +4,11 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, wait
 from functools import cache
-from itertools import islice
 from numbers import Integral
+from queue import SimpleQueue
 from typing import Any
 
 PIECES_PER_WORKER = 4
@@ -50,94 +50,85 @@ def _count_within_quota(*settings: object) -> int:
     return cpu_count()
 
 
-def run_threads(
-    work: Callable[[], object],
-    n_threads: int,
-    stop: Callable[[], object],
-    tick: Callable[[], object] = lambda: None,
-    patience: float | None = None,
-) -> None:
-    """Call `work` once on each of `n_threads` new threads, and wait for all of them.
-
-    The calling thread only waits and calls `tick` now and then, so it sees Ctrl-C at once. On
-    that, or on an error in any thread, `stop` must make the remaining work end early; the error
-    is then raised here. No thread outlives the call, which keeps a later fork safe, unless it
-    takes more than `patience` seconds to stop: it then ends in the background.
-    """
-    errors: list[BaseException] = []
-
-    def guarded(done: threading.Event) -> None:
-        try:
-            work()
-        except BaseException as error:
-            errors.append(error)
-            stop()
-        finally:
-            done.set()
-
-    # Ctrl-C inside Thread.join can mark a running thread as ended, so the waiting is on events.
-    threads = {}
-    try:
-        for _ in range(n_threads):
-            done = threading.Event()
-            thread = threading.Thread(target=guarded, args=[done], name="fastorder", daemon=True)
-            thread.start()
-            threads[thread] = done
-        for done in threads.values():
-            while not done.wait(_WAKE_SECONDS):
-                tick()
-    except BaseException:
-        stop()
-        raise
-    finally:
-        start = time.monotonic()
-        for thread in threads:
-            thread.join(None if patience is None else max(0, start + patience - time.monotonic()))
-    if errors:
-        raise errors[0]
-    tick()
-
-
 def cut(length: int, step: int) -> list[slice]:
     """Consecutive slices of `step` items, at least one, that cover `length`."""
     step = max(step, 1)
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
-def run_pieces(work: Callable[[Any], object], pieces: Iterable[Any], n_threads: int) -> None:
-    """Call `work` on every piece. Ctrl-C takes effect between pieces."""
-    waiting = deque(pieces)
-
-    def drain() -> None:
-        while True:
-            try:
-                piece = waiting.popleft()
-            except IndexError:
-                return
-            work(piece)
-
-    if min(n_threads, len(waiting)) <= 1:
-        drain()
-    else:
-        run_threads(drain, min(n_threads, len(waiting)), waiting.clear)
+def _do_nothing() -> None:
+    pass
 
 
 def map_pieces(
-    work: Callable[[Any], Any], pieces: Iterable[Any], n_threads: int, stop: Callable[[], object]
+    work: Callable[[Any], Any],
+    pieces: Iterable[Any],
+    n_threads: int,
+    stop: Callable[[], object] = _do_nothing,
+    tick: Callable[[], object] = _do_nothing,
+    patience: float | None = None,
 ) -> Generator[Any]:
-    """Yield the results of long pieces in order, working only a few pieces ahead.
+    """Yield the pieces' results in order, from new threads that work only a few pieces ahead.
 
-    Even a single thread is not the caller's, which must stay free to see Ctrl-C. On that, on an
-    error, or when the generator is closed, `stop` must make the running pieces end early.
+    The calling thread only waits and calls `tick` now and then, so it sees Ctrl-C at once. On
+    that, on an error in any piece, or when the generator is closed, `stop` must make the running
+    pieces end early. No thread outlives the call, which keeps a later fork safe, unless it takes
+    more than `patience` seconds to stop: it then ends in the background. ThreadPoolExecutor's
+    threads cannot do that, as Python waits for them when it exits.
     """
-    pool = ThreadPoolExecutor(n_threads, "fastorder")
-    futures = (pool.submit(work, piece) for piece in pieces)
+    tasks: SimpleQueue[tuple[Future[Any], Any] | None] = SimpleQueue()
+    waiting: deque[Future[Any]] = deque()
+    errors: list[BaseException] = []
+    threads: list[threading.Thread] = []
+
+    def serve() -> None:
+        for future, piece in iter(tasks.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(None if errors else work(piece))
+                except BaseException as error:
+                    errors.append(error)
+                    stop()
+                    future.set_result(None)
+
+    def submit(piece: Any) -> None:
+        waiting.append(Future())
+        tasks.put((waiting[-1], piece))
+        if len(threads) < n_threads:
+            thread = threading.Thread(target=serve, name="fastorder", daemon=True)
+            thread.start()
+            threads.append(thread)
+
+    def take_result() -> Any:
+        while not errors and not wait([waiting[0]], _WAKE_SECONDS).done:
+            tick()
+        if errors:
+            raise errors[0]
+        return waiting.popleft().result()
+
     try:
-        waiting = deque(islice(futures, PIECES_PER_WORKER * n_threads))
+        for piece in pieces:
+            submit(piece)
+            if len(waiting) >= PIECES_PER_WORKER * n_threads:
+                yield take_result()
         while waiting:
-            if wait([waiting[0]], _WAKE_SECONDS).done:
-                waiting.extend(islice(futures, 1))
-                yield waiting.popleft().result()
-    finally:
+            yield take_result()
+    except BaseException:
+        for future in waiting:
+            future.cancel()
         stop()
-        pool.shutdown(cancel_futures=True)
+        raise
+    finally:
+        for _ in range(n_threads):
+            tasks.put(None)
+        start = time.monotonic()
+        for thread in threads:
+            thread.join(None if patience is None else max(0, start + patience - time.monotonic()))
+    tick()
+
+
+def run_pieces(work: Callable[[Any], Any], pieces: Sequence[Any], n_threads: int) -> list[Any]:
+    """The results of short pieces, for which a single thread need not be a new one."""
+    if n_threads == 1 or len(pieces) <= 1:
+        return [work(piece) for piece in pieces]
+    return list(map_pieces(work, pieces, n_threads))

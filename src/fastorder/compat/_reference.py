@@ -9,7 +9,7 @@ from joblib import parallel_config
 from numpy.typing import NDArray
 
 from .._utils.extras import import_extra
-from .._utils.threads import run_threads
+from .._utils.threads import map_pieces
 from .._variants import Variant, check_option
 from ._backend import get_original
 from ._layout import to_pairs, to_square
@@ -55,7 +55,6 @@ def run_original(
     if encoder is None and not with_encoder:
         raise ImportError(f"this preorder4mlc has no {encoder_name}: install preorder4mlc==1.0.2")
     start = 0.0
-    outcome = []
 
     def encode_and_restart_clock(columns: dict[str, int]) -> Any:
         nonlocal start
@@ -63,13 +62,13 @@ def run_original(
         start = time.perf_counter()
         return program
 
-    def work() -> None:
+    def work(search: Any) -> tuple[float, Any]:
         nonlocal start
         _confine_highs_to_this_thread()
         with parallel_config("sequential"):
             start = time.perf_counter()
             result = method(search)
-        outcome.append((time.perf_counter() - start, result))
+        return time.perf_counter() - start, result
 
     def stop() -> None:
         # The search checks its target before each instance, and raises if it is unknown.
@@ -78,8 +77,8 @@ def run_original(
     if not with_encoder:
         setattr(search, encoder_name, encode_and_restart_clock)
     with environment({SOLVER: solver, **dict.fromkeys(_LIMITS)}):
-        run_threads(work, 1, stop)
-    return outcome[0]
+        (outcome,) = map_pieces(work, [search], 1, stop)
+    return outcome
 
 
 def _confine_highs_to_this_thread() -> None:

@@ -10,9 +10,12 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestRegressor
 
 import fastorder
+from fastorder._learners import Holdout
 from fastorder._learners.joint_forest import model as joint
 from fastorder._learners.joint_forest.growth import JointSettings
 from fastorder._learners.joint_forest.learner import JointLearner
+
+HOLDOUT = Holdout(np.random.RandomState(0), 3)
 
 
 def weigh_by_tree(forest, X, X_train):
@@ -55,7 +58,7 @@ def test_sparse_marginals_and_the_chance_of_no_label(n_labels, monkeypatch):
     monkeypatch.setattr(joint, "_BATCH_LEAVES", 3 * 150)
     X = np.float32(make_problem(n=400)[0])
     Y = np.random.default_rng(0).random((400, n_labels)) < 1 / n_labels
-    forest = learner(n_estimators=3, min_samples_leaf=4).fit_labels(X, Y, None)
+    forest = learner(n_estimators=3, min_samples_leaf=4).fit(X, Y, None, "labels")
     listed, empty = forest.marginals_and_empty(X, 2)
 
     row_weights = weigh_by_tree(forest, X, X)[0].mean(axis=0)
@@ -72,7 +75,7 @@ def test_out_of_bag_marginals_come_from_the_trees_that_lack_the_row(min_samples_
     X, Y, _ = make_problem(4, n=300)
     X = np.float32(X)
     fitter = learner(n_estimators=4, min_samples_leaf=min_samples_leaf)
-    forest, found = fitter.fit_held_out(X, Y, None, None)
+    ((forest, found, _),) = fitter.fit_held_out(X, Y, None, HOLDOUT)
 
     together, in_bag = weigh_by_tree(forest, X, X)
     with np.errstate(invalid="ignore"):
@@ -80,16 +83,16 @@ def test_out_of_bag_marginals_come_from_the_trees_that_lack_the_row(min_samples_
     assert 0 < np.isnan(expected).mean() < 0.3
     assert_allclose(found, expected, atol=1e-12)
     assert_array_equal(
-        learner(bootstrap=False).fit_held_out(X, Y, None, None)[1],
-        learner().fit_held_out(X, Y, None, None)[1],
+        learner(bootstrap=False).fit_held_out(X, Y, None, HOLDOUT)[0].scores,
+        learner().fit_held_out(X, Y, None, HOLDOUT)[0].scores,
     )
 
 
 def test_a_guide_chooses_the_splits_and_the_leaves_keep_their_labels():
     X, Y, _ = make_problem(4)
     X, guide = np.float32(X), Y[::-1]
-    forest = learner(n_estimators=3).fit_held_out(X, Y, None, None, guide)[0]
-    twin = learner(n_estimators=3).fit_labels(X, guide, None)
+    forest = learner(n_estimators=3).fit_held_out(X, Y, None, HOLDOUT, guide)[0].scorer
+    twin = learner(n_estimators=3).fit(X, guide, None, "labels")
     assert_array_equal(forest.forests.splits, twin.forests.splits)
     assert_allclose(forest.marginals(X, 1), weigh_by_tree(twin, X, X)[0].mean(axis=0) @ Y)
 

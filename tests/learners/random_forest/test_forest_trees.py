@@ -13,6 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fastorder._estimators.inputs import check_labels
 from fastorder._ext.trees.random_forest.grow import PATHS, usable_paths
+from fastorder._learners import Holdout
 from fastorder._learners.pairwise.coding import (
     LABEL_CODING,
     PREFERENCE_CODING,
@@ -273,7 +274,7 @@ def test_ties_fall_as_the_products_are_rounded(monkeypatch, fused, as_bits, form
     cells, found = np.float32([[1, 0], [1, 0], [0, 1], [0, 1]]), set()
     for counts in np.random.default_rng(0).integers([1, 1, 30, 30], [5, 5, 60, 60], (20, 4)):
         X, Y = cells.repeat(counts, axis=0), np.repeat([[0], [1], [0], [1]], counts, axis=0)
-        grown = ForestLearner(prototype).fit_labels(form(X), check_labels(Y), None)
+        grown = ForestLearner(prototype).fit(form(X), check_labels(Y), None, "labels")
         few, many = counts.reshape(2, 2)
         lead = np.sign(score(many, few) - score(few, many))
         found.add((lead, grown.labels.forests.splits["test"][0] // 2))
@@ -297,7 +298,9 @@ def test_out_of_bag_probabilities(form, weighted):
     Y = np.column_stack([make_labels(random, X), np.ones(120, bool)])
     weights = random.random(120) + 0.1 if weighted else None
     prototype = RandomForestClassifier(7, min_samples_leaf=3, random_state=1)
-    model, proba = ForestLearner(prototype).fit_held_out(form(X), check_labels(Y), weights, None)
+    holdout = Holdout(np.random.RandomState(0), 3)
+    learner = ForestLearner(prototype)
+    ((model, proba, _),) = learner.fit_held_out(form(X), check_labels(Y), weights, holdout)
     always_drawn = np.isnan(proba[:, 0])
     assert always_drawn.any()
     assert_array_equal(proba[:, 3], np.where(always_drawn, np.nan, 1))

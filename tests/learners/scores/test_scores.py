@@ -79,7 +79,7 @@ def test_every_decision_works_and_is_saved(learner, order, noise, tmp_path):
     model = small(learner, per="label", order=order, noise=noise, rule="macro-f1")
     model.fit(sparse.csr_array(X), Y, np.arange(len(X)) % 3)
     assert_kept(model, X_TEST, path := tmp_path / "model")
-    assert path.read_bytes()[12] == 3
+    assert path.read_bytes()[12] == 4
     assert_sound(model, X_TEST)
     for target, height in product(["hamming", "subset"], [None, 2]):
         found = model.set_params(target=target, height=height).predict_orders(X_TEST)
@@ -243,5 +243,5 @@ def test_the_macro_rule_finds_rare_labels():
 
 def test_the_macro_rule_calibrates_or_names_the_way_to():
     assert small("joint-forest", rule="macro-f1").fit(X, Y).predict(X_TEST).any()
-    with pytest.raises(ValueError, match="fit it with noise=0"):
+    with pytest.raises(ValueError, match="fit it with calibrate=True"):
         small("joint-forest").fit(X, Y).set_params(rule="macro-f1").predict(X_TEST)

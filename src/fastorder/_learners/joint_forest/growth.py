@@ -91,6 +91,7 @@ class _Training:
     columns: Columns
     guide: Guide
     weights: NDArray[np.float64] | None
+    groups: NDArray[np.intp] | None
 
 
 def grow_trees(
@@ -102,11 +103,13 @@ def grow_trees(
     verbose: int,
     least_leaf: int = 1,
     extra_share: float = 0,
+    groups: NDArray[np.intp] | None = None,
 ) -> Iterator[Tree]:
     """Yield the trees in order. Each depends on its seed and its kind alone.
 
     The last `extra_share` of them are extra trees (Geurts, Ernst and Wehenkel, 2006): they see all
     rows, and cut at random thresholds. The others have at least `least_leaf` rows in a leaf.
+    Rows with the same number in `groups` are drawn into a bootstrap sample together.
     """
     plan, workers = _make_plan(settings, *X.shape), Workers(n_jobs)
     plans = (
@@ -114,7 +117,7 @@ def grow_trees(
         plan._replace(bootstrap=False, random_cuts=True),
     )
     seeds = draw_seeds(settings)
-    training = _Training(plans, make_columns(X, workers.n_threads), guide, weights)
+    training = _Training(plans, make_columns(X, workers.n_threads), guide, weights, groups)
     is_extra = np.arange(len(seeds)) >= (1 - extra_share) * len(seeds)
     table = np.column_stack([seeds, is_extra])
     tasks = (table[task] for task in cut(len(seeds), _TASK_ROWS // X.shape[0]))
@@ -147,7 +150,7 @@ def _grow_batch(training: _Training, task: Any, stop: NDArray[np.uint8]) -> list
     trees = []
     for seed, is_extra in task:
         plan, random = training.plans[is_extra], np.random.default_rng(seed)
-        sample = _draw_sample(random, columns.places.shape[1], training.weights, plan.bootstrap)
+        sample = _draw_sample(random, columns.places.shape[1], training, plan.bootstrap)
         tree_seed = int(random.integers(2**63))
         targets = guide.draw_targets(random, plan.n_components)
         if plan not in growers:
@@ -158,11 +161,17 @@ def _grow_batch(training: _Training, task: Any, stop: NDArray[np.uint8]) -> list
 
 
 def _draw_sample(
-    random: np.random.Generator, n: int, weights: Any, bootstrap: bool
+    random: np.random.Generator, n: int, training: _Training, bootstrap: bool
 ) -> NDArray[np.float64]:
     """Each row's weight in one tree."""
+    weights = training.weights
     if not bootstrap:
         return np.ones(n) if weights is None else np.ascontiguousarray(weights)
+    if training.groups is not None:
+        n_groups = int(training.groups.max()) + 1
+        counts = np.bincount(random.integers(n_groups, size=n_groups), minlength=n_groups)
+        sample = counts[training.groups].astype(np.float64)
+        return sample if weights is None else sample * weights
     if weights is None:
         drawn = random.integers(n, size=n)
     else:

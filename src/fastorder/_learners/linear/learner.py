@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator
 from ..._labels import find_frequencies, split_unknown
 from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import check_layout, require
-from ..base import Model
-from ..scores.base import ScoreLearner, ScoreModel, check_finite
+from ..base import Holdout, Learner, Scored, Scorer, Weights
+from ..scores.base import check_finite
 from .direct import solve_directly
 from .iterative import solve_iteratively
 from .problem import Problem
@@ -32,7 +32,7 @@ class LinearSettings(BaseEstimator):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LinearModel(ScoreModel):
+class LinearModel(Scorer):
     """`table` has a column for each label: its coefficients, and then its intercept."""
 
     table: NDArray[np.float64]
@@ -60,15 +60,10 @@ class LinearModel(ScoreModel):
         return cls(table)
 
 
-class LinearLearner(ScoreLearner):
-    readers: ClassVar[dict[str, type[Model]]] = {"linear": LinearModel}
+class LinearLearner(Learner):
+    readers: ClassVar[dict[str, type[Scorer]]] = {"linear": LinearModel}
 
-    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
-        return self.fit_held_out(X, Y, weights, np.random.RandomState(self.seed))[0]
-
-    def fit_held_out(
-        self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None
-    ) -> tuple[Model, NDArray[Any]]:
+    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
         alpha = self.prototype.alpha
         require(
             alpha is None or (isinstance(alpha, Real) and 0 < float(alpha) < np.inf),
@@ -91,11 +86,11 @@ class LinearLearner(ScoreLearner):
 
         problem = Problem.of(X, targets, weights)
         solve = solve_directly if min(problem.X.shape) <= _MAX_ORDER else solve_iteratively
-        coefficients, scores = solve(problem, alpha, random)
+        coefficients, scores = solve(problem, alpha, holdout.random)
         table = np.zeros((X.shape[1] + 1, Y.shape[1]))
         table[problem.features] = coefficients / problem.scales[:, None]
         table[-1] = frequencies - problem.centres @ coefficients
-        return LinearModel(table), scores + frequencies
+        return [Scored(LinearModel(table), scores + frequencies)]
 
 
 def _refuse_nan(X: Any) -> None:

@@ -1,6 +1,7 @@
 """Fitting a separate model for each pair or label."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any, ClassVar
 
@@ -11,20 +12,21 @@ from sklearn.base import clone
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from ..._ranks import Levels
+from ..._utils.threads import count_threads
 from ..._utils.warn import warn_caller
 from ..._utils.workers import run_fits
-from ..._variants import check_pair_limit, count_pairs
-from ..base import Learner, Model
+from ..._variants import N_STATES, check_pair_limit, count_pairs
+from ..base import Holdout, Model, PairLearner, Scored, Weights, score_in_folds
 from .coding import LABEL_CODING, LEFT_OUT, PAIR_CODINGS, PREFERENCE_CODING, RANK_CODING, Coding
 from .estimators import EstimatorModels
 from .model import KINDS, Models, SeparateModels
 
+_CODINGS = {**PAIR_CODINGS, "preferences": PREFERENCE_CODING, "ranks": RANK_CODING}
 _MANY_MODELS = 5000
 _FEW_ROWS = 10
 
 
-class SeparateLearner(Learner):
+class SeparateLearner(PairLearner):
     """Any classifier, cloned for each pair or label. All get the same seed, as in the paper."""
 
     kind: ClassVar[type[Models]] = EstimatorModels
@@ -35,33 +37,26 @@ class SeparateLearner(Learner):
         super().__init__(prototype, n_jobs, verbose)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
 
-    def check_size(self, n_labels: int) -> None:
-        if not self.has_pairs:
-            return
-        check_pair_limit(n_labels)
-        if count_pairs(n_labels) >= _MANY_MODELS:
-            warn_caller(
-                f"{n_labels} labels need {count_pairs(n_labels):,} models, one per pair, which "
-                'may take hours and many gigabytes; estimator="joint-forest" fits a single model, '
-                'and per="label" one per label'
-            )
-
-    def fit(self, X: Any, Y: Any, weights: Any, order: str, marginals: bool = True) -> Model:
-        coding = PAIR_CODINGS[order]
-        # A partial order merges (0, 0) with (1, 1), so its pairs give no marginals.
-        return self._fit(X, Y, weights, coding, with_labels=marginals and order == "partial")
-
-    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
-        return self._fit(X, Y, weights, None, with_labels=True)
-
-    def fit_preferences(self, X: Any, Y: Any) -> Model:
-        return self._fit(X, Y, None, PREFERENCE_CODING, with_labels=True)
-
-    def fit_ranks(self, X: Any, levels: Levels, weights: Any) -> Model:
-        if levels.shape[1] == 1:
+    def fit(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:
+        n_labels = Y.shape[1]
+        if goal == "ranks" and n_labels == 1:
             # There is no pair, and a constant label's model costs nothing.
-            return self.fit_labels(X, sparse.csc_array(levels.shape, dtype=np.uint8), weights)
-        return self._fit(X, levels, weights, RANK_CODING, with_labels=False)
+            Y = sparse.csc_array(Y.shape, dtype=np.uint8)
+        pairs = None
+        if goal != "labels" and n_labels > 1:
+            _check_size(n_labels)
+            columns = list(combinations(range(n_labels), 2))
+            pairs = self.fit_models(X, Y, weights, columns, _CODINGS[goal])
+        labels = None
+        # Only four states tell (0, 0) from (1, 1), and so give the marginals.
+        if pairs is None or pairs.n_states < N_STATES["preorder"]:
+            singles = [(label,) for label in range(n_labels)]
+            labels = self.fit_models(X, Y, weights, singles, LABEL_CODING)
+        return SeparateModels(n_labels, pairs, labels)
+
+    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+        fit = partial(self.fit, goal="labels")
+        return [score_in_folds(fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
 
     def fit_models(
         self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
@@ -76,14 +71,15 @@ class SeparateLearner(Learner):
         parts = run_fits(calls, len(columns), unit, self.n_jobs, self.verbose)
         return self.kind.join(parts, X.shape[1], coding.n_states)
 
-    def _fit(self, X: Any, Y: Any, weights: Any, coding: Coding | None, with_labels: bool) -> Model:
-        every = range(Y.shape[1])
-        pairs = labels = None
-        if coding is not None and len(every) > 1:
-            pairs = self.fit_models(X, Y, weights, list(combinations(every, 2)), coding)
-        if with_labels or pairs is None:
-            labels = self.fit_models(X, Y, weights, list(combinations(every, 1)), LABEL_CODING)
-        return SeparateModels(len(every), pairs, labels)
+
+def _check_size(n_labels: int) -> None:
+    check_pair_limit(n_labels)
+    if count_pairs(n_labels) >= _MANY_MODELS:
+        warn_caller(
+            f"{n_labels} labels need {count_pairs(n_labels):,} models, one per pair, which "
+            'may take hours and many gigabytes; estimator="joint-forest" fits a single model, '
+            'and per="label" one per label'
+        )
 
 
 def fit_model(

@@ -39,7 +39,8 @@ class SeparateModels(Model):
     labels: Models | None
 
     def __post_init__(self) -> None:
-        require(self.pairs is not None or self.labels is not None, "models are missing")
+        gives_marginals = self.pairs is not None and self.pairs.n_states == 4
+        require(gives_marginals or self.labels is not None, "label models are missing")
         for models, count in (
             (self.pairs, count_pairs(self.n_labels)),
             (self.labels, self.n_labels),
@@ -60,7 +61,6 @@ class SeparateModels(Model):
         """From the labels' own models, or else the mean of what a label's K - 1 pairs give."""
         if self.labels is not None:
             return self.labels.predict(X, n_threads)[:, :, 1]
-        self._check_marginals()
         sums = np.zeros((X.shape[0], self.n_labels))
         first, second = np.triu_indices(self.n_labels, 1)
         for rows in cut(X.shape[0], count_rows_that_fit(4 * len(first))):
@@ -73,10 +73,12 @@ class SeparateModels(Model):
         return next(iter(self._groups.values())).feature_importances()
 
     def to_arrays(self) -> Groups:
-        self._check_marginals()
         names = {kind: name for name, kind in KINDS.items()}
-        groups = self._groups.items()
-        return join_parts(*(make_group(g, names[type(own)], own.to_arrays()) for g, own in groups))
+        groups = [
+            make_group(group, names[type(models)], models.to_arrays())
+            for group, models in self._groups.items()
+        ]
+        return join_parts(*groups)
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
@@ -89,14 +91,9 @@ class SeparateModels(Model):
         model = cls(stored.n_labels, read("pairs", stored.n_states), read("labels", 2))
         needs_pairs = stored.n_labels > 1 and stored.n_states != LABEL_CODING.n_states
         require(model.pairs is not None or not needs_pairs, "models are missing")
-        model._check_marginals()
         return model
 
     @property
     def _groups(self) -> dict[str, Any]:
         groups = {"pairs": self.pairs, "labels": self.labels}
         return {name: models for name, models in groups.items() if models is not None}
-
-    def _check_marginals(self) -> None:
-        from_pairs = self.pairs is not None and self.pairs.n_states == 4
-        require(from_pairs or self.labels is not None, "there are no label models")

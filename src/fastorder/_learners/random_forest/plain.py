@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import expit
 from sklearn.utils.parallel import delayed
 
 from ..._utils.workers import run_fits
-from ..base import Model
+from ..base import Holdout, Scored, Weights
 from ..packed.forests import ForestModels, VotingForest, vote_out_of_bag
 from ..pairwise.coding import LABEL_CODING, LEFT_OUT, Coding
 from ..pairwise.estimators import EstimatorModels
@@ -24,21 +25,20 @@ class PlainForestLearner(SeparateLearner):
     kind = ForestModels
     dtype = ForestModels.dtype
 
-    @property
-    def tree_params(self) -> dict[str, Any]:
-        return self.prototype.get_params()
-
     def fit_models(
         self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
     ) -> Models:
         return super().fit_models(by_column(X), Y, weights, columns, coding)
 
-    def fit_held_out(
-        self, X: Any, Y: Any, weights: Any, random: np.random.RandomState, guide: Any = None
-    ) -> tuple[Model, NDArray[Any]]:
+    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+        if holdout.groups is not None:
+            # scikit-learn's bootstrap draws single rows, so few trees would lack a whole group.
+            ((model, log_odds, _),) = super().fit_held_out(X, Y, weights, holdout)
+            return [Scored(model, expit(log_odds), are_marginals=True)]
         forests, votes = zip(*with_bootstrap(self).fit_bagged(X, Y, weights), strict=True)
         labels = ForestModels.join(forests, X.shape[1], LABEL_CODING.n_states)
-        return SeparateModels(Y.shape[1], None, labels), np.column_stack(votes)
+        model = SeparateModels(Y.shape[1], None, labels)
+        return [Scored(model, np.column_stack(votes), are_marginals=True)]
 
     def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[VotingForest, NDArray[Any]]]:
         """Each label's forest, with the training rows' out-of-bag marginals."""

@@ -13,17 +13,18 @@ from sklearn.utils.validation import has_fit_parameter
 from ..._labels import find_constants, has_unknown
 from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import require
+from ..._utils.threads import count_threads
 from ..._utils.workers import run_fits
-from ..base import Model, to_log_odds
+from ..base import Holdout, Learner, Scored, Scorer, Weights, score_in_folds, to_log_odds
 from ..packed.importances import average_importances
 from ..pairwise.coding import LABEL_CODING
 from ..pairwise.estimators import EstimatorModels, run_members
 from ..pairwise.learner import fit_model
-from .base import ScoreLearner, ScoreModel, check_finite
+from .base import check_finite
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassifierScores(ScoreModel):
+class ClassifierScores(Scorer):
     """Each member is a fitted classifier and the labels that it scores."""
 
     members: list[tuple[Any, Any]]
@@ -61,14 +62,17 @@ class ClassifierScores(ScoreModel):
         return cls(list(members), constants)
 
 
-class ClassifierLearner(ScoreLearner):
-    readers: ClassVar[dict[str, type[Model]]] = {ClassifierScores.kind: ClassifierScores}
+class ClassifierLearner(Learner):
+    readers: ClassVar[dict[str, type[Scorer]]] = {ClassifierScores.kind: ClassifierScores}
 
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         super().__init__(prototype, n_jobs, verbose)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
 
-    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
+    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+        return [score_in_folds(self._fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
+
+    def _fit(self, X: Any, Y: Any, weights: Weights) -> Scorer:
         constants = find_constants(Y)
         varied = np.flatnonzero(constants < 0)
         takes_table, takes_column = _find_targets(self.prototype)

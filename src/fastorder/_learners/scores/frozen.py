@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import indexable
 
-from ..base import Model
-from .base import ScoreLearner
+from ..base import Scorer
+from .base import FixedLearner
 from .classifiers import ClassifierScores
 
 
@@ -39,12 +39,11 @@ class FrozenScores(ClassifierScores):
         return self.score_rows(X.table, X.shape[0], n_threads)
 
 
-class FrozenLearner(ScoreLearner):
+class FrozenLearner(FixedLearner):
     dtype = None
-    readers: ClassVar[dict[str, type[Model]]] = {FrozenScores.kind: FrozenScores}
-    is_fixed = True
+    readers: ClassVar[dict[str, type[Scorer]]] = {FrozenScores.kind: FrozenScores}
 
-    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
+    def make_scorer(self, X: Any, Y: Any) -> Scorer:
         return FrozenScores(
             [(self.prototype, np.arange(Y.shape[1]))], np.zeros(Y.shape[1], np.int8)
         )

@@ -13,8 +13,8 @@ from ..._ranks import check_same_names
 from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import require
 from ..._utils.warn import warn_caller
-from ..base import Model, to_log_odds
-from .base import ScoreLearner, ScoreModel, check_finite
+from ..base import Scorer, to_log_odds
+from .base import FixedLearner, check_finite
 
 # Rounding may take a probability this far out of its range.
 _SLACK = 1e-6
@@ -27,7 +27,7 @@ class NoSettings(BaseEstimator):
 
 
 @dataclass(frozen=True)
-class GivenScores(ScoreModel):
+class GivenScores(Scorer):
     are_probabilities: bool
 
     def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
@@ -50,12 +50,11 @@ class GivenScores(ScoreModel):
         return cls(stored.kinds["labels"] == "probabilities")
 
 
-class PrecomputedLearner(ScoreLearner):
-    readers: ClassVar[dict[str, type[Model]]] = {
+class PrecomputedLearner(FixedLearner):
+    readers: ClassVar[dict[str, type[Scorer]]] = {
         "probabilities": GivenScores,
         "scores": GivenScores,
     }
-    is_fixed = True
 
     def check_tables(self, X: Any, Y: Any) -> None:
         check_same_names(getattr(Y, "columns", None), X, "X")
@@ -65,7 +64,7 @@ class PrecomputedLearner(ScoreLearner):
             "each label, pass np.column_stack([own[:, 1] for own in arrays])",
         )
 
-    def fit_labels(self, X: Any, Y: Any, weights: Any) -> Model:
+    def make_scorer(self, X: Any, Y: Any) -> Scorer:
         require(
             X.shape[1] == Y.shape[1],
             f'with "precomputed", X must hold one score for each of the {Y.shape[1]} labels, but '

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from ... import __version__
-from ..._learners import make_learner
 from ..._utils.files import atomic_write
 from .protocol import ON_REQUEST, Settings
 
@@ -110,7 +109,7 @@ def _complete(settings: Any, number: int) -> dict[str, Any]:
     return settings | {
         "fixed_test": False,
         "learner_params": "",
-        "one_model": make_learner(settings["learner"]).is_one_model,
+        "one_model": settings["learner"] == "joint-forest",
         "learner_revision": 1,
         "estimators": {},
     }

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ... import baselines
-from ..._calibration import must_calibrate
 from ..._decisions import RULES, Fitted, Predictor, Search, abstention
 from ..._decisions.votes import calibrate, count_votes
 from ..._estimators import OrderClassifier
 from ..._estimators.inputs import check_features, check_labels
-from ..._learners import Learner, Model
+from ..._labels import find_constants
+from ..._learners import Model
 from ..._variants import VARIANTS
 from .data import Data, Fold, with_nan
 from .folder import Predictions
@@ -44,13 +44,11 @@ def run_task(
         own = models.run_estimator(first, fold, settings.seed)
         found = {settings.key(first) + suffix: array for suffix, array in own.items()}
     elif first == "BR-tuned":
-        learner = models.make_learner(settings.seed)
-        found = {first: predict_tuned(learner, fold.X, with_nan(fold.Y), fold.X_test)}
+        found = {first: predict_tuned(models, settings.seed, fold.X, with_nan(fold.Y), fold.X_test)}
     elif first in _CHAINS or first in CORRECTED:
         found = _from_estimator(first, settings, models, fold)
     else:
-        learner = models.make_learner(settings.seed)
-        found = _from_learner(methods, task.family, learner, settings, fold)
+        found = _from_learner(methods, task.family, models, settings, fold)
     return {"rows": fold.rows, "truth": fold.truth, **found}
 
 
@@ -65,32 +63,29 @@ def _from_estimator(method: str, settings: Settings, models: Models, fold: Fold)
 
 
 def _from_learner(
-    methods: list[str], family: str, learner: Learner, settings: Settings, fold: Fold
+    methods: list[str], family: str, models: Models, settings: Settings, fold: Fold
 ) -> Predictions:
-    X, X_test = (check_features(None, X, learner.dtype, reset=True) for X in (fold.X, fold.X_test))
     Y = check_labels(with_nan(fold.Y), unknown=True)
+    order = "partial" if family in ("partial", "labels") else "preorder"
+    plan = models.make_plan(Y, "preferences" if family == "labels" else order, settings.seed)
+    dtype = plan.learner.dtype
+    X, X_test = (check_features(None, X, dtype, reset=True) for X in (fold.X, fold.X_test))
     found: Predictions = {}
-    is_calibrated = must_calibrate(learner, Y)
-    if "BR" in methods and learner.has_pairs and (is_calibrated or len(methods) == 1):
+    label_plan = models.make_plan(Y, "labels", settings.seed)
+    if "BR" in methods and label_plan.calibrator is None and (plan.calibrator or len(methods) == 1):
         # Unknown cells make the other methods calibrate, but not BR.
-        found = _from_votes(["BR"], learner.fit_labels(X, Y, None), X_test)
-        if not (methods := [method for method in methods if method != "BR"]):
-            return found
-    if family == "labels" and not is_calibrated:
-        return _from_votes(methods, learner.fit_preferences(X, Y), X_test)
-    order, rule = "partial" if family in ("partial", "labels") else "preorder", RULES[settings.rule]
-
-    @cache
-    def fit(calibrate: bool) -> Fitted:
-        marginals = not rule.reads_order
-        return Fitted.fit(learner, X, Y, None, order, marginals, calibrate=calibrate)
-
+        found = _from_votes(["BR"], label_plan.fit(X, Y), X_test)
+        methods = [method for method in methods if method != "BR"]
+    model = None
     if variants := [method for method in methods if method in VARIANTS]:
-        search = Search(time_limit=settings.time_limit)
-        predictor = Predictor(fit(is_calibrated or rule.needs_calibration), X_test, search)
+        order_plan = models.make_plan(Y, order, settings.seed, settings.rule)
+        fitted = Fitted(order, find_constants(Y), order_plan.fit(X, Y))
+        predictor = Predictor(fitted, X_test, Search(time_limit=settings.time_limit))
         found |= _from_orders(variants, settings.rule, predictor, fold.truth)
+        if bool(order_plan.calibrator) == bool(plan.calibrator):
+            model = fitted.model
     if others := [method for method in methods if method not in VARIANTS]:
-        found |= _from_votes(others, fit(is_calibrated).model, X_test)
+        found |= _from_votes(others, model or plan.fit(X, Y), X_test)
     return found
 
 

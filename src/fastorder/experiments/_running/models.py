@@ -12,8 +12,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from ..._estimators import OrderClassifier
-from ..._learners import Learner, make_learner
+from ..._learners import make_learner
+from ..._learners.pairwise.learner import SeparateLearner
 from ..._orders import Orders
+from ..._plan import Plan, make_plan
 from ..._utils.threads import cut
 from ..._variants import MAX_PAIR_LABELS, count_pairs
 from .data import Fold, with_nan
@@ -44,20 +46,29 @@ class Models:
                     f"predict and get_params; got {estimator!r}"
                 )
 
-    def make_learner(self, seed: int | None) -> Learner:
-        return make_learner(self.learner, self.learner_params, seed, n_jobs=1, per=self.per)
+    def make_plan(self, Y: Any, goal: str, seed: int, rule: str | None = None) -> Plan:
+        return make_plan(
+            self.learner,
+            Y,
+            goal,
+            estimator_params=self.learner_params,
+            per=self.per,
+            rule=rule,
+            n_jobs=1,
+            random_state=seed,
+        )
 
     def as_settings(self) -> dict[str, Any]:
         """The fields of `Settings` that stand for these models."""
         try:
-            learner = self.make_learner(None)
+            learner = make_learner(self.learner, self.learner_params, per=self.per)
         except (ValueError, TypeError) as error:
             raise ValueError(f"cannot use this learner: {error}") from error
         return {
             "learner": self.learner if isinstance(self.learner, str) else describe(self.learner),
             "learner_params": describe_params(self.learner_params or {}),
             "per": self.per,
-            "one_model": learner.is_one_model,
+            "one_model": self.per == "label" or not isinstance(learner, SeparateLearner),
             "learner_revision": learner.revision,
             "estimators": {name: describe(own) for name, own in sorted(self.estimators.items())},
         }
