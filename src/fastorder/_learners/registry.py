@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from .._saving import Stored
 from .._utils.arrays import require
 from .._variants import check_option
+from .auto import AutoLearner, AutoSettings
 from .base import Learner, Scorer
 from .joint_forest.growth import JointSettings
 from .joint_forest.learner import JointLearner
@@ -26,6 +27,7 @@ from .scores.precomputed import NoSettings, PrecomputedLearner
 
 # Each name's learner, and what makes its prototype.
 LEARNERS: dict[str, tuple[type[Learner], Callable[[], Any]]] = {
+    "auto": (AutoLearner, AutoSettings),
     "forest": (ForestLearner, RandomForestClassifier),
     "extra-trees": (PlainForestLearner, ExtraTreesClassifier),
     "lightgbm": (BoostedLearner, make_lightgbm),

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
+from fastorder._learners import Holdout
 from fastorder._learners.linear import learner
 from fastorder._learners.linear.direct import solve_directly
 from fastorder._learners.linear.problem import Problem
@@ -39,12 +40,15 @@ def test_the_coefficients_are_those_of_ridge(max_order, tolerance, n, width, for
 
 @each_form
 @each_shape
-def test_held_out_scores_are_those_of_a_fit_without_the_row(n, width, form):
+@pytest.mark.parametrize("n_groups", [None, 3, 15])
+def test_held_out_scores_are_those_of_a_fit_without_the_group(n_groups, n, width, form):
     X, Y, weights = make_data(n, width)
     targets = Y - np.average(Y, axis=0, weights=weights)
-    _, scores = solve_directly(Problem.of(form(X), targets, weights), 3.0, None)
+    groups = np.arange(n) % (n_groups or n)
+    holdout = Holdout(np.random.RandomState(0), 5, groups if n_groups else None)
+    _, scores = solve_directly(Problem.of(form(X), targets, weights), 3.0, holdout)
     for row in range(0, n, 5):
-        others = np.arange(n) != row
+        others = groups != groups[row]
         ridge = Ridge(3.0).fit(X[others], Y[others], weights[others])
         mean = np.average(Y[others], axis=0, weights=weights[others])
         assert_allclose(scores[row], ridge.predict(X[[row]])[0] - mean, atol=1e-9)

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..._utils.threads import cut
 from ..._utils.warn import warn_caller
+from ..base import Holdout
 from .problem import Problem, Table
 
 _FOLDS = 4
@@ -23,13 +24,14 @@ _MAX_STEPS = 500
 
 
 def solve_iteratively(
-    problem: Problem, alpha: float | None, random: np.random.RandomState
+    problem: Problem, alpha: float | None, holdout: Holdout
 ) -> tuple[Table, Table]:
     """The coefficients, `(features, K)`, and each row's scores by a fit without its fold."""
     n, n_labels = problem.targets.shape
-    folds = random.permutation(n) % _FOLDS
+    folds = holdout.draw_folds(n, _FOLDS)
+    n_folds = folds.max() + 1
     if alpha is None:
-        mixed = problem.targets @ random.normal(size=(n_labels, _SAMPLE_LABELS))
+        mixed = problem.targets @ holdout.random.normal(size=(n_labels, _SAMPLE_LABELS))
         system, held = _System(problem, folds != 0), folds == 0
 
         def loss(penalty: float) -> float:
@@ -39,10 +41,10 @@ def solve_iteratively(
         alpha = problem.choose(loss)
 
     scores, start = np.empty((n, n_labels)), np.zeros((problem.X.shape[1], n_labels), np.float32)
-    for fold in range(_FOLDS):
+    for fold in range(n_folds):
         coefficients = _System(problem, folds != fold).solve(problem.targets, alpha)
         scores[folds == fold] = problem.times(coefficients, folds == fold)
-        start += coefficients / _FOLDS
+        start += coefficients / n_folds
     return _System(problem, slice(None)).solve(problem.targets, alpha, start), scores
 
 

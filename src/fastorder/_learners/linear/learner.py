@@ -86,7 +86,7 @@ class LinearLearner(Learner):
 
         problem = Problem.of(X, targets, weights)
         solve = solve_directly if min(problem.X.shape) <= _MAX_ORDER else solve_iteratively
-        coefficients, scores = solve(problem, alpha, holdout.random)
+        coefficients, scores = solve(problem, alpha, holdout)
         table = np.zeros((X.shape[1] + 1, Y.shape[1]))
         table[problem.features] = coefficients / problem.scales[:, None]
         table[-1] = frequencies - problem.centres @ coefficients
