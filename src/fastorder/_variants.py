@@ -1,4 +1,4 @@
-"""The eight variants of the method, and the indexing of label pairs."""
+"""The variants of the method, and the indexing of label pairs."""
 
 import math
 from collections.abc import Collection
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from numbers import Integral
 
 N_STATES = {"preorder": 4, "partial": 3}
+# `TARGETS` and `VARIANTS` are those of the paper.
 TARGETS = ("hamming", "subset")
+ALL_TARGETS = (*TARGETS, "f1")
 HEIGHTS = (None, 2)
 ORDER_RULES = ("consistent", "paper")
 
@@ -33,12 +35,12 @@ class Variant:
 
     def __post_init__(self) -> None:
         check_option("order", self.order, N_STATES)
-        check_option("target", self.target, TARGETS)
+        check_option("target", self.target, ALL_TARGETS)
         check_option("height", self.height, HEIGHTS)
 
     @property
     def name(self) -> str:
-        """The paper's name, such as PR-H or PA-S-2."""
+        """The name in the paper's style, such as PR-H or PA-S-2."""
         kind = "PR" if self.order == "preorder" else "PA"
         return f"{kind}-{self.target[0].upper()}{'-2' if self.height else ''}"
 
@@ -87,12 +89,13 @@ def check_pair_limit(n_labels: int, way_out: str = _WAY_OUT) -> None:
         )
 
 
-VARIANTS = {
+ALL_VARIANTS = {
     variant.name: variant
     for variant in (
         Variant(order, target, height)
         for order in N_STATES
-        for target in TARGETS
+        for target in ALL_TARGETS
         for height in HEIGHTS
     )
 }
+VARIANTS = {name: variant for name, variant in ALL_VARIANTS.items() if variant.target in TARGETS}

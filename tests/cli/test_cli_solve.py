@@ -52,6 +52,12 @@ def test_solve_runs_all_variants(tmp_path):
     assert [line.partition(":")[0] for line in lines] == VARIANT_NAMES
 
 
+def test_solve_for_f1(tmp_path):
+    np.save(tmp_path / "in.npy", PROBA)
+    mean = fastorder.solve(PROBA, target="f1", height=2).objective.mean()
+    assert f"objective {mean:.6f}" in run("solve", tmp_path / "in.npy", "--variant=PR-F-2").stdout
+
+
 def test_solve_reports_a_time_limit(tmp_path):
     np.save(tmp_path / "in.npy", random_proba(0, 1, 60))
     result = run("solve", tmp_path / "in.npy", "--variant=PR-H", "--time-limit", 0.01)

@@ -12,21 +12,22 @@ from .._orders import Orders
 from .._solver import solve
 from .._solver.api import METHODS
 from .._utils.files import atomic_write
-from .._variants import ORDER_RULES, VARIANTS
-from ._options import (
-    FILE,
-    check_output,
-    force_option,
-    jobs_option,
-    time_limit_option,
-    variants_option,
-)
+from .._variants import ALL_VARIANTS, ORDER_RULES, VARIANTS
+from ._options import FILE, check_output, force_option, jobs_option, time_limit_option
 from ._proba_files import read_proba
 
 
 @click.command()
 @click.argument("file", type=FILE)
-@variants_option
+@click.option(
+    "--variant",
+    "variants",
+    type=click.Choice(list(ALL_VARIANTS), case_sensitive=False),
+    metavar="NAME",
+    multiple=True,
+    callback=lambda context, option, names: list(dict.fromkeys(names)),
+    help=f"One of {', '.join(ALL_VARIANTS)}. May be repeated.  [default: the paper's eight]",
+)
 @click.option("--method", type=click.Choice(METHODS), default=METHODS[0], show_default=True)
 @time_limit_option
 @click.option("--total-time-limit", type=float, help="Seconds for all instances of a variant.")
@@ -50,7 +51,7 @@ def command(
     proba = read_proba(file)
     for name in variants or (["PR-H"] if output else VARIANTS):
         start = time.perf_counter()
-        orders = solve(proba, **vars(VARIANTS[name]), progress=sys.stderr.isatty(), **options)
+        orders = solve(proba, **vars(ALL_VARIANTS[name]), progress=sys.stderr.isatty(), **options)
         click.echo(f"{name}: {_summarise(orders, time.perf_counter() - start)}")
     if output:
         with atomic_write(output) as stream:

@@ -22,6 +22,11 @@ class Search:
     total_time_limit: float | None = None
     budget: Budget | None = None
 
+    @property
+    def can_reduce(self) -> bool:
+        """Whether the proof of `reduction.py` holds: a pair's score is its own p, or log p."""
+        return self.reward is None and self.variant.target != "f1"
+
     def check(self, n_pairs: int) -> None:
         """Find a bad option now, not after hours of fitting."""
         # Only a reward has to match the number of pairs, which may be past the solver's limit.

@@ -1,6 +1,7 @@
 """The public entry points of the solver."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from .._utils.threads import count_threads
 from .._utils.warn import warn_caller
 from .._variants import Variant, check_option
 from .budget import Budget, Limits, TimeLimitWarning, read_time_limit
+from .f1 import run_f1
 from .instances import Instances
 from .results import Results
 from .sharing import share_time
@@ -44,8 +46,10 @@ def solve(
         states, or four with the last two added. float32 and float64 are read in place.
     order : {"preorder", "partial"}
         A preorder may tie two labels; a partial order may not.
-    target : {"hamming", "subset"}
-        The score of a state is its probability p, or log(max(p, 1e-12)).
+    target : {"hamming", "subset", "f1"}
+        The score of a state is its probability p, or log(max(p, 1e-12)). "f1" maximises no sum
+        but a ratio, 2 E[hits] / (E[true] + chosen), which counts the pairs in states 0 and 1 as
+        `metrics.order_f_score` does. `objective` and `bound` are then such ratios.
     height : {None, 2}
         2 allows no path of two arcs through three labels.
     reward : array of shape (states, states) or (pairs, states, states), optional
@@ -137,7 +141,7 @@ def solve_instances(
     advance: Callable[[int], object] = lambda n_finished: None,
 ) -> Orders:
     """Solve one of the batches that share a budget. The final warning is left to the caller."""
-    run, n_threads = _find_method(method), count_threads(n_jobs)
+    run, n_threads = _find_method(method, instances), count_threads(n_jobs)
 
     def run_some(some: Instances, limits: Limits) -> Results:
         def report(n_finished: int, n_unproven: int) -> None:
@@ -159,16 +163,17 @@ def run_method(
 ) -> Results:
     """Each instance's stage and seconds too, without any warning."""
     limits = Limits(read_time_limit(time_limit))
-    return _find_method(method)(instances, limits, count_threads(n_jobs))
+    return _find_method(method, instances)(instances, limits, count_threads(n_jobs))
 
 
-def _find_method(method: str) -> Callable[..., Results]:
+def _find_method(method: str, instances: Instances) -> Callable[..., Results]:
     check_option("method", method, METHODS)
-    if method == "auto":
-        return run_stages
-    from .milp import run_milp  # HiGHS takes longer to import than most batches take to solve
+    run: Callable[..., Results] = run_stages
+    if method == "milp":
+        from .milp import run_milp  # HiGHS takes longer to import than most batches take to solve
 
-    return run_milp
+        run = run_milp
+    return partial(run_f1, run) if instances.scoring == "f1" else run
 
 
 def _solve_all(
