@@ -22,7 +22,7 @@ LAYERS = [
     ["_learners"],
     ["_solver"],
     ["datasets", "metrics", "_saving", "_legacy", "_plot"],
-    ["_orders", "_variants", "_labels", "_ranks", "_missing"],
+    ["_orders", "_variants", "_labels", "_ranks", "_missing", "_texts", "_hierarchy"],
     ["_utils"],
     ["_ext"],
 ]

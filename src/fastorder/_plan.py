@@ -1,7 +1,7 @@
 """From an estimator's arguments to the plan of its fit, and from that to a model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from ._calibration import Calibrator, Noise, find_groups, read_noise
 from ._decisions import RULES
+from ._hierarchy import Hierarchy
 from ._labels import find_frequencies, has_unknown
 from ._learners import Holdout, Learner, Model, PairLearner, Scorer, Weights, make_learner
 from ._learners.joint_forest.learner import JointLearner
@@ -36,6 +37,7 @@ class Plan:
     goal: str
     calibrator: Calibrator | None
     pairs: str
+    hierarchy: Hierarchy | None = None
 
     def fit(self, X: Any, Y: Any, weights: Weights = None, groups: Any = None) -> Model:
         """The model. X and Y are as `_learners/base.py` describes them."""
@@ -49,7 +51,8 @@ class Plan:
         if self.pairs == "last scorer":
             pairs = held_out.scorers[-1]
         n_states = N_STATES.get(self.goal, N_STATES["partial"])
-        return self.calibrator.make_model(held_out, pairs, n_states)
+        model = self.calibrator.make_model(held_out, pairs, n_states)
+        return replace(model, hierarchy=self.hierarchy)
 
     def fit_held_out(self, X: Any, Y: Any) -> tuple[Model, NDArray[np.float64]]:
         """For the goal "labels": the model, and each row's marginals by models that lack it."""
@@ -82,6 +85,7 @@ def make_plan(
     calibrate: bool | str = "auto",
     noise: Noise = None,
     allow_empty: bool = True,
+    hierarchy: Hierarchy | None = None,
     n_jobs: int | None = None,
     random_state: Any = None,
     verbose: int = 0,
@@ -110,13 +114,16 @@ def make_plan(
         reasons.append(f"noise={noise!r}")
     if rule is not None and RULES[rule].needs_calibration:
         reasons.append(f'rule="{rule}"')
+    # A joint forest's probabilities are frequencies among training rows, which obey the hierarchy.
+    if hierarchy is not None and not isinstance(learner, JointLearner):
+        reasons.append("a hierarchy")
     if reasons and not calibrate:
         raise ValueError(
             f"calibrate=False cannot be honoured, since {reasons[0]} needs a calibration: "
             'leave calibrate at "auto"'
         )
     if not reasons and (calibrate == "auto" or not calibrate):
-        return Plan(learner, goal, None, "models")
+        return Plan(learner, goal, None, "models", hierarchy)
 
     n_labels = Y.shape[1]
     if label_reasons or goal == "labels":
@@ -138,7 +145,7 @@ def make_plan(
         has_second_forest=is_forest,
         has_fixed_scores=isinstance(learner, FixedLearner),
     )
-    return Plan(learner, goal, calibrator, pairs)
+    return Plan(learner, goal, calibrator, pairs, hierarchy)
 
 
 def check_settings(per: str, calibrate: Any, noise: Any, allow_empty: Any) -> None:

@@ -59,12 +59,14 @@ class _Baseline(MultiLabelClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
         Y = check_labels(y, warn=True, unknown=self._takes_unknown)
-        check_pair_limit(Y.shape[1])
+        if not isinstance(self, BinaryRelevance) or self._goal != "labels":
+            check_pair_limit(Y.shape[1])
         plan = make_plan(
             self.estimator,
             Y,
             self._goal,
             estimator_params=self.estimator_params,
+            per=getattr(self, "per", "pair"),
             n_jobs=getattr(self, "n_jobs", 1),
             random_state=self.random_state,
         )

@@ -13,7 +13,7 @@ from fastorder._decisions.f1 import maximise_f1
 
 def decide(marginals, empty):
     table, empty = np.atleast_2d(marginals).astype(float), np.atleast_1d(empty).astype(float)
-    labels = maximise_f1(table, empty, 2).toarray()
+    labels = maximise_f1(table, empty, 2)
     assert_array_equal(maximise_f1(sparse.csr_array(table), empty, 1).toarray(), labels)
     return labels
 

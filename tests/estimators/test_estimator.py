@@ -27,7 +27,6 @@ from sklearn.svm import SVC
 
 import fastorder
 from fastorder import OrderClassifier, _variants
-from fastorder._decisions import Chunk, Search
 from fastorder._learners.pairwise.learner import SeparateLearner
 from fastorder._plan import Plan
 from fastorder._variants import VARIANTS
@@ -61,10 +60,6 @@ def test_every_setting_matches_the_solver_without_a_refit(order):
     proba = model.predict_pair_proba(X_test := X_test[:6])
     reward = np.diag(np.arange(1.0, proba.shape[2] + 1))
     variants = [variant for variant in VARIANTS.values() if variant.order == order]
-    shared = Chunk(model._fitted, X_test, Search())
-    for variant in variants:
-        orders = shared.under(Search(variant)).orders
-        assert_array_equal(orders.states, fastorder.solve(proba, **vars(variant)).states)
     for options in [*map(vars, variants), {**vars(variants[0]), "reward": reward}]:
         expected = fastorder.solve(proba, **options)
         model.set_params(**options)
@@ -192,9 +187,6 @@ def test_signed_labels_give_the_same_model_and_one_warning(labels):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        ([["red"], ["red", "round"]], "MultiLabelBinarizer"),
-        ([["red", "big"], ["red", "round"]], "MultiLabelBinarizer"),
-        ([{"red"}, {"round"}], "MultiLabelBinarizer"),
         (pd.Series([[1], [0, 2]]), "MultiLabelBinarizer"),
         ([["TRUE", "?"], ["FALSE", "TRUE"]], r"table of 0 and 1.*\?"),
         ([[], []], "MultiLabelBinarizer"),
@@ -221,7 +213,7 @@ def test_wrong_labels_say_what_to_do(labels, message):
         ({"estimator": SVC()}, "CalibratedClassifierCV"),
         ({"estimator_params": [1]}, "estimator_params"),
         ({"order": "total"}, "order"),
-        ({"target": "f1"}, "target"),
+        ({"target": "f2"}, "target"),
         ({"height": 3}, "height"),
         ({"rule": "mine"}, "rule"),
         ({"reward": np.eye(5)}, "reward"),

@@ -207,7 +207,7 @@ def test_a_wrong_index_under_a_right_checksum(name, array, index, value, message
 def test_a_partial_order_needs_its_label_models(path):
     header, arrays = read_parts("forest")
     container.write(path, {**header, "models": {"pairs": "forests"}}, arrays)
-    with pytest.raises(ValueError, match="no label models"):
+    with pytest.raises(ValueError, match="label models are missing"):
         fastorder.load(path)
 
 

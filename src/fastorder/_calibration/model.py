@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._ext.labels.margins import join_margins, move_margins
+from .._hierarchy import Hierarchy
 from .._learners import Model, Scorer, read_scorer
 from .._saving import Groups, Stored
 from .._utils.arrays import check_vector, require
@@ -43,6 +44,7 @@ class CalibratedModel(Model):
     pairs: Model | Floats
     n_states: int
     thresholds: Thresholds | None = None  # models of release 0.2 have none
+    hierarchy: Hierarchy | None = None
 
     def __post_init__(self) -> None:
         n_labels = len(self.constants)
@@ -85,6 +87,8 @@ class CalibratedModel(Model):
                 join_margins(ratios, marginals[rows], proba[rows])
 
         run_pieces(work, cut(len(proba), _PIECE_VALUES // n_pairs), n_threads)
+        if self.hierarchy is not None:
+            self.hierarchy.nest_pairs(proba, marginals)
         return proba
 
     def marginals(self, X: Any, n_threads: int) -> Floats:
@@ -143,6 +147,8 @@ class CalibratedModel(Model):
             chances = self.calibration.predict(uncalibrated)
             marginals[rows, labels] = chances.marginals
             empty[rows] = chances.empty
+            if self.hierarchy is not None:
+                marginals[rows] = self.hierarchy.make_coherent(marginals[rows])
 
         if len(self._varied):
             run_pieces(work, cut(len(empty), _PIECE_VALUES // len(self._varied)), n_threads)

@@ -15,8 +15,8 @@ from scipy.spatial import KDTree
 from .._utils.threads import cut
 
 _SKETCH_COLUMNS = 24
-# A copy is nearer than this share of the median distance between rows. A row's nearest neighbour
-# usually lies at a quarter of it or more.
+# A copy is within this share of the typical distance between rows, the root of its mean square.
+# A row's nearest neighbour usually lies at a quarter of it or more.
 _NEARNESS = 0.125
 # So many rows are looked at first. Copies of a smaller share barely move a calibration.
 _PROBES = 96
@@ -26,8 +26,12 @@ _LEAST_SHARE = 0.05
 _CHANCE_ROWS = 256
 _CHANCE_NEAR = 0.1
 _CHANCE_EQUAL = 0.02
-# Copies must be so many times as common as rows that are that near by chance.
-_CHANCE_FACTOR = 3
+# Other rows lie so many times as far from a copy as its own family does.
+_GAP = 2
+# Rows along a curve or a surface fall into pieces too, but few of those stand apart like that.
+_LEAST_ISOLATED = 0.5
+# Such copies must be so many times as common as rows that are that near by chance.
+_CHANCE_FACTOR = 2
 # A larger family is a kind of row that new rows will be of too, such as a category.
 _LARGEST_FAMILY = 32
 _FEWEST_FAMILIES = 16
@@ -35,7 +39,8 @@ _NEIGHBOURS = 5
 # The search may miss a neighbour that is further than a third of the radius. That keeps it near
 # linear in the rows, and a family has several ways to be connected.
 _SLACK = 2
-_SCALE_ROWS = 1024
+# Of a dense X, so many rows give the features' spreads.
+_SCALE_ROWS = 2**14
 _BLOCK_CELLS = 2**18
 
 
@@ -48,8 +53,7 @@ def find_near_copies(X: Any) -> NDArray[np.intp] | None:
     random = np.random.default_rng(0)
     sketcher = _Sketcher(X, random)
     sketch = sketcher.apply(X)
-    first, second = sketch[random.integers(n_rows, size=(2, _CHANCE_ROWS))]
-    radius = _NEARNESS * float(np.median(np.linalg.norm(first - second, axis=1)))
+    radius = _NEARNESS * float(np.sqrt(2 * sketch.var(axis=0).sum()))
     if not _has_near_rows(sketch, radius, random):
         return None
 
@@ -66,19 +70,30 @@ def find_near_copies(X: Any) -> NDArray[np.intp] | None:
     equal, near = np.quantile(by_chance.clip(max=radius), [_CHANCE_EQUAL, _CHANCE_NEAR])
     if equal < grid:
         return None
-    families = _connect(tree, near)[places]
-    is_copy = np.isin(np.bincount(families)[families], range(2, largest + 1))
-    if is_copy.mean() < _LEAST_SHARE + _CHANCE_FACTOR * np.mean(by_chance < near):
+    point_families = _connect(tree, near)
+    # In a family that is too large, equal rows are still copies of each other.
+    is_crowded = np.bincount(point_families[places])[point_families] > largest
+    point_families[is_crowded] = tree.n + np.flatnonzero(is_crowded)
+    families = point_families[places]
+    sizes = np.bincount(families)
+    is_copy = ((sizes > 1) & (sizes <= largest))[families]
+    if not is_copy.any():
         return None
-    return np.where(is_copy, families, n_rows + np.arange(n_rows))
+    probes = random.choice(places[is_copy], _PROBES)
+    isolated = np.mean([_is_isolated(tree, point_families, point) for point in probes])
+    least_share = _LEAST_SHARE + _CHANCE_FACTOR * np.mean(by_chance < near)
+    if isolated < _LEAST_ISOLATED or isolated * is_copy.mean() < least_share:
+        return None
+    return np.where(is_copy, families, 2 * n_rows + np.arange(n_rows))
 
 
 class _Sketcher:
     """Divides each feature by its spread where it is not 0, and projects. NaN counts as 0."""
 
     def __init__(self, X: Any, random: np.random.Generator) -> None:
-        step = 1 if sparse.issparse(X) else -(-X.shape[0] // _SCALE_ROWS)
-        sample = _read_finite(X[::step])
+        if not sparse.issparse(X) and X.shape[0] > _SCALE_ROWS:
+            X = X[random.choice(X.shape[0], _SCALE_ROWS, replace=False)]
+        sample = _read_finite(X)
         self.means = np.asarray(sample.mean(axis=0)).ravel()
         if sparse.issparse(X):
             variances = (sample**2).mean(axis=0) - self.means**2
@@ -132,7 +147,18 @@ def _mix_rows(X: Any, random: np.random.Generator) -> Any:
 
 def _connect(tree: KDTree, radius: float) -> NDArray[np.intp]:
     """The connected components of the points, each joined to its nearest within the radius."""
-    _, neighbours = tree.query(tree.data, _NEIGHBOURS, eps=_SLACK, distance_upper_bound=radius)
-    points, places = np.nonzero(neighbours < tree.n)
-    edges = np.ones(len(points), bool), (points, neighbours[points, places])
+    # In the tree's own order, one search finds in the cache what the last one read.
+    points = tree.data[tree.indices]
+    _, neighbours = tree.query(points, _NEIGHBOURS, eps=_SLACK, distance_upper_bound=radius)
+    rows, places = np.nonzero(neighbours < tree.n)
+    edges = np.ones(len(rows), bool), (tree.indices[rows], neighbours[rows, places])
     return connected_components(sparse.coo_array(edges, (tree.n, tree.n)), directed=False)[1]
+
+
+def _is_isolated(tree: KDTree, families: NDArray[np.intp], point: int) -> bool:
+    """Whether a point's family stands apart, rather than being a piece of a crowded region."""
+    members = tree.data[families == families[point]]
+    extent = np.linalg.norm(members - tree.data[point], axis=1).max()
+    return tree.query_ball_point(tree.data[point], _GAP * extent, return_length=True) <= len(
+        members
+    )

@@ -1,5 +1,6 @@
 """What a decision may know about some rows. Each part is computed when first asked for."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,28 +9,34 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._orders import Orders, read_labels
-from .._utils.threads import count_threads
+from .._solver import Budget
 from .fitted import Fitted
 from .reduction import ReducedOrders, solve_reduced
 from .search import Search
 
 
+@dataclass(eq=False, repr=False)
 class Chunk:
-    """Some rows of X. `proven` is false for a row once an unproven order has been read.
+    """Some rows of X, whose searches draw on the `budget`.
 
+    `proven` is false for a row once an unproven order has been read.
     Without `with_pairs`, orders are read without listing the pairs, see `Predictor.needs_pairs`.
     """
 
-    def __init__(self, fitted: Fitted, X: Any, search: Search, with_pairs: bool = True) -> None:
-        self.fitted, self.X, self.search, self.with_pairs = fitted, X, search, with_pairs
-        self.n_threads = count_threads(search.n_jobs)
-        self.proven = np.ones(X.shape[0], bool)
+    fitted: Fitted
+    X: Any
+    search: Search
+    budget: Budget
+    n_threads: int
+    with_pairs: bool
+
+    def __post_init__(self) -> None:
+        self.proven = np.ones(self.X.shape[0], bool)
 
     def under(self, search: Search) -> "Chunk":
         """The same rows and pair probabilities, for another variant."""
-        other = Chunk(self.fitted, self.X, search, self.with_pairs)
-        if self.with_pairs:
-            other.pair_proba = self.pair_proba
+        other = replace(self, search=search)
+        other.pair_proba = self.pair_proba
         return other
 
     @cached_property
@@ -43,19 +50,25 @@ class Chunk:
         return self.fitted.model.marginals(self.X, self.n_threads)
 
     @cached_property
+    def marginals_and_empty(self) -> tuple[Any, NDArray[np.float64]]:
+        """The marginals in the form that the model gives fastest, dense or sparse."""
+        return self.fitted.model.marginals_and_empty(self.X, self.n_threads)
+
+    @cached_property
     def sparse_marginals(self) -> sparse.csr_array:
         return self.fitted.model.sparse_marginals(self.X, self.n_threads)
 
     @cached_property
     def orders(self) -> Orders:
-        orders = self.search.solve(self.pair_proba)
+        orders = replace(self.search, budget=self.budget).solve(self.pair_proba)
         self.proven &= orders.optimal
         return orders
 
     @cached_property
     def reduced_orders(self) -> ReducedOrders:
         batches = self.fitted.model.neighbours(self.X, self.n_threads)
-        orders = ReducedOrders.join([solve_reduced(batch, self.search) for batch in batches])
+        search = replace(self.search, budget=self.budget)
+        orders = ReducedOrders.join([solve_reduced(batch, search) for batch in batches])
         self.proven &= orders.optimal
         return orders
 

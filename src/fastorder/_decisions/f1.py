@@ -22,29 +22,41 @@ _PIECE_ROWS = 256
 _NODES = sorted([8, *(factor << power for factor in (16, 24) for power in range(12))])
 
 
-def maximise_f1(marginals: Any, empty: NDArray[np.float64], n_threads: int) -> sparse.csr_array:
+def maximise_f1(
+    marginals: Any, empty: NDArray[np.float64], n_threads: int, allow_empty: bool = True
+) -> Any:
     """Each row's best labels, from its `marginals` and the chance that the row is `empty`.
 
-    An empty prediction scores 1 on an empty row. `marginals` is an array or a CSR matrix. The time
-    depends on the numbers that it stores, and not on K.
+    An empty prediction scores 1 on an empty row. `marginals` is an array or a CSR matrix, and so is
+    the result. The time depends on the numbers that it stores, and not on K.
     """
     n, n_labels = marginals.shape
-    if is_sparse := sparse.issparse(marginals):
-        values, starts = marginals.data, marginals.indptr.astype(np.int64)
+    is_dense = isinstance(marginals, np.ndarray)
+    if is_dense:
+        values = marginals.ravel()
+        starts = np.arange(0, (n + 1) * n_labels, n_labels, dtype=np.int64)
+        longest = n_labels
     else:
-        values, starts = marginals.ravel(), np.arange(n + 1, dtype=np.int64) * n_labels
-    last = bisect_left(_NODES, count_nodes(2 * np.diff(starts).max(initial=0)))
-    quadratures = [_make_quadrature(size) for size in _NODES[: last + 1]]
+        values = marginals.data
+        starts = marginals.indptr.astype(np.int64)
+        longest = (starts[1:] - starts[:-1]).max(initial=0)
+    quadratures = _list_quadratures(bisect_left(_NODES, count_nodes(2 * longest)))
     chosen = np.zeros(len(values), np.uint8)
-    run_pieces(
-        lambda rows: choose_labels(starts[rows.start :], values, empty[rows], quadratures, chosen),
-        cut(n, _PIECE_ROWS),
-        n_threads,
-    )
-    cells = np.flatnonzero(chosen.view(bool))
-    labels = marginals.indices[cells] if is_sparse else cells % n_labels
-    table = np.ones(len(cells), np.int8), labels, np.searchsorted(cells, starts)
+
+    def work(rows: slice) -> None:
+        choose_labels(starts[rows.start :], values, empty[rows], allow_empty, quadratures, chosen)
+
+    run_pieces(work, cut(n, _PIECE_ROWS), n_threads)
+    if is_dense:
+        return chosen.view(np.int8).reshape(n, n_labels)
+    cells = np.flatnonzero(chosen)
+    table = np.ones(len(cells), np.int8), marginals.indices[cells], cells.searchsorted(starts)
     return sparse.csr_array(table, marginals.shape)
+
+
+@cache
+def _list_quadratures(last: int) -> list[NDArray[np.float64]]:
+    return [_make_quadrature(size) for size in _NODES[: last + 1]]
 
 
 @cache

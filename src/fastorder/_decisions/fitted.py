@@ -1,13 +1,15 @@
 """What decisions are made from: all that fitting an estimator has learnt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._calibration import CalibratedModel, Noise, list_given, read_model
+from .._hierarchy import Hierarchy
 from .._learners import Model
 from .._saving import Groups, Stored
+from .._texts import Vocabulary
 from .._utils.arrays import check_layout, check_range, require
 from .._variants import N_STATES, check_label_limit, check_option, count_pairs
 
@@ -21,6 +23,8 @@ class Fitted:
     model: Model
     noise: Noise = None  # as it was asked for
     allow_empty: bool = True
+    hierarchy: Hierarchy | None = None
+    vocabulary: Vocabulary | None = None  # its terms are the model's last features
 
     def __post_init__(self) -> None:
         check_layout("constants", self.constants, np.int8, 1)
@@ -31,7 +35,11 @@ class Fitted:
 
     def to_arrays(self) -> Groups:
         kinds, arrays = self.model.to_arrays()
-        return kinds, {"constants": self.constants, **arrays}
+        arrays = {"constants": self.constants, **arrays}
+        for part in (self.hierarchy, self.vocabulary):
+            if part is not None:
+                arrays |= part.to_arrays()
+        return kinds, arrays
 
     @classmethod
     def from_arrays(
@@ -40,8 +48,15 @@ class Fitted:
         check_option("order", order, N_STATES)
         kinds, arrays = groups
         constants = arrays["constants"]
+        hierarchy = Hierarchy.from_arrays(arrays, len(constants))
+        vocabulary = Vocabulary.from_arrays(arrays)
+        if vocabulary is not None:
+            n_features += len(vocabulary.terms)
         stored = Stored(kinds, arrays, n_features, len(constants), N_STATES[order])
-        return cls(order, constants, read_model(stored), noise, allow_empty)
+        model = read_model(stored)
+        if isinstance(model, CalibratedModel):
+            model = replace(model, hierarchy=hierarchy)
+        return cls(order, constants, model, noise, allow_empty, hierarchy, vocabulary)
 
     def _check_noise(self) -> None:
         if not isinstance(self.model, CalibratedModel):

@@ -1,7 +1,7 @@
 """Predicting chunk by chunk, so that memory does not grow with rows times pairs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
@@ -34,8 +34,8 @@ class Predictor:
 
     @property
     def needs_pairs(self) -> bool:
-        """Whether orders are read from all pairs. A reward would break the reduction's proof."""
-        can_reduce = self.fitted.model.has_neighbours and self.search.reward is None
+        """Whether orders are read from all pairs."""
+        can_reduce = self.fitted.model.has_neighbours and self.search.can_reduce
         return not can_reduce or self.fitted.n_labels <= _FEW_LABELS
 
     def chunks(self, with_pairs: bool, step: int = _CHUNK_ROWS) -> Iterator[tuple[slice, Chunk]]:
@@ -44,38 +44,63 @@ class Predictor:
         They share a progress bar, the total time limit, and one warning about unproven orders.
         """
         n = self.X.shape[0]
-        budget, proven = self.search.make_budget(n), np.ones(n, bool)
-        search = replace(self.search, budget=budget)
+        budget = self.search.make_budget(n)
         if with_pairs:
             check_pair_limit(self.fitted.n_labels)
             step = min(step, count_rows_that_fit(self.fitted.n_pairs * self.fitted.n_states))
+        n_threads = count_threads(self.search.n_jobs) if n > 1 else 1
+        proven = np.ones(n, bool)
         with progress("Predicting", n, "row", self.verbose) as advance:
-            for rows in cut(n, max(step, count_threads(self.search.n_jobs))):
-                chunk = Chunk(self.fitted, self.X[rows], search, with_pairs)
+            for rows in cut(n, max(step, n_threads)):
+                size = rows.stop - rows.start
+                X = self.X if size == n else self.X[rows]
+                chunk = Chunk(self.fitted, X, self.search, budget, n_threads, with_pairs)
                 yield rows, chunk
                 proven[rows] = chunk.proven
-                advance(rows.stop - rows.start)
+                advance(size)
         budget.warn_unproven(proven)
 
     def decide(
         self, decision: Decision, as_sparse: bool = False, dtype: DTypeLike = np.int64
     ) -> Any:
         """The `(n, K)` table."""
-        n, n_labels = self.X.shape[0], self.fitted.n_labels
-        table = _make_table(0 if as_sparse else n, n_labels, dtype)
-        blocks = [sparse.csr_array((0, n_labels), dtype=dtype)]
-        step = _CHUNK_ROWS if as_sparse else min(_CHUNK_ROWS, count_rows_that_fit(n_labels))
-        for rows, chunk in self.chunks(decision.reads_order and self.needs_pairs, step):
-            block = decision.decide(chunk)
-            if as_sparse:
-                blocks.append(sparse.csr_array(block, dtype=dtype))
+        n_labels = self.fitted.n_labels
+        with_pairs = decision.reads_order and self.needs_pairs
+        if as_sparse:
+            blocks = [sparse.csr_array((0, n_labels), dtype=dtype)]
+            for _, chunk in self.chunks(with_pairs):
+                blocks.append(sparse.csr_array(decision.decide(chunk), dtype=dtype))
                 blocks[-1].eliminate_zeros()
-            elif sparse.issparse(block):
-                cells = block.tocoo()
-                table[rows][cells.row, cells.col] = cells.data
-            else:
+            return sparse.vstack(blocks, "csr")
+        table = _make_table(self.X.shape[0], n_labels, dtype)
+        for rows, chunk in self.chunks(with_pairs, min(_CHUNK_ROWS, count_rows_that_fit(n_labels))):
+            block = decision.decide(chunk)
+            if isinstance(block, np.ndarray):
                 table[rows] = block
-        return sparse.vstack(blocks, "csr") if as_sparse else table
+            else:
+                places = np.arange(rows.start, rows.stop).repeat(
+                    block.indptr[1:] - block.indptr[:-1]
+                )
+                table[places, block.indices] = block.data
+        return table
+
+    def list_labels(self, rule: Decision, top: int | None) -> Iterator[NDArray[np.intp]]:
+        """Each row's labels, likeliest first: those of the `rule`, or else the `top` likeliest."""
+        hierarchy = self.fitted.hierarchy
+        with_pairs = top is None and rule.reads_order and self.needs_pairs
+        for _, chunk in self.chunks(with_pairs):
+            marginals, _ = chunk.marginals_and_empty
+            chosen = rule.decide(chunk) if top is None else None
+            for row in range(chunk.X.shape[0]):
+                chances = _read_row(marginals, row)
+                if chosen is None:
+                    least = -np.partition(-chances, min(top or 1, len(chances)) - 1)[:top].max()
+                    labels = np.flatnonzero(chances >= least)
+                else:
+                    labels = _read_row(chosen, row).nonzero()[0]
+                if hierarchy is not None:
+                    labels = labels[hierarchy.depths[labels].argsort(kind="stable")]
+                yield labels[(-chances[labels]).argsort(kind="stable")][:top]
 
     def marginals(self, as_sparse: bool = False) -> Any:
         name = "sparse_marginals" if as_sparse else "marginals"
@@ -97,6 +122,16 @@ class Predictor:
             for field in ("states", "objective", "bound", "optimal"):
                 getattr(whole, field)[rows] = getattr(chunk.orders, field)
         return whole
+
+
+def _read_row(table: Any, row: int) -> NDArray[Any]:
+    """Of an array or a CSR matrix, whose own indexing is slow."""
+    if isinstance(table, np.ndarray):
+        return table[row]
+    cells = slice(table.indptr[row], table.indptr[row + 1])
+    values = np.zeros(table.shape[1], table.dtype)
+    values[table.indices[cells]] = table.data[cells]
+    return values
 
 
 def _make_table(n: int, n_labels: int, dtype: DTypeLike) -> NDArray[Any]:

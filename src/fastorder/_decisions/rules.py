@@ -13,6 +13,7 @@ from .f1 import maximise_f1
 
 # Forests give multiples of 0.01, and 1 - 0.7 exceeds 0.3 by rounding alone.
 _ROUNDING = 1e-12
+_ABSTAINED = -1
 
 
 class Decision(NamedTuple):
@@ -21,6 +22,33 @@ class Decision(NamedTuple):
     decide: Callable[[Chunk], Any]
     reads_order: bool
     needs_calibration: bool = False
+
+
+def _make_rule(
+    choose: Callable[[Chunk], Any], reads_order: bool, needs_calibration: bool = False
+) -> Decision:
+    """A decision on labels, which obeys `allow_empty` and the hierarchy."""
+
+    def decide(chunk: Chunk) -> Any:
+        labels = choose(chunk)
+        if not chunk.fitted.allow_empty:
+            labels = _fill_empty_rows(labels, chunk)
+        if chunk.fitted.hierarchy is not None:
+            labels = chunk.fitted.hierarchy.add_ancestors(labels, _ABSTAINED)
+        return labels
+
+    return Decision(decide, reads_order, needs_calibration)
+
+
+def _fill_empty_rows(labels: Any, chunk: Chunk) -> Any:
+    """Give its likeliest label to each row that has only 0s."""
+    rows = np.flatnonzero((labels != 0).sum(axis=1) == 0)
+    if not len(rows):
+        return labels
+    marginals, _ = chunk.marginals_and_empty
+    likeliest = marginals[rows].argmax(axis=1)
+    added = sparse.csr_array((np.ones(len(rows), np.int8), (rows, likeliest)), labels.shape)
+    return added + labels
 
 
 def _decide_consistently(chunk: Chunk) -> Any:
@@ -33,28 +61,28 @@ def _decide_consistently(chunk: Chunk) -> Any:
     return labels + always[np.zeros(labels.shape[0], np.intp)]
 
 
-def _decide_for_f1(chunk: Chunk) -> sparse.csr_array:
-    marginals, empty = chunk.fitted.model.marginals_and_empty(chunk.X, chunk.n_threads)
-    return maximise_f1(marginals, empty, chunk.n_threads)
+def _decide_for_f1(chunk: Chunk) -> Any:
+    marginals, empty = chunk.marginals_and_empty
+    return maximise_f1(marginals, empty, chunk.n_threads, chunk.fitted.allow_empty)
 
 
 def _decide_for_macro_f1(chunk: Chunk) -> Any:
     thresholds = chunk.fitted.with_thresholds('rule="macro-f1"').thresholds
     assert thresholds is not None
-    return chunk.marginals > thresholds.macro_f1
+    return chunk.marginals_and_empty[0] > thresholds.macro_f1
 
 
 def _abstain_for_recall(recall: float, cost: float, chunk: Chunk) -> Any:
     model = chunk.fitted.with_thresholds("recall")
     marginals, is_kept = model.keep_for_recall(chunk.X, recall, chunk.n_threads)
     labels = _read_at_cost(cost, marginals)
-    labels[is_kept & (labels == 0)] = -1
+    labels[is_kept & (labels == 0)] = _ABSTAINED
     return labels
 
 
 def _read_at_cost(cost: float, marginals: Any) -> Any:
-    is_doubtful = np.minimum(marginals, 1 - marginals) > cost + _ROUNDING
-    return np.where(is_doubtful, -1, marginals > 0.5)
+    is_uncertain = np.minimum(marginals, 1 - marginals) > cost + _ROUNDING
+    return np.where(is_uncertain, _ABSTAINED, marginals > 0.5)
 
 
 def _abstain_at_cost(cost: float, chunk: Chunk) -> sparse.csr_array:
@@ -64,10 +92,10 @@ def _abstain_at_cost(cost: float, chunk: Chunk) -> sparse.csr_array:
 
 
 RULES = {
-    "consistent": Decision(_decide_consistently, reads_order=True),
-    "paper": Decision(lambda chunk: chunk.read_order("paper"), reads_order=True),
-    "f1": Decision(_decide_for_f1, reads_order=False),
-    "macro-f1": Decision(_decide_for_macro_f1, reads_order=False, needs_calibration=True),
+    "consistent": _make_rule(_decide_consistently, reads_order=True),
+    "paper": _make_rule(lambda chunk: chunk.read_order("paper"), reads_order=True),
+    "f1": _make_rule(_decide_for_f1, reads_order=False),
+    "macro-f1": _make_rule(_decide_for_macro_f1, reads_order=False, needs_calibration=True),
 }
 
 
@@ -82,7 +110,7 @@ def abstention(cost: float | None = None, recall: float | None = None) -> Decisi
             raise ValueError(f"{name} must be above 0 and at most {most}, or None; got {value!r}")
     if recall is not None:
         decide = partial(_abstain_for_recall, float(recall), float(cost or 0.5))
-        return Decision(decide, reads_order=False, needs_calibration=True)
+        return _make_rule(decide, reads_order=False, needs_calibration=True)
     if cost is not None:
-        return Decision(partial(_abstain_at_cost, float(cost)), reads_order=False)
-    return Decision(lambda chunk: chunk.read_order("abstain"), reads_order=True)
+        return _make_rule(partial(_abstain_at_cost, float(cost)), reads_order=False)
+    return _make_rule(lambda chunk: chunk.read_order("abstain"), reads_order=True)

@@ -7,26 +7,32 @@ from numpy.typing import NDArray
 
 from .._learners import Model
 from .._utils.threads import cut
-from .._variants import check_option, count_rows_that_fit
+from .._variants import check_option, count_pairs, count_rows_that_fit
 
 FORMS = ("original", "paper")
-_Table = NDArray[np.float64]
+_Floats = NDArray[np.float64]
 
 
-def count_votes(model: Model, X: Any, n_labels: int, n_threads: int) -> _Table:
+def sum_votes(proba: _Floats, n_labels: int) -> _Floats:
     """Each label's sum of P(it is over another, given that the two differ), `(n, K)`."""
-    votes = np.zeros((X.shape[0], n_labels))
-    pairs = np.triu_indices(n_labels, 1)
-    for rows in cut(X.shape[0] if n_labels > 1 else 0, count_rows_that_fit(4 * len(pairs[0]))):
-        proba = model.pair_proba(X[rows], n_threads)
-        differ = proba[:, :, 0] + proba[:, :, 1]
-        differ[differ == 0] = 1
-        for state, winners in enumerate(pairs):
-            np.add.at(votes[rows].T, winners, (proba[:, :, state] / differ).T)
+    votes = np.zeros((len(proba), n_labels))
+    differ = proba[:, :, 0] + proba[:, :, 1]
+    differ[differ == 0] = 1
+    for state, winners in enumerate(np.triu_indices(n_labels, 1)):
+        np.add.at(votes.T, winners, (proba[:, :, state] / differ).T)
     return votes
 
 
-def rank(marginals: _Table, votes: _Table, form: str) -> tuple[_Table, int]:
+def count_votes(model: Model, X: Any, n_labels: int, n_threads: int) -> _Floats:
+    """`sum_votes` of a model's pairs, a few rows at a time."""
+    votes = np.zeros((X.shape[0], n_labels))
+    if n_labels > 1:
+        for rows in cut(X.shape[0], count_rows_that_fit(4 * count_pairs(n_labels))):
+            votes[rows] = sum_votes(model.pair_proba(X[rows], n_threads), n_labels)
+    return votes
+
+
+def rank(marginals: _Floats, votes: _Floats, form: str) -> tuple[_Floats, int]:
     """The scores, and their largest possible value. A single label has only its own model."""
     check_option("form", form, FORMS)
     n_labels = marginals.shape[1]
@@ -35,7 +41,7 @@ def rank(marginals: _Table, votes: _Table, form: str) -> tuple[_Table, int]:
     return votes, n_labels - 1
 
 
-def calibrate(marginals: _Table, votes: _Table, form: str) -> NDArray[np.bool_]:
+def calibrate(marginals: _Floats, votes: _Floats, form: str) -> NDArray[np.bool_]:
     """The labels that score at least as much as the calibration label."""
     scores, _ = rank(marginals, votes, form)
     # Forests give multiples of 0.01, so the two sums often tie but for their rounding.

@@ -1,5 +1,6 @@
 """Finding the training labels that are probably wrong."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,7 @@ from numpy.typing import NDArray
 
 from .._calibration import read_noise
 from .._labels import UNKNOWN
-from .._plan import make_plan
-from .inputs import check_features, check_labels, check_rows, check_weights
+from .training import read_training
 
 
 def audit(
@@ -21,6 +21,7 @@ def audit(
     sample_weight: Any = None,
     groups: Any = None,
     allow_empty: bool = True,
+    hierarchy: Mapping[Any, Any] | None = None,
     n_jobs: int | None = -1,
     random_state: Any = None,
     verbose: int = 0,
@@ -34,7 +35,7 @@ def audit(
     ----------
     X, Y, sample_weight, groups
         As in `OrderClassifier.fit`.
-    estimator, estimator_params, allow_empty, n_jobs, random_state, verbose
+    estimator, estimator_params, allow_empty, hierarchy, n_jobs, random_state, verbose
         As in `OrderClassifier`, with `per="label"`.
     noise : float, "auto" or a pair
         As in `OrderClassifier`. For tags that may have been left out, use `(0, "auto")`.
@@ -43,6 +44,7 @@ def audit(
     -------
     array of shape (n, K)
         NaN for an unknown cell, and in a row of weight 0. A label that is constant in Y gets 0.
+        If Y has lists of tags, the columns are their sorted names.
 
     Examples
     --------
@@ -53,13 +55,17 @@ def audit(
     >>> np.argwhere(chances == chances.max()).tolist()
     [[40, 0]]
     """
-    if (noise := read_noise(noise)) in (None, 0, (0, 0)):
+    noise = read_noise(noise)
+    if noise in (None, 0, (0, 0)):
         raise ValueError(f'with noise={noise!r} no label is wrong: give its rate, or "auto"')
-    labels = check_labels(Y, unknown=True)
-    plan = make_plan(
-        estimator,
-        labels,
-        "labels",
+    training = read_training(
+        X,
+        Y,
+        sample_weight,
+        groups,
+        hierarchy,
+        estimator=estimator,
+        goal="labels",
         estimator_params=estimator_params,
         per="label",
         noise=noise,
@@ -68,13 +74,11 @@ def audit(
         random_state=random_state,
         verbose=verbose,
     )
-    assert plan.calibrator is not None
-    plan.learner.check_tables(X, Y)
-    X = check_features(None, X, plan.learner.dtype, reset=True)
-    held_out = plan.calibrator.hold_out(*check_rows(X, labels, sample_weight, groups))
-
-    rows, _, _ = check_weights(np.arange(labels.shape[0]), labels, sample_weight)
-    chances = np.full(labels.shape, np.nan)
-    chances[rows] = held_out.spread(held_out.doubts(), 0)
-    chances[(labels == UNKNOWN).nonzero()] = np.nan
+    calibrator = training.plan.calibrator
+    assert calibrator is not None
+    held_out = calibrator.hold_out(training.X, training.Y, training.weights, training.groups)
+    known_chances = held_out.spread(held_out.doubts(), 0)
+    known_chances[(training.Y == UNKNOWN).nonzero()] = np.nan
+    chances = np.full((training.n_rows, training.Y.shape[1]), np.nan)
+    chances[training.rows] = known_chances
     return chances

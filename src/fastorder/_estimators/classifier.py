@@ -1,20 +1,24 @@
 """The multi-label classifier: pair models, then the solver, then decoding."""
 
+from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._calibration import Noise, read_noise
 from .._decisions import RULES, Fitted, Search, abstention
 from .._labels import find_constants
-from .._plan import check_settings, make_plan
-from .._variants import Variant, check_option
+from .._plan import check_settings
+from .._utils.names import number_names
+from .._variants import N_STATES, Variant, check_option
 from .base import takes_own_params
-from .inputs import check_labels, check_rows
 from .multilabel import MultiLabelClassifier, list_classes, split_by_label
 from .ordering import OrderEstimator
+from .training import read_training
 
 
 class OrderClassifier(MultiLabelClassifier, OrderEstimator):
@@ -27,8 +31,8 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     ----------
     estimator : str or classifier
         The learner. "forest", "extra-trees" and "lightgbm" fit a model for each pair or label, and
-        so does a classifier, which is cloned. "joint-forest" and "linear" are one model for all
-        labels. With "precomputed", X holds another model's scores, `(n, K)`, as probabilities,
+        so does a classifier, which is cloned. "auto", "joint-forest" and "linear" serve all labels
+        at once. With "precomputed", X holds another model's scores, `(n, K)`, as probabilities,
         logits or margins. A `FrozenEstimator` gives such scores itself, and is not fitted. These
         two need training rows that the other model has not seen.
     estimator_params : dict, optional
@@ -40,7 +44,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         only `decision_function`, instead of `predict_proba`.
     order : {"preorder", "partial"}
     target, height, reward, time_limit
-        As in `solve`. Changing them needs no refit.
+        As in `solve`, also with `target="f1"`. Changing them needs no refit.
     total_time_limit : float or None
         Seconds for a whole prediction, as in `solve`. The models' own time counts against it,
         but only the search is cut short.
@@ -59,6 +63,9 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         orders, are then those of the clean labels. "auto" estimates a share.
     allow_empty : bool
         False says that every row has a label. The calibration assumes it, and every rule obeys it.
+    hierarchy : dict, optional
+        `{child: [parents]}`, by name or position. A training label implies its ancestors, and all
+        probabilities and predictions obey that. Except for "joint-forest", it needs a calibration.
     n_jobs : int or None
         joblib workers for fitting and threads for predicting; -1 is every core.
     random_state : int, RandomState or None
@@ -76,7 +83,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         The noise that the model corrects for: `noise`, with estimates in place of "auto".
     n_features_in_ : int
     feature_names_in_, label_names_in_ : arrays of str
-        Present if X, or Y, had column names that are all strings.
+        Present if X, or Y, had column names that are all strings, or if Y had tag names.
 
     Examples
     --------
@@ -106,6 +113,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         calibrate: bool | str = "auto",
         noise: Noise = None,
         allow_empty: bool = True,
+        hierarchy: Mapping[Any, Any] | None = None,
         time_limit: float | None = 30.0,
         total_time_limit: float | None = None,
         n_jobs: int | None = -1,
@@ -123,6 +131,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         self.calibrate = calibrate
         self.noise = noise
         self.allow_empty = allow_empty
+        self.hierarchy = hierarchy
         self.time_limit = time_limit
         self.total_time_limit = total_time_limit
         self.n_jobs = n_jobs
@@ -134,16 +143,22 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     ) -> "OrderClassifier":
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse.
 
+        X may instead be texts: a list or Series of strings, or a DataFrame with one such column.
+        y may instead have a list of tag names for each row. Its labels are then the sorted names.
         NaN, `pandas.NA` or a masked cell is an unknown label, which counts as neither 0 nor 1.
         `groups` names each row's group, such as its patient. The calibration then judges a row only
         by models that have seen no row of its group. Near copies are kept together without it.
         """
-        Y = check_labels(y, warn=True, unknown=True)
-        self._check_options(Y.shape[1])
-        plan = make_plan(
-            self.estimator,
-            Y,
-            self.order,
+        check_option("rule", self.rule, RULES)
+        check_option("order", self.order, N_STATES)
+        training = read_training(
+            X,
+            y,
+            sample_weight,
+            groups,
+            self.hierarchy,
+            estimator=self.estimator,
+            goal=self.order,
             estimator_params=self.estimator_params,
             per=self.per,
             rule=self.rule,
@@ -154,13 +169,16 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
             random_state=self.random_state,
             verbose=self.verbose,
         )
-        plan.learner.check_tables(X, y)
-        X, attributes = self._check_features_to_fit(X, y, plan.learner.dtype)
-        X, Y, weights, groups = check_rows(X, Y, sample_weight, groups)
-        model = plan.fit(X, Y, weights, groups)
-        self._adopt(
-            Fitted(constants=find_constants(Y), model=model, **self._fit_options()), attributes
+        self._check_options(training.Y.shape[1])
+        model = training.plan.fit(training.X, training.Y, training.weights, training.groups)
+        fitted = Fitted(
+            model=model,
+            constants=getattr(model, "constants", find_constants(training.Y)),
+            hierarchy=training.plan.hierarchy,
+            vocabulary=training.vocabulary,
+            **self._fit_options(),
         )
+        self._adopt(fitted, training.attributes)
         return self
 
     @property
@@ -195,6 +213,20 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         """Label vectors of 0 and 1, `(n, K)`: an array, or with `sparse_output` a CSR array."""
         check_option("rule", self.rule, RULES)
         return self._predictor(X).decide(RULES[self.rule], sparse_output)
+
+    def predict_tags(self, X: Any, top: int | None = None) -> list[list[str]]:
+        """Each row's tag names, likeliest first: those of `predict`, or else the `top` likeliest.
+
+        Labels without names are called "y0", "y1" and so on.
+        """
+        check_option("rule", self.rule, RULES)
+        if top is not None:
+            check_scalar(top, "top", Integral, min_val=1)
+        rows = self._predictor(X).list_labels(RULES[self.rule], top)
+        names = getattr(self, "label_names_in_", None)
+        if names is None:
+            names = np.array(number_names("y", self._fitted.n_labels), object)
+        return [names[labels].tolist() for labels in rows]
 
     def predict_partial(
         self,

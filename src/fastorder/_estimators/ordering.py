@@ -17,6 +17,8 @@ from .._utils.alignment import align
 from .._variants import check_option, count_pairs
 from .base import LearnerEstimator
 from .inputs import check_features
+from .texts import read_new_features
+from .training import find_label_names
 
 
 class OrderEstimator(LearnerEstimator):
@@ -99,8 +101,8 @@ class OrderEstimator(LearnerEstimator):
         """X, and the attributes for `_adopt`: a fit that fails leaves the earlier one whole."""
         fresh = BaseEstimator()
         X = check_features(fresh, X, dtype, reset=True)
-        names = list(getattr(y, "columns", []))
-        if names and all(isinstance(name, str) for name in names):
+        names = find_label_names(y)
+        if names is not None:
             fresh.label_names_in_ = np.array(names, object)
         return X, vars(fresh)
 
@@ -125,7 +127,7 @@ class OrderEstimator(LearnerEstimator):
 
     def _predictor(self, X: Any) -> Predictor:
         self._check_fitted()
-        X = check_features(self, X, self._fitted.model.dtype, reset=False)
+        X = read_new_features(self, X, self._fitted.model.dtype, self._fitted.vocabulary)
         return Predictor(self._fitted, X, self._search(), self.verbose)
 
 
@@ -143,7 +145,7 @@ def _build(contents: Contents) -> OrderEstimator:
     check_option("class", contents.name, classes)
     model = classes[contents.name](**contents.params)
     check_option("estimator", model.estimator, LEARNERS)
-    n_features = contents.attributes["n_features_in_"]
+    n_features = contents.attributes.get("n_features_in_", 0)
     fitted = Fitted.from_arrays(contents.groups, n_features, **model._fit_options())
     model._check_options(fitted.n_labels)
     model._adopt(fitted, contents.attributes)

@@ -97,6 +97,7 @@ def _parse(body: NDArray[np.uint8], header_size: int) -> tuple[dict[str, Any], A
     require(isinstance(header, dict), "the header must be a JSON object")
     arrays, position = {}, header_size
     for name, kind, shape in header.pop("arrays"):
+        require(isinstance(name, str), "an array has no name")
         require(kind in _DTYPES, f"array {name} has the unknown type {kind!r}")
         require(all(type(n) is int and n >= 0 for n in shape), f"array {name} has a wrong shape")
         dtype = _DTYPES[kind]

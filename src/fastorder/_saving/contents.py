@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .._hierarchy import read_parents
 from .._utils.arrays import require
 from .._utils.names import pack_names, unpack_names
 from .._variants import check_label_limit
@@ -33,6 +34,9 @@ def save_model(contents: Contents, path: Path) -> None:
     reward = params.pop("reward", None)
     if reward is not None:
         arrays = arrays | {"reward": np.asarray(reward, np.float64)}
+    if params.get("hierarchy") is not None:
+        # JSON's keys cannot be positions.
+        params["hierarchy"] = list(read_parents(params["hierarchy"]).items())
     if isinstance(params["random_state"], np.random.RandomState):
         params["random_state"] = None
     for limit in ("time_limit", "total_time_limit"):
@@ -42,7 +46,7 @@ def save_model(contents: Contents, path: Path) -> None:
     header = {
         "class": name,
         "params": {name: _plain(value, name) for name, value in params.items()},
-        "n_features": attributes["n_features_in_"],
+        "n_features": attributes.get("n_features_in_", 0),  # texts have none
         "models": kinds,
         **{name: _plain(attributes.get(name), name) for name in OPTIONAL_ATTRIBUTES},
     }
@@ -60,6 +64,8 @@ def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimato
             params["reward"] = arrays["reward"]
         if isinstance(params.get("noise"), list):
             params["noise"] = tuple(params["noise"])
+        if params.get("hierarchy") is not None:
+            params["hierarchy"] = read_parents(dict(params["hierarchy"]))
         require(type(header["n_features"]) is int, "n_features must be an integer")
         require(isinstance(header["models"], dict), "models are missing")
         n_labels = len(arrays["constants"])
@@ -75,7 +81,7 @@ def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimato
 
 def _read_attributes(header: Any, n_labels: int) -> dict[str, Any]:
     """The estimator's public attributes."""
-    attributes = {"n_features_in_": header["n_features"]}
+    attributes = {"n_features_in_": header["n_features"]} if header["n_features"] else {}
     for name, count in zip(_NAMES, (header["n_features"], n_labels), strict=True):
         names = unpack_names(header[name], count)
         if names is not None:

@@ -8,6 +8,7 @@ def choose_labels(
     starts: NDArray[np.int64],
     marginals: NDArray[np.float64],
     empty: NDArray[np.float64],
+    allow_empty: bool,
     quadratures: Sequence[NDArray[np.float64]],
     chosen: NDArray[np.uint8],
 ) -> None: ...

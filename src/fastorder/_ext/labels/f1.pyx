@@ -152,12 +152,15 @@ cdef Quadrature choose_rule(
 
 
 cdef int64_t count_best(
-    const Candidate* candidates, int64_t count, double scale, double empty, Quadrature rule,
+    const Candidate* candidates, int64_t count, double scale, double least, Quadrature rule,
     double* terms, double* sums,
 ) noexcept nogil:
-    """How many of the candidates to take. `terms` is from `weigh_nodes`, and `sums` is zeroed."""
+    """How many of the candidates to take, where none score `least`.
+
+    `terms` is from `weigh_nodes`, and `sums` is zeroed.
+    """
     cdef int64_t taken, node, n_best = 0
-    cdef double best = empty, expected, p
+    cdef double best = least, expected, p
     for taken in range(count):
         p = -candidates[taken].first
         if 2 * p <= best:
@@ -177,6 +180,7 @@ def choose_labels(
     const int64_t[::1] starts,
     const double[::1] marginals,
     const double[::1] empty,
+    bint allow_empty,
     quadratures,
     uint8_t[::1] chosen,
 ):
@@ -186,7 +190,7 @@ def choose_labels(
     and weights. The last has `count_nodes` for twice the longest row.
     """
     cdef int64_t row, size, count, i
-    cdef double total, top, scale, mean, most
+    cdef double total, top, scale, mean, most, least
     cdef const double* p
     cdef const double[:, ::1] table
     cdef vector[Quadrature] rules
@@ -205,13 +209,14 @@ def choose_labels(
             for i in range(size):
                 total += p[i]
                 top = max(top, p[i])
-            if 2 * top <= empty[row]:
+            least = empty[row] if allow_empty else 0
+            if 2 * top <= least:
                 continue
             scale = find_scale(p, size, total, top, empty[row])
             mean = scale * total
             candidates.resize(max(<int64_t> candidates.size(), size))
             count = list_candidates(
-                p, size, mean, max(empty[row], 2 * top / (2 + mean)), candidates.data()
+                p, size, mean, max(least, 2 * top / (2 + mean)), candidates.data()
             )
             # By Bernstein's inequality, the chance of more labels than this is negligible.
             most = fmin(size, mean + 13 + sqrt(144 + 72 * mean))
@@ -219,7 +224,7 @@ def choose_labels(
             weigh_nodes(p, size, scale, rule, terms.data())
             sums.assign(rule.size, 0)
             count = count_best(
-                candidates.data(), count, scale, empty[row], rule, terms.data(), sums.data()
+                candidates.data(), count, scale, least, rule, terms.data(), sums.data()
             )
             for i in range(count):
                 chosen[starts[row] + candidates[i].second] = 1

@@ -1,0 +1,136 @@
+"""Texts as features: the TF-IDF weights of their words, and of pairs of words."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._utils.arrays import check_layout, check_vector, require
+
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no space between words. Korean joins
+# a word's particles to it. Each of their characters counts as a word.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"
+# Accents and vowel signs are parts of words, but no letters to `\w`.
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+# Any other character that is no space is a word too: punctuation and emoji say much.
+_WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])+|\S")
+# From this many texts on, a term that only one of them has is left out.
+_MANY_TEXTS = 1000
+_MAX_TERMS = 2**18
+_GROUP = "vocabulary"
+
+
+def list_terms(text: str) -> list[str]:
+    """The words and the pairs of adjacent words. Saved models rely on this staying as it is."""
+    words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return words + [f"{first} {second}" for first, second in pairwise(words)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TextRows:
+    """A text for each row, and perhaps other features. `column` is the texts' name in a table."""
+
+    texts: list[str]
+    features: Any = None
+    column: str | None = None
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self.texts),)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
+        texts = np.array(self.texts, object)[rows].tolist()
+        features = self.features
+        if features is not None:
+            features = getattr(features, "iloc", features)[rows]
+        return type(self)(texts, features, self.column)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Vocabulary:
+    """The terms, each with its inverse document frequency, and the name of the texts' column."""
+
+    terms: list[str]
+    idf: NDArray[np.float64]
+    column: str | None = None
+
+    @classmethod
+    def fit(cls, rows: TextRows) -> tuple[Self, sparse.csr_matrix]:
+        """The vocabulary of these texts, and what `transform` gives for them."""
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        vectorizer = TfidfVectorizer(
+            analyzer=list_terms,
+            min_df=2 if len(rows.texts) >= _MANY_TEXTS else 1,
+            max_features=_MAX_TERMS,
+            sublinear_tf=True,
+        )
+        try:
+            weights = vectorizer.fit_transform(rows.texts)
+        except ValueError as error:
+            raise ValueError(
+                "there is nothing to learn from: the texts are empty, or share no word"
+            ) from error
+        weights.sort_indices()
+        terms = vectorizer.get_feature_names_out().tolist()
+        return cls(terms, vectorizer.idf_, rows.column), weights
+
+    def transform(self, texts: list[str]) -> sparse.csr_matrix:
+        """What the fitted `TfidfVectorizer` gives, without its long setup for each call."""
+        places = self._places
+        columns: list[int] = []
+        weights: list[float] = []
+        starts = [0]
+        for text in texts:
+            counts = Counter(places[term] for term in list_terms(text) if term in places)
+            found = sorted(counts)
+            row = [(1 + math.log(counts[column])) * self._idf_list[column] for column in found]
+            length = math.hypot(*row)
+            columns += found
+            weights += [weight / length for weight in row]
+            starts.append(len(columns))
+        arrays = np.array(weights, np.float64), np.array(columns, np.int32), np.array(starts)
+        return sparse.csr_matrix(arrays, (len(texts), len(self.terms)))
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        arrays: dict[str, NDArray[Any]] = {f"{_GROUP}/idf": self.idf}
+        arrays[f"{_GROUP}/terms"] = _encode("\n".join(self.terms))
+        if self.column is not None:
+            arrays[f"{_GROUP}/column"] = _encode(self.column)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Self | None:
+        if not any(name.startswith(f"{_GROUP}/") for name in arrays):
+            return None
+        terms = _decode(arrays[f"{_GROUP}/terms"]).split("\n")
+        idf = arrays[f"{_GROUP}/idf"]
+        check_vector("idf", idf, len(terms), 1, 100)
+        require(len(set(terms)) == len(terms), "a term stands twice in the vocabulary")
+        column = arrays.get(f"{_GROUP}/column")
+        return cls(terms, idf, None if column is None else _decode(column))
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {term: place for place, term in enumerate(self.terms)}
+
+    @cached_property
+    def _idf_list(self) -> list[float]:
+        return self.idf.tolist()
+
+
+def _encode(text: str) -> NDArray[np.int8]:
+    return np.frombuffer(text.encode(errors="surrogatepass"), np.int8)
+
+
+def _decode(array: NDArray[Any]) -> str:
+    check_layout("a text", array, np.int8, 1)
+    return array.tobytes().decode(errors="surrogatepass")
