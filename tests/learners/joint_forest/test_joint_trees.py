@@ -12,25 +12,31 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeRegressor
 
 from fastorder._ext.trees.joint_forest.grow import Grower
+from fastorder._ext.trees.joint_forest.levels import MOST_LEVELS
 from fastorder._learners.joint_forest import columns as joint_columns
 from fastorder._learners.joint_forest import growth as joint_growth
 from fastorder._learners.joint_forest.columns import make_columns
 from fastorder._learners.joint_forest.growth import JointSettings, find_importances, grow_trees
 from fastorder._learners.joint_forest.guides import Guide
+from fastorder._learners.packed.trees import Forest, Forests
 
 GO_ON = np.zeros(1, np.uint8)
 
 
 def make_features(random, n):
-    """Columns of every kind: full or sparse, signed, tied, constant, extreme and with NaN."""
+    """Columns of every kind: full or sparse, signed, tied, constant, extreme and with NaN.
+
+    None has more values than a histogram has bins, so every threshold is tried.
+    """
+    numbers = random.normal(size=31)
     kinds = [
-        random.normal(size=n),
+        random.choice(numbers, n),
         random.integers(-2, 3, n),
         np.ones(n),
         -np.ones(n),
         1 + random.integers(3, size=n) * 2.0**-23,
         random.choice([-3e38, -1e-45, -0.0, 1e-45, 3e38], n),
-        np.where(random.random(n) < 0.3, np.nan, random.normal(size=n)),
+        np.where(random.random(n) < 0.3, np.nan, random.choice(numbers, n)),
         np.where(random.random(n) < 0.5, np.nan, 1),
         np.full(n, np.nan),
     ]
@@ -174,11 +180,58 @@ def test_candidates_are_drawn_evenly_from_all_features(n_absent):
     assert_allclose(np.bincount(roots, minlength=10) / 4000, expected, atol=0.025)
 
 
-def test_a_long_column_is_split_at_the_right_place():
-    x = np.float32(np.random.default_rng(0).permutation(140_000))
-    targets = np.column_stack([x > 70_000, x > 139_996, x > 139_998])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_column_with_many_values_is_split_at_the_best_end_of_a_bin(seed):
+    """However skewed the values are, each of the 32 bins has 8 of the 256."""
+    random = np.random.default_rng(seed)
+    ranks = random.permutation(256)
+    x = np.float32(1.3) ** np.float32(ranks)
+    x[ranks == 0] = -3e38
+    targets, ones = random.normal(size=(256, 20)), np.ones(256)
+    (split,), _, _, (decrease,) = grow(x[:, None], targets, max_depth=1)
+    least = least_error(ranks[:, None] // 8, targets, ones, 1)
+    assert split_error(targets, ones, x <= split["threshold"]) == pytest.approx(least)
+    assert decrease == pytest.approx(error(targets, ones) - least, rel=1e-4)
+
+
+def test_bins_narrow_until_neighbouring_values_are_parted():
+    x = np.float32(np.random.default_rng(0).permutation(MOST_LEVELS))
+    targets = np.column_stack([x > 7001, x > MOST_LEVELS - 4, x > MOST_LEVELS - 2])
     splits = grow(x[:, None], targets)[0]
-    assert sorted(splits["threshold"]) == [70_000.5, 139_996.5, 139_998.5]
+    assert {7001.5, MOST_LEVELS - 3.5, MOST_LEVELS - 1.5} <= set(splits["threshold"].tolist())
+    assert len(splits) < 15
+
+
+@pytest.mark.parametrize("random_cuts", [False, True])
+def test_values_that_share_a_level_stay_together_and_reach_their_leaf(random_cuts):
+    n = 3 * MOST_LEVELS
+    x = np.float32(np.random.default_rng(0).permutation(n) + 1)[:, None]
+    grower = Grower(make_columns(x, 1), 1, 1, 1, n, GO_ON, random_cuts=random_cuts)
+    splits, sizes, members, _ = grower.grow(x, np.ones(n), 0)
+    assert_array_equal(sizes, np.full(MOST_LEVELS, 3))
+    tree = Forest(splits, np.zeros(1, np.int32), np.empty((len(sizes), 0)))
+    reached = Forests.join([tree], 1).find_leaves(x[members], 1)
+    assert_array_equal(reached[:, 0], np.arange(n) // 3)
+
+
+@pytest.mark.parametrize("random_cuts", [False, True])
+def test_the_portable_code_grows_the_same_trees(random_cuts):
+    random = np.random.default_rng(0)
+    X = np.float32(random.normal(size=(500, 70)))
+    X[random.random(X.shape) < 0.05] = np.nan
+    targets, columns = np.float32(random.normal(size=(500, 20))), make_columns(X, 1)
+    growers = (Grower(columns, 20, 50, 1, 99, GO_ON, random_cuts, flag) for flag in (False, True))
+    fast, portable = (grower.grow(targets, np.ones(500), 0) for grower in growers)
+    for first, second in zip(fast, portable, strict=True):
+        assert_array_equal(first, second)
+
+
+def test_the_best_of_many_dense_columns_is_found():
+    """Columns are read in groups, and the one that decides may be in any."""
+    X = np.float32(np.random.default_rng(0).integers(1, 20, (200, 100)))
+    for feature in (0, 31, 32, 99):
+        (split,) = grow(X, X[:, [feature]] > 9, seed=feature)[0]
+        assert (split["test"] // 2, split["threshold"]) == (feature, 9.5)
 
 
 def test_a_very_deep_tree_on_very_wide_rows():
@@ -302,7 +355,7 @@ def test_an_unknown_cell_guides_the_splits_as_its_labels_frequency():
 
 def test_importances_are_scikit_learns():
     random = np.random.default_rng(0)
-    X = np.float32(random.normal(size=(300, 4)))
+    X = np.float32(random.choice(random.normal(size=32), (300, 4)))
     Y = X[:, :3] * [3, 1, 0.3] + random.normal(size=(300, 3)) > 0
     params = {"max_features": None, "max_depth": 3}
     settings = JointSettings(2, bootstrap=False, **params)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..._ext.trees.joint_forest.levels import MOST_LEVELS, number_levels
 from ..._utils.threads import cut, run_pieces
 
 # A column is dense if more than this share of it is not 0.
@@ -17,16 +18,18 @@ _PIECE_VALUES = 2**20
 class Columns(NamedTuple):
     """The features that are not all 0. They depend on X's values alone, not on its format.
 
-    An entry has a value's key in its high half, and an index in its low half. Dense column c is
-    the feature `dense_features[c]`: `dense_entries[c]` are its sorted entries by row, among which
-    row r stands at `places[c, r]`. In the sparse columns, row r has the entries by column
-    `cells[cell_starts[r]:cell_starts[r + 1]]`, and zeros elsewhere.
+    Dense column c is the feature `dense_features[c]`. Row r has the level `levels[r, c]` in it, and
+    level v stands for the keys from `bounds[c, v, 0]` to `bounds[c, v, 1]`. A key is an integer
+    that rises with its value.
+
+    In the sparse columns, row r has the entries `cells[cell_starts[r]:cell_starts[r + 1]]`, and
+    zeros elsewhere. An entry has a key in its high half, and its column in its low half.
     """
 
     n_features: int
     dense_features: NDArray[np.int32]
-    dense_entries: NDArray[np.uint64]
-    places: NDArray[np.int32]
+    levels: NDArray[np.int16]
+    bounds: NDArray[np.uint32]
     sparse_features: NDArray[np.int32]
     cell_starts: NDArray[np.int64]
     cells: NDArray[np.uint64]
@@ -49,33 +52,34 @@ def make_columns(X: Any, n_threads: int) -> Columns:
     return Columns(
         n_features,
         dense_features,
-        *_sort_dense(X, dense_features, pieces, n_threads),
+        *_find_levels(X, dense_features, n_threads),
         np.flatnonzero(counts).astype(np.int32),
         *_list_cells(X, counts, pieces),
     )
 
 
-def _sort_dense(
-    X: Any, features: NDArray[np.int32], pieces: list[slice], n_threads: int
-) -> tuple[NDArray[np.uint64], NDArray[np.int32]]:
+def _find_levels(
+    X: Any, features: NDArray[np.int32], n_threads: int
+) -> tuple[NDArray[np.int16], NDArray[np.uint32]]:
     n = X.shape[0]
-    entries = np.empty((len(features), n), np.uint64)
-    places = np.empty((len(features), n), np.int32)
+    levels = np.empty((n, len(features)), np.int16)
+    bounds = np.zeros((len(features), min(n, MOST_LEVELS), 2), np.uint32)
+    if sparse.issparse(X):
+        X = X[:, features].tocsc()
+        features = np.arange(len(features), dtype=np.int32)
 
-    def fill(rows: slice) -> None:
-        values = X[rows][:, features]
-        values = values.toarray() if sparse.issparse(values) else values
-        entries[:, rows] = _make_entries(values.T, np.arange(rows.start, rows.stop))
+    def number(columns: slice) -> None:
+        values = X[:, features[columns]]
+        if sparse.issparse(values):
+            values = values.toarray()
+        entries = _make_entries(np.ascontiguousarray(values.T), np.arange(n))
+        entries.sort()
+        by_column = np.empty(entries.shape, np.int16)
+        number_levels(entries, by_column, bounds[columns])
+        levels[:, columns] = by_column.T
 
-    def sort(columns: slice) -> None:
-        entries[columns].sort()
-        rows = entries[columns].astype(np.uint32)
-        np.put_along_axis(places[columns], rows, np.arange(n, dtype=np.int32), axis=1)
-
-    if len(features):
-        run_pieces(fill, pieces, n_threads)
-        run_pieces(sort, cut(len(features), _PIECE_VALUES // n), n_threads)
-    return entries, places
+    run_pieces(number, cut(len(features), _PIECE_VALUES // n), n_threads)
+    return levels, bounds
 
 
 def _list_cells(

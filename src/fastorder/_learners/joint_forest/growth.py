@@ -150,7 +150,7 @@ def _grow_batch(training: _Training, task: Any, stop: NDArray[np.uint8]) -> list
     trees = []
     for seed, is_extra in task:
         plan, random = training.plans[is_extra], np.random.default_rng(seed)
-        sample = _draw_sample(random, columns.places.shape[1], training, plan.bootstrap)
+        sample = _draw_sample(random, len(columns.levels), training, plan.bootstrap)
         tree_seed = int(random.integers(2**63))
         targets = guide.draw_targets(random, plan.n_components)
         if plan not in growers:

@@ -18,7 +18,7 @@ class JointLearner(PairLearner):
 
     dtype = JointForest.dtype
     readers: ClassVar[dict[str, type[Scorer]]] = {**READERS, KIND: RankForest}
-    revision = 2
+    revision = 3
 
     def fit(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:
         if goal == "ranks":

@@ -16,9 +16,7 @@ cdef struct Table:
 
 
 cdef class Candidates:
-    cdef const int32_t[::1] dense_features, sparse_features
-    cdef const entry_t[:, ::1] dense_entries
-    cdef const int32_t[:, ::1] places
+    cdef const int32_t[::1] sparse_features
     cdef const int64_t[::1] cell_starts
     cdef const entry_t[::1] cells
     cdef int64_t n_features, max_features
@@ -27,8 +25,6 @@ cdef class Candidates:
     cdef uint64_t state
 
     cdef vector[int32_t] dense_order
-    cdef vector[uint64_t] bits, summary
-    cdef vector[entry_t] buffer, kept
 
     cdef vector[Table] tables
     cdef vector[Run] runs
@@ -38,13 +34,11 @@ cdef class Candidates:
     cdef vector[int32_t] touched
 
     cdef int64_t n_wanted, n_dense_drawn, next_run
-    cdef bint has_found
 
     cdef void start_tree(self, const int32_t* rows, const int32_t* slots, uint64_t seed) noexcept
     cdef int push_table(self, const Node* node) except -1 nogil
     cdef void pop_table(self) noexcept nogil
     cdef void start_node(self, const Node* node) noexcept nogil
     cdef bint next(self, const Node* node, Column* column) noexcept nogil
-    cdef void keep(self, const Column* column) noexcept nogil
-    cdef void sort_dense(self, const Node* node, int64_t column) noexcept nogil
+    cdef bint want_another(self) noexcept nogil
     cdef void refresh(self, const Node* node, Run* run) noexcept nogil

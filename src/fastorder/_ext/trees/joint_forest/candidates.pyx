@@ -1,17 +1,16 @@
 # distutils: language = c++
-"""Draws the features that a joint tree's node may split on, each as its sorted entries.
+"""Draws the features that a joint tree's node may split on.
 
-Dense columns are sorted once for the forest. Sparse ones come from a table of the node's entries
-by column. After a split, the smaller child builds a table of its own, and the larger takes over
-its parent's, dropping the rows that have left from a column when it draws it. So a row is put
-into at most log2(n) tables, however deep the tree, and absent features cost nothing.
+A sparse column comes as its sorted entries, from a table of the node's entries by column. After a
+split, the smaller child builds a table of its own, and the larger takes over its parent's, dropping
+the rows that have left from a column when it draws it. So a row is put into at most log2(n) tables,
+however deep the tree, and absent features cost nothing.
 """
 
 cimport cython
 from libc.stdint cimport uint32_t
 from libcpp.algorithm cimport sort
 
-from ...common.bits cimport lowest_bit
 from ...common.random cimport draw
 from .node cimport AHEAD, index_of, key_of
 from ...common.machine cimport prefetch
@@ -31,15 +30,9 @@ cdef int64_t count_shared(uint64_t* state, int64_t a, int64_t b, int64_t n) noex
 cdef class Candidates:
     def __cinit__(self, columns, int64_t max_features):
         self.n_features, self.max_features = columns.n_features, max_features
-        self.dense_features, self.sparse_features = columns.dense_features, columns.sparse_features
-        self.dense_entries, self.places = columns.dense_entries, columns.places
+        self.sparse_features = columns.sparse_features
         self.cell_starts, self.cells = columns.cell_starts, columns.cells
-        cdef int64_t n_rows = self.places.shape[1]
-        self.dense_order.resize(self.dense_features.shape[0])
-        self.bits.resize(n_rows // 64 + 1)
-        self.summary.resize(n_rows // 4096 + 1)
-        self.buffer.resize(n_rows)
-        self.kept.resize(n_rows)
+        self.dense_order.resize(len(columns.dense_features))
         self.counts.resize(self.sparse_features.shape[0])
         self.touched.resize(self.sparse_features.shape[0] + 1)
 
@@ -96,11 +89,11 @@ cdef class Candidates:
         self.tables.pop_back()
 
     cdef void start_node(self, const Node* node) noexcept nogil:
-        """Begin to draw `max_features` of all features, and on until one is not constant.
+        """Begin to draw `max_features` of all features.
 
         Those that are neither dense nor in the table are constant, so only their number is drawn.
         """
-        self.n_dense_drawn, self.has_found = 0, False
+        self.n_dense_drawn = 0
         self.next_run = self.tables.back().first_run
         cdef int64_t n_listed = self.dense_order.size() + self.runs.size() - self.next_run
         # Two rows can be split in one way only.
@@ -109,80 +102,41 @@ cdef class Candidates:
             self.n_wanted = count_shared(&self.state, self.max_features, n_listed, self.n_features)
 
     cdef bint next(self, const Node* node, Column* column) noexcept nogil:
-        """Give the node's next candidate that is not constant, or false if there is none."""
+        """Draw on to a sparse column that is not constant. Return false if no more are wanted.
+
+        The dense columns that were drawn are the first `n_dense_drawn` of `dense_order`.
+        """
         cdef int64_t n_dense, n_sparse, pick
         cdef int32_t* order
         cdef Run* run
-        while self.n_wanted > 0 or not self.has_found:
+        while self.n_wanted > 0:
             n_dense = self.dense_order.size() - self.n_dense_drawn
             n_sparse = self.runs.size() - self.next_run
-            if n_dense + n_sparse == 0:
-                break
             self.n_wanted -= 1
             pick = draw(&self.state, n_dense + n_sparse)
             if pick < n_dense:
                 order = self.dense_order.data() + self.n_dense_drawn
                 order[0], order[pick] = order[pick], order[0]
                 self.n_dense_drawn += 1
-                self.sort_dense(node, order[0])
-                column[0] = Column(self.buffer.data(), node.size, self.dense_features[order[0]])
-                if is_constant(column, node):
-                    continue
-            else:
-                run = self.runs.data() + self.next_run
-                run[0], run[pick - n_dense] = run[pick - n_dense], run[0]
-                self.refresh(node, run)
-                column.entries, column.count = self.entries.data() + run.start, run.count
-                if is_constant(column, node):
-                    run[0] = self.runs.back()
-                    self.runs.pop_back()
-                    continue
-                column.feature = self.sparse_features[run.column]
-                self.next_run += 1
-            self.has_found = True
+                continue
+            run = self.runs.data() + self.next_run
+            run[0], run[pick - n_dense] = run[pick - n_dense], run[0]
+            self.refresh(node, run)
+            column.entries, column.count = self.entries.data() + run.start, run.count
+            if is_constant(column, node):
+                run[0] = self.runs.back()
+                self.runs.pop_back()
+                continue
+            column.feature = self.sparse_features[run.column]
+            self.next_run += 1
             return True
         return False
 
-    cdef void keep(self, const Column* column) noexcept nogil:
-        """Leave the last candidate's entries where they are until another one is kept."""
-        if column.entries == self.buffer.data():
-            self.buffer.swap(self.kept)
-
-    cdef void sort_dense(self, const Node* node, int64_t column) noexcept nogil:
-        """Fill `buffer`: set a bit for each row's place in the sorted column, and read them off."""
-        cdef const int32_t* rows = self.rows + node.start
-        cdef const int32_t* places = &self.places[column, 0]
-        cdef const entry_t* entries = &self.dense_entries[column, 0]
-        cdef entry_t* out = self.buffer.data()
-        cdef uint64_t* bits = self.bits.data()
-        cdef uint64_t* summary = self.summary.data()
-        cdef int64_t size = node.size, n_groups = self.summary.size(), i, place, group, word
-        cdef uint64_t words, members
-        if size <= 2 + n_groups // 16:
-            for i in range(size):
-                out[i] = entries[places[rows[i]]]
-            sort(out, out + size)
-            return
-        for i in range(size):
-            prefetch(places, rows[min(i + AHEAD, size - 1)])
-            place = places[rows[i]]
-            bits[place >> 6] |= <uint64_t> 1 << (place & 63)
-            summary[place >> 12] |= <uint64_t> 1 << (place >> 6 & 63)
-        for group in range(n_groups):
-            words, summary[group] = summary[group], 0
-            while words:
-                word = 64 * group + lowest_bit(words)
-                words &= words - 1
-                members, bits[word] = bits[word], 0
-                while members:
-                    place = 64 * word + lowest_bit(members)
-                    prefetch(entries, place)
-                    out[0] = place
-                    members &= members - 1
-                    out += 1
-        out = self.buffer.data()
-        for i in range(size):
-            out[i] = entries[out[i]]
+    cdef bint want_another(self) noexcept nogil:
+        """Let `next` draw one more feature. Return false if none is left."""
+        cdef int64_t n_listed = self.dense_order.size() + self.runs.size()
+        self.n_wanted = self.n_dense_drawn + self.next_run < n_listed
+        return self.n_wanted
 
     cdef void refresh(self, const Node* node, Run* run) noexcept nogil:
         """Drop the rows that have left the node, and sort the others unless they are in order."""

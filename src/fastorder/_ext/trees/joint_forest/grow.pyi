@@ -13,6 +13,7 @@ class Grower:
         max_depth: int,
         stop: NDArray[np.uint8],
         random_cuts: bool = False,
+        portable: bool = False,
     ) -> None: ...
     def grow(
         self, targets: NDArray[np.float32], weights: NDArray[np.float64], seed: int

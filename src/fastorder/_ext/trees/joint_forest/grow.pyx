@@ -1,21 +1,23 @@
 # distutils: language = c++
 """Grows one regression tree of the joint forest at a time.
 
-A split takes time in proportion to its candidates' entries and its smaller side, never to the
-node. That matters on sparse data, where most splits take a few rows off a large node.
+On sparse columns, a split takes time in proportion to its candidates' entries and its smaller side,
+never to the node. That matters, as most such splits take a few rows off a large node.
 """
 
 import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 from libcpp.vector cimport vector
 
 from .candidates cimport Candidates
+from .histograms cimport GROUP, Gap, Histograms
 from .node cimport NAN_KEY, Column, Node, entry_t, index_of, value_of
 from .sweep cimport N_LANES, Cut, Sample, improve
+from ...common.machine cimport align
 from ..split cimport Split32, make_test, round_down
 
 from ..split import SPLIT32
@@ -27,10 +29,10 @@ cdef enum:
 cdef double least_weight = 1e-9
 
 
-cdef inline float threshold_of(const Cut* cut) noexcept nogil:
-    if cut.moved_key == NAN_KEY:
+cdef inline float halfway(uint32_t first_key, uint32_t second_key) noexcept nogil:
+    if first_key == NAN_KEY:
         return INFINITY
-    return round_down((value_of(cut.moved_key) + value_of(cut.kept_key)) / 2)
+    return round_down((value_of(first_key) + value_of(second_key)) / 2)
 
 
 cdef object to_array(const void* data, int64_t count, dtype):
@@ -42,9 +44,12 @@ cdef class Grower:
     """One thread's memory for trees on these `columns`. Setting `stop[0]` makes `grow` raise.
 
     With `random_cuts`, each candidate is tried at one random threshold, as in extra trees.
+    `portable` turns AVX2 off.
     """
 
     cdef Candidates candidates
+    cdef Histograms histograms
+    cdef const int32_t[::1] dense_features
     cdef const uint8_t[::1] stop
     cdef int64_t n_rows, n_targets, max_depth
     cdef Sample sample
@@ -57,11 +62,12 @@ cdef class Grower:
 
     def __cinit__(
         self, columns, int64_t n_targets, int64_t max_features, int64_t min_leaf,
-        int64_t max_depth, const uint8_t[::1] stop, bint random_cuts=False,
+        int64_t max_depth, const uint8_t[::1] stop, bint random_cuts=False, bint portable=False,
     ):
         cdef int64_t width = (n_targets + N_LANES - 1) // N_LANES * N_LANES
         self.candidates, self.stop = Candidates(columns, max_features), stop
-        self.n_rows, self.n_targets, self.max_depth = columns.places.shape[1], n_targets, max_depth
+        self.n_rows, self.n_targets, self.max_depth = len(columns.levels), n_targets, max_depth
+        self.dense_features = columns.dense_features
         self.targets.resize(self.n_rows * width + N_LANES)
         self.weights.resize(self.n_rows)
         self.mean.resize(width)
@@ -71,13 +77,15 @@ cdef class Grower:
         self.rows.resize(self.n_rows)
         self.slots.resize(self.n_rows)
         # A block of lanes is then one cache line.
-        cdef float* aligned = self.targets.data() + -<size_t> self.targets.data() % 64 // 4
+        cdef float* aligned = <float*> align(self.targets.data())
         self.sample = Sample(
             aligned, self.weights.data(), width, min_leaf, self.mean.data(), self.sums.data(),
             self.norms.data(), NULL,
         )
         if random_cuts:
             self.sample.random = &self.candidates.state
+        self.histograms = Histograms(columns, width, portable)
+        self.histograms.sample = &self.sample
 
     def grow(self, const float[:, ::1] targets, const double[::1] weights, uint64_t seed):
         """A tree on the rows of positive weight. Its root is the first split, or the only leaf.
@@ -91,6 +99,8 @@ cdef class Grower:
         cdef Node root = Node(0, 0, 0, 0)
         cdef double heaviest = 0
         cdef int64_t row, column
+        cdef Gap gap
+        self.histograms.gaps.clear()
         self.splits.clear()
         self.decreases.clear()
         self.members.clear()
@@ -107,6 +117,8 @@ cdef class Grower:
                     (<float*> self.target(row))[column] = targets[row, column]
             root.weight = self.add_totals(&root, self.totals.data())
             self.grow_subtree(root, self.totals.data())
+            for gap in self.histograms.gaps:
+                self.splits[gap.split].threshold = halfway(gap.below[0], gap.above[0])
         return (
             to_array(self.splits.data(), self.splits.size(), SPLIT32),
             to_array(self.leaf_sizes.data(), self.leaf_sizes.size(), np.int32),
@@ -168,34 +180,53 @@ cdef class Grower:
     cdef int find_split(
         self, const Node* node, const double* totals, Column* chosen, Cut* cut
     ) except -1 nogil:
+        """Try `max_features` features, and on until one is not constant.
+
+        If the best is dense, `chosen` has no entries.
+        """
         cdef Column column
-        cdef int64_t lane
+        cdef int64_t lane, n_tried = 0, n_columns
+        cdef const int32_t* rows = self.rows.data() + node.start
+        cdef const int32_t* drawn = self.candidates.dense_order.data()
+        cdef bint varies = False
         cdef double share = 1 / node.weight
         for lane in range(self.sample.width):
             self.sample.mean[lane] = totals[lane] * share
         cut.gain = -1
         self.candidates.start_node(node)
-        while self.candidates.next(node, &column):
-            if improve(&self.sample, node, &column, cut):
-                chosen[0] = column
-                self.candidates.keep(chosen)
-            if self.stop[0]:
-                with gil:
-                    raise InterruptedError("the fit was abandoned")
-        return cut.gain >= 0
+        self.histograms.start_node()
+        while True:
+            while self.candidates.next(node, &column):
+                varies = True
+                if improve(&self.sample, node, &column, cut):
+                    chosen[0] = column
+                self.check_stop()
+            while n_tried < self.candidates.n_dense_drawn:
+                n_columns = min(self.candidates.n_dense_drawn - n_tried, <int64_t> GROUP)
+                if self.histograms.improve(node, rows, drawn + n_tried, n_columns, cut):
+                    chosen[0] = Column(NULL, 0, self.dense_features[self.histograms.column])
+                n_tried += n_columns
+                self.check_stop()
+            if varies or self.histograms.has_varied or not self.candidates.want_another():
+                return cut.gain >= 0
+
+    cdef inline int check_stop(self) except -1 nogil:
+        if self.stop[0]:
+            with gil:
+                raise InterruptedError("the fit was abandoned")
+        return 0
 
     cdef int divide(
         self, Node* node, Node* smaller, const Column* column, const Cut* cut
     ) except -1 nogil:
         """Add the split, and turn `node` into its larger child. Say if the smaller is the left."""
-        cdef int64_t n_numbers = column.count - cut.n_nan, n_moved
-        cdef int64_t first = 0 if cut.moves_left else n_numbers - cut.n_moved
-        cdef int64_t end = self.move(column.entries + first, cut.n_moved, node.start)
-        if cut.moves_nan:
-            end = self.move(column.entries + n_numbers, cut.n_nan, end)
-        n_moved = end - node.start
-
+        cdef int64_t n_moved
+        if column.entries == NULL:
+            n_moved = self.move_dense(node, cut)
+        else:
+            n_moved = self.move_sparse(node, column, cut)
         cdef Node moved = Node(node.start, n_moved, node.depth + 1, node.weight)
+        cdef int64_t end = node.start + n_moved
         cdef Node kept = Node(end, node.size - n_moved, node.depth + 1, node.weight)
         self.decreases.push_back(cut.gain * node.weight)
         cdef bint moves_fewer = moved.size <= kept.size
@@ -204,8 +235,27 @@ cdef class Grower:
         node[0] = kept if moves_fewer else moved
         # A NaN that no training row foretold follows the majority.
         cdef bint nan_left = cut.moves_nan == cut.moves_left if cut.n_nan else not smaller_is_left
-        self.splits.push_back(Split32(make_test(column.feature, nan_left), 0, 0, threshold_of(cut)))
+        cdef float threshold = halfway(cut.moved_key, cut.kept_key)
+        self.splits.push_back(Split32(make_test(column.feature, nan_left), 0, 0, threshold))
         return smaller_is_left
+
+    cdef int64_t move_dense(self, const Node* node, const Cut* cut) except -1 nogil:
+        """Put the rows that the cut moves first in the node, and return their number."""
+        cdef int32_t* rows = self.rows.data() + node.start
+        cdef int64_t slot, n_moved = self.histograms.divide(node, rows, cut, self.splits.size())
+        for slot in range(node.start, node.start + node.size):
+            self.slots[self.rows[slot]] = slot
+        return n_moved
+
+    cdef int64_t move_sparse(
+        self, const Node* node, const Column* column, const Cut* cut
+    ) noexcept nogil:
+        cdef int64_t n_numbers = column.count - cut.n_nan
+        cdef int64_t first = 0 if cut.moves_left else n_numbers - cut.n_moved
+        cdef int64_t end = self.move(column.entries + first, cut.n_moved, node.start)
+        if cut.moves_nan:
+            end = self.move(column.entries + n_numbers, cut.n_nan, end)
+        return end - node.start
 
     cdef int64_t move(self, const entry_t* entries, int64_t count, int64_t slot) noexcept nogil:
         """Swap the entries' rows into the slots from `slot` on, and return the next one."""

@@ -34,12 +34,36 @@ inline Lanes load_lanes(const float* v) {
     return {load_quad(v), load_quad(v + 4), load_quad(v + 8), load_quad(v + 12)};
 }
 
-inline void store_lanes(Lanes lanes, float* values) { std::memcpy(values, &lanes, sizeof lanes); }
+inline void store_quad(Quad quad, float* values) { std::memcpy(values, &quad, sizeof quad); }
+
+inline void store_lanes(Lanes lanes, float* v) {
+    store_quad(lanes.a, v);
+    store_quad(lanes.b, v + 4);
+    store_quad(lanes.c, v + 8);
+    store_quad(lanes.d, v + 12);
+}
+
+inline Lanes add_lanes(Lanes x, Lanes y) { return {x.a + y.a, x.b + y.b, x.c + y.c, x.d + y.d}; }
 
 inline Lanes add_deviation(Lanes sums, float weight, Lanes target, Lanes mean) {
     Quad w = {weight, weight, weight, weight};
     return {sums.a + w * (target.a - mean.a), sums.b + w * (target.b - mean.b),
             sums.c + w * (target.c - mean.c), sums.d + w * (target.d - mean.d)};
+}
+
+// These two use 256-bit vectors in a function that is compiled for AVX2.
+inline void add_into(float* __restrict sums, const float* __restrict values) {
+#ifdef __GNUC__
+    typedef float Octet __attribute__((vector_size(32), aligned(4), may_alias));
+    ((Octet*) sums)[0] += ((const Octet*) values)[0];
+    ((Octet*) sums)[1] += ((const Octet*) values)[1];
+#else
+    for (int i = 0; i < 16; ++i) sums[i] += values[i];
+#endif
+}
+
+inline void clear_lanes(float* values) {
+    for (int i = 0; i < 16; ++i) values[i] = 0;
 }
 
 inline float squared_norm(Lanes v) {

@@ -1,10 +1,12 @@
 """What the kernels that grow a joint tree share. The learner's `columns.py` makes the entries."""
 
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 # A value's key in the high half, and its row or column in the low half. Keys rise with the values.
 ctypedef uint64_t entry_t
+# A value's number in a dense column, from `levels.pyx`.
+ctypedef int16_t level_t
 
 cdef extern from *:
     const uint32_t ZERO_KEY "0x80000000u"
@@ -12,6 +14,8 @@ cdef extern from *:
 
 cdef enum:
     AHEAD = 16  # how many rows before its turn a row's data is fetched
+    MAX_LEVELS = 1 << 14
+    NAN_LEVEL = -1
 
 # The rows `rows[start:start + size]` of the tree's sample.
 cdef struct Node:
@@ -20,7 +24,7 @@ cdef struct Node:
     int64_t depth
     double weight
 
-# One feature's sorted entries in a node. The node's other rows have the value 0.
+# A sparse feature's sorted entries in a node. The node's other rows have the value 0.
 cdef struct Column:
     const entry_t* entries
     int64_t count

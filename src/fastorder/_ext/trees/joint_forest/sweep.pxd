@@ -1,4 +1,4 @@
-"""The best split of a joint tree's node on one feature.
+"""The best split of a joint tree's node on one sparse feature.
 
 Say that a split moves rows of weight w away from a node of weight W, and that their targets'
 weighted deviations from the node's mean add up to D. The squared error then falls by
@@ -20,7 +20,10 @@ cdef extern from "joint_lanes.h" namespace "fastorder" nogil:
     Lanes zero_lanes()
     Lanes load_lanes(const float* values)
     void store_lanes(Lanes lanes, float* values)
+    Lanes add_lanes(Lanes first, Lanes second)
     Lanes add_deviation(Lanes sums, float weight, Lanes target, Lanes mean)
+    void add_into(float* sums, const float* values)
+    void clear_lanes(float* values)
     float squared_norm(Lanes lanes)
 
 cdef enum:
@@ -134,6 +137,13 @@ cdef inline bint try_whole(
     return False
 
 
+cdef inline float draw_threshold(const Sample* sample, double low, double high) noexcept nogil:
+    """A number drawn evenly from `low` up to, but not including, `high`."""
+    cdef double share = <double> draw(sample.random, N_THRESHOLDS) / N_THRESHOLDS
+    cdef float threshold = low + share * (high - low)
+    return threshold if threshold < high else low  # rounding may have reached `high`
+
+
 cdef inline bint try_random(
     const Sample* sample, const Node* node, const Column* column, Cut cut, Cut* best
 ) noexcept nogil:
@@ -148,10 +158,8 @@ cdef inline bint try_random(
         low, high = min(low, 0), max(high, 0)
     if low == high:
         return False
-    cdef double weight, share = <double> draw(sample.random, N_THRESHOLDS) / N_THRESHOLDS
-    cdef float threshold = low + share * (high - low)
-    if threshold >= high:  # by rounding
-        threshold = low
+    cdef double weight
+    cdef float threshold = draw_threshold(sample, low, high)
     while n_low < n_numbers and value_of(key_of(entries[n_low])) <= threshold:
         n_low += 1
     cut.moves_nan = False
