@@ -129,13 +129,18 @@ class Hierarchy:
             proba[:, pairs, 3] = both
 
     @cached_property
+    def nested(self) -> sparse.csr_array:
+        """For each label, itself and all above or below it, in rising order."""
+        return (self.ancestors + self._descendants).sorted_indices()
+
+    @cached_property
     def _descendants(self) -> sparse.csr_array:
         return self.ancestors.T.tocsr()
 
     @cached_property
     def _nested_pairs(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         n_labels = self.ancestors.shape[0]
-        first, second = sparse.triu(self.ancestors + self._descendants, 1).nonzero()
+        first, second = sparse.triu(self.nested, 1).nonzero()
         pairs = first * (2 * n_labels - first - 1) // 2 + second - first - 1
         return pairs, first, second
 

@@ -17,7 +17,7 @@ from ._learners.joint_forest.learner import JointLearner
 from ._learners.random_forest.plain import PlainForestLearner
 from ._learners.scores.base import FixedLearner
 from ._utils.arrays import require
-from ._variants import N_STATES, check_option, check_pair_limit
+from ._variants import N_STATES, check_option
 
 PER = ("pair", "label")
 # Models per label are chosen for their speed, so they are held out in fewer folds.
@@ -132,10 +132,6 @@ def make_plan(
         pairs = "last scorer"
     else:
         pairs = "models"
-    if rule is not None and RULES[rule].reads_order:
-        check_pair_limit(
-            n_labels, 'with noise or calibration, only rule="f1" and "macro-f1" take more'
-        )
     is_forest = isinstance(learner, JointLearner | PlainForestLearner)
     calibrator = Calibrator(
         learner,

@@ -14,7 +14,7 @@ from scipy import sparse
 import fastorder
 from fastorder._decisions import Search, predictor, reduction
 from fastorder._decisions.reduction import solve_reduced
-from fastorder._learners import Neighbours
+from fastorder._learners import Mixtures, Neighbours
 from fastorder._learners.joint_forest import model as joint
 from fastorder._orders import READINGS
 from fastorder._scaling.generator import generate_rows
@@ -42,7 +42,7 @@ def to_neighbours(Y, weights):
     members = np.flatnonzero(weights).astype(np.int32)
     starts = np.cumsum([0, *np.count_nonzero(weights, axis=1)])
     arrays = labels.indptr.astype(np.int64), labels.indices.astype(np.int32)
-    return Neighbours(starts, members, weights.ravel()[members], *arrays, Y.shape[2])
+    return Mixtures.of(Neighbours(starts, members, weights.ravel()[members], *arrays, Y.shape[2]))
 
 
 def to_scores(Y, weights, variant):
@@ -156,6 +156,42 @@ def test_the_estimator_predicts_what_its_orders_say(variant, monkeypatch):
     assert_array_equal(model.predict_partial(X[:40]), orders.to_partial_labels())
     assert_array_equal(model.set_params(rule="paper").predict(X[:40]), orders.to_labels("paper"))
     assert model.predict(X[:0]).shape == (0, 100)
+
+
+@every_variant
+@pytest.mark.parametrize("hierarchy", [None, {label: [label // 3] for label in range(3, 30)}])
+@pytest.mark.parametrize("learner", ["linear", "joint-forest"])
+def test_a_calibrated_core_loses_what_the_search_over_all_pairs_does(learner, hierarchy, variant):
+    random = np.random.default_rng(0)
+    X, causes = random.normal(size=(330, 3)), random.normal(size=(330, 2))
+    margins = np.c_[X, causes, np.ones(330)] @ np.r_[random.normal(size=(5, 70)), [range(70)]]
+    Y = margins + random.normal(size=margins.shape) < np.arange(70) * 0.9
+    Y[:, 40] = False
+    model = small(learner, calibrate=True, hierarchy=hierarchy, **vars(variant)).fit(X[30:], Y[30:])
+    rows = X[:8].astype(np.float32)
+    (mixtures,) = model._fitted.model.list_mixtures(rows, 1)
+    found = solve_reduced(mixtures, Search(variant, n_jobs=2))
+
+    orders = model.predict_orders(rows)
+    scores = oracle.scores_of(model.predict_pair_proba(rows), variant)
+    assert found.optimal.all()
+    assert found.loss.max() > 0.01
+    assert_allclose(
+        scores.max(axis=2).sum(axis=1) - found.loss, orders.objective, atol=1e-6, rtol=0
+    )
+    if hierarchy is None:
+        assert_array_equal(model.predict_partial(rows), orders.to_partial_labels())
+
+
+@pytest.mark.parametrize("learner", ["linear", "joint-forest"])
+def test_a_calibrated_model_reads_orders_past_the_limit_of_pairs(learner):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(220, 3))
+    Y = np.c_[X > 0.3, random.random((220, 2100)) < 0.01]
+    model = small(learner, calibrate=True).fit(X[20:], Y[20:])
+    labels = model.predict(X[:20])
+    assert np.mean(labels[:, :3] == Y[:20, :3]) > 0.85
+    assert labels[:, 3:].mean() < 0.001
 
 
 def test_a_reward_takes_the_search_over_all_pairs():

@@ -1,15 +1,18 @@
 """A learner's models behind a calibration."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._ext.labels.margins import join_margins, move_margins
+from .._ext.orders.calibrated_mixture import CalibratedMixture
+from .._ext.orders.frequencies import Frequencies
 from .._hierarchy import Hierarchy
-from .._learners import Model, Scorer, read_scorer
+from .._learners import Mixtures, Model, Scorer, read_scorer
 from .._saving import Groups, Stored
 from .._utils.arrays import check_vector, require
 from .._utils.threads import cut, run_pieces
@@ -81,15 +84,32 @@ class CalibratedModel(Model):
                 move_margins(tables[rows], marginals[rows], proba[rows])
         else:
             require(len(self.pairs) == n_pairs, "there are no odds ratios")
-            ratios = np.exp(self.pairs)
 
             def work(rows: slice) -> None:
-                join_margins(ratios, marginals[rows], proba[rows])
+                join_margins(self._ratios, marginals[rows], proba[rows])
 
         run_pieces(work, cut(len(proba), _PIECE_VALUES // n_pairs), n_threads)
         if self.hierarchy is not None:
             self.hierarchy.nest_pairs(proba, marginals)
         return proba
+
+    @property
+    def has_mixtures(self) -> bool:
+        return not isinstance(self.pairs, Model) or self.pairs.has_mixtures
+
+    def list_mixtures(self, X: Any, n_threads: int) -> Iterator[Mixtures]:
+        marginals = self.marginals(X, n_threads)
+        nested = None if self.hierarchy is None else self.hierarchy.nested
+        if not isinstance(self.pairs, Model):
+            make = partial(CalibratedMixture, None, marginals, self._ratios, nested)
+            yield Mixtures(*marginals.shape, make)
+            return
+        start = 0
+        for neighbours in self.pairs.neighbours(X, n_threads):
+            block = marginals[start : start + len(neighbours)]
+            make = partial(CalibratedMixture, Frequencies(neighbours), block, np.empty(0), nested)
+            yield Mixtures(*block.shape, make)
+            start += len(neighbours)
 
     def marginals(self, X: Any, n_threads: int) -> Floats:
         return self._predict(X, n_threads)[0]
@@ -118,6 +138,11 @@ class CalibratedModel(Model):
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
         return cls(**storage.read_fields(stored))
+
+    @cached_property
+    def _ratios(self) -> Floats:
+        assert not isinstance(self.pairs, Model)
+        return np.exp(self.pairs)
 
     @cached_property
     def _varied(self) -> NDArray[np.intp]:

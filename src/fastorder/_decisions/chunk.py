@@ -66,7 +66,7 @@ class Chunk:
 
     @cached_property
     def reduced_orders(self) -> ReducedOrders:
-        batches = self.fitted.model.neighbours(self.X, self.n_threads)
+        batches = self.fitted.model.list_mixtures(self.X, self.n_threads)
         search = replace(self.search, budget=self.budget)
         orders = ReducedOrders.join([solve_reduced(batch, search) for batch in batches])
         self.proven &= orders.optimal

@@ -35,7 +35,7 @@ class Predictor:
     @property
     def needs_pairs(self) -> bool:
         """Whether orders are read from all pairs."""
-        can_reduce = self.fitted.model.has_neighbours and self.search.can_reduce
+        can_reduce = self.fitted.model.has_mixtures and self.search.can_reduce
         return not can_reduce or self.fitted.n_labels <= _FEW_LABELS
 
     def chunks(self, with_pairs: bool, step: int = _CHUNK_ROWS) -> Iterator[tuple[slice, Chunk]]:

@@ -12,8 +12,7 @@ from scipy import sparse
 
 from .._ext.orders.cores import Cores
 from .._ext.orders.decode import decode_roles
-from .._ext.orders.frequencies import Frequencies
-from .._learners import Neighbours
+from .._learners import Mixtures
 from .._learners.joint_forest.neighbours import make_rows
 from .._orders import READINGS
 from .._solver import Budget, Instances
@@ -75,31 +74,31 @@ def _read_roles(roles: NDArray[np.uint8], reading: str) -> NDArray[np.int8]:
     return labels
 
 
-def solve_reduced(neighbours: Neighbours, search: Search) -> ReducedOrders:
+def solve_reduced(mixtures: Mixtures, search: Search) -> ReducedOrders:
     """Search each row's core, and again with more labels as long as some are in conflict."""
-    budget = search.budget or search.make_budget(len(neighbours))
-    rounds = _Rounds(neighbours, search, budget)
-    with budget.batch(len(neighbours)) as deadline:
+    budget = search.budget or search.make_budget(mixtures.n_rows)
+    rounds = _Rounds(mixtures, search, budget)
+    with budget.batch(mixtures.n_rows) as deadline:
         limits = Limits(budget.time_limit, deadline)
         for turn in plan_turns(limits, rounds.n_threads, rounds.count_unproven):
             rounds.search_unproven(turn)
     usual, exceptions = np.asarray(rounds.cores.usual), rounds.cores.list_exceptions()
-    return ReducedOrders(neighbours.n_labels, usual, *exceptions, rounds.loss, rounds.optimal)
+    return ReducedOrders(mixtures.n_labels, usual, *exceptions, rounds.loss, rounds.optimal)
 
 
 class _Rounds:
     """The cores of some rows, and their losses."""
 
-    def __init__(self, neighbours: Neighbours, search: Search, budget: Budget) -> None:
-        n = len(neighbours)
+    def __init__(self, mixtures: Mixtures, search: Search, budget: Budget) -> None:
+        n = mixtures.n_rows
         self.variant, self.budget = search.variant, budget
         self.n_threads = count_threads(search.n_jobs)
-        self.cores = Cores(Frequencies(neighbours), search.variant, MAX_PAIR_LABELS)
+        self.cores = Cores(mixtures.make, n, search.variant, MAX_PAIR_LABELS)
         self.sizes, self.loss = np.asarray(self.cores.sizes), np.zeros(n)
         self.is_settled = np.asarray(self.cores.is_settled).view(bool)
         self.optimal = np.asarray(self.cores.is_optimal).view(bool)
         rows = np.arange(n, dtype=np.int64)
-        self._spread(lambda own: self.cores.start(rows[own]), n)
+        self._spread(lambda piece: self.cores.start(rows[piece]), n)
         if self.sizes.max() > MAX_PAIR_LABELS:
             raise ValueError(
                 f"a row has {self.sizes.max() - 1} or more labels with a probability above 1/3, "
@@ -143,13 +142,16 @@ class _Rounds:
             self.budget.watch(n_settled + n_finished, n_unproven)
 
         scores = np.empty((len(rows), count_pairs(size), self.variant.n_states))
-        self._spread(lambda own: self.cores.write_scores(rows[own], size, scores[own]), len(rows))
+        self._spread(
+            lambda piece: self.cores.write_scores(rows[piece], size, scores[piece]), len(rows)
+        )
         instances = Instances.from_scores(scores, self.variant.height)
         found = run_stages(instances, limits, self.n_threads, report)
         self.loss[rows] = -found.objective
         states, proven = found.states, found.to_orders().optimal.view(np.uint8)
         self._spread(
-            lambda own: self.cores.extend(rows[own], size, states[own], proven[own]), len(rows)
+            lambda piece: self.cores.extend(rows[piece], size, states[piece], proven[piece]),
+            len(rows),
         )
         return found.seconds
 

@@ -1,6 +1,6 @@
 """Learn: the models that estimate the probabilities of pair states and of labels."""
 
-from .base import Holdout, Learner, Model, PairLearner, Scored, Scorer, Weights
+from .base import Holdout, Learner, Mixtures, Model, PairLearner, Scored, Scorer, Weights
 from .joint_forest.neighbours import Neighbours
 from .registry import LEARNERS, make_learner, read_scorer
 from .scores.frozen import GivenRows
@@ -10,6 +10,7 @@ __all__ = [
     "GivenRows",
     "Holdout",
     "Learner",
+    "Mixtures",
     "Model",
     "Neighbours",
     "PairLearner",

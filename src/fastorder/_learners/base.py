@@ -10,12 +10,15 @@ None.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._ext.orders.frequencies import Frequencies
+from .._ext.orders.mixture import Mixture
 from .._saving import Groups, Stored
 from .._utils.threads import count_threads
 
@@ -31,6 +34,18 @@ _LEAST_CHANCE = 2.0**-24
 def to_log_odds(chances: NDArray[Any]) -> NDArray[np.float64]:
     chances = np.clip(chances, _LEAST_CHANCE, 1 - _LEAST_CHANCE, dtype=np.float64)
     return np.log(chances / (1 - chances))
+
+
+class Mixtures(NamedTuple):
+    """The distributions of some rows' labels. `make` gives a thread its own reader of them."""
+
+    n_rows: int
+    n_labels: int
+    make: Callable[[], Mixture]
+
+    @classmethod
+    def of(cls, neighbours: "Neighbours") -> Self:
+        return cls(len(neighbours), neighbours.n_labels, partial(Mixture, Frequencies(neighbours)))
 
 
 class Scorer(ABC):
@@ -88,6 +103,16 @@ class Model(Scorer):
     def neighbours(self, X: Any, n_threads: int) -> Iterator["Neighbours"]:
         """If `has_neighbours`: what the probabilities are frequencies among, for rows in turn."""
         raise NotImplementedError
+
+    @property
+    def has_mixtures(self) -> bool:
+        """Whether it can give a row's pairs one at a time, so that few need to be listed."""
+        return self.has_neighbours
+
+    def list_mixtures(self, X: Any, n_threads: int) -> Iterator[Mixtures]:
+        """If `has_mixtures`: those of the rows in turn."""
+        for neighbours in self.neighbours(X, n_threads):
+            yield Mixtures.of(neighbours)
 
 
 class Scored(NamedTuple):

@@ -1,40 +1,21 @@
 """Pair probabilities from marginals, and from other tables' correlations or from odds ratios."""
 
-from libc.math cimport exp, fabs, sqrt
+from libc.math cimport exp, fabs
 from libc.stdint cimport int64_t
 
 from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER
+from .ties cimport clip_tie, find_tie, find_tie_at
 
-# Added to each variance, so that a label that a model has hardly seen counts as independent.
-cdef double LEAST_VARIANCE = 0.01
 # Newton's method for a log odds ratio: its longest step, its most steps, and its last step.
 cdef double MAX_STEP = 2
 cdef int MAX_STEPS = 12
 cdef double PRECISION = 0.05
 
 
-cdef inline double find_tie(const double* table, double first, double second) noexcept nogil:
-    """The chance of both labels: at the table's correlation, or as near as the marginals allow."""
-    cdef double own_first = table[OVER] + table[TIED], own_second = table[UNDER] + table[TIED]
-    cdef double ratio = (
-        first * (1 - first) * second * (1 - second)
-        / (own_first * (1 - own_first) + LEAST_VARIANCE)
-        / (own_second * (1 - own_second) + LEAST_VARIANCE)
-    )
-    return first * second + (table[TIED] - own_first * own_second) * sqrt(ratio)
-
-
-cdef inline double find_tie_at(double ratio, double first, double second) noexcept nogil:
-    """The chance of both labels at an odds ratio (Plackett, 1965), in a form that is exact at 1."""
-    cdef double middle = 1 + (ratio - 1) * (first + second), product = ratio * first * second
-    cdef double root = sqrt(max(middle * middle - 4 * (ratio - 1) * product, 0.0))
-    return 2 * product / (middle + root) if middle > 0 else (middle - root) / (2 * (ratio - 1))
-
-
 cdef inline void write_table(
     double* proba, int64_t n_states, double first, double second, double tied
 ) noexcept nogil:
-    tied = min(max(tied, first + second - 1, 0.0), first, second)
+    tied = clip_tie(tied, first, second)
     proba[OVER], proba[UNDER] = first - tied, second - tied
     proba[INCOMPARABLE] = max(1 - first - second + tied, 0.0)
     if n_states == 4:
@@ -49,13 +30,16 @@ def move_margins(
     """Fill `proba`, of three or four states, from `tables` of four and marginals in [0, 1]."""
     cdef int64_t row, i, j, pair
     cdef double first, second, tied
+    cdef const double* table
     with nogil:
         for row in range(marginals.shape[0]):
             pair = 0
             for i in range(marginals.shape[1]):
                 for j in range(i + 1, marginals.shape[1]):
                     first, second = marginals[row, i], marginals[row, j]
-                    tied = find_tie(&tables[row, pair, 0], first, second)
+                    table = &tables[row, pair, 0]
+                    tied = table[TIED]
+                    tied = find_tie(table[OVER] + tied, table[UNDER] + tied, tied, first, second)
                     write_table(&proba[row, pair, 0], proba.shape[2], first, second, tied)
                     pair += 1
 

@@ -17,7 +17,7 @@ from libcpp.vector cimport vector
 from ..common.bits cimport has_bit, pop_label, set_bit, word_t
 from ..common.extremes cimport larger
 from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
-from .frequencies cimport Frequencies, write_states
+from .frequencies cimport write_states
 from .mixture cimport Mixture, Wishes, is_heavy
 from .roles cimport IS_OVER, IS_TIED, IS_UNDER
 
@@ -66,14 +66,14 @@ cdef inline void score_pair(
 
 @cython.final
 cdef class Cores:
-    """The cores of some rows. Threads may work on different rows at once.
+    """The cores of some rows. Threads may work on different rows at once, each with a new mixture.
 
     `sizes` has each core's number of labels. Once a row `is_settled`, its labels have the roles
     `usual`, but for its exceptions. `is_optimal` is false if its core's order was not proven, or a
     conflict is left; such a row may be searched again.
     """
 
-    cdef Frequencies frequencies
+    cdef object make_mixture
     cdef int64_t n_states, largest
     cdef bint is_subset, height_two
     cdef readonly int64_t[::1] sizes
@@ -82,21 +82,21 @@ cdef class Cores:
     cdef vector[vector[Wishes]] wishes
     cdef vector[vector[Exceptional]] exceptions
 
-    def __cinit__(self, Frequencies frequencies, variant, int64_t largest):
-        self.frequencies, self.largest = frequencies, largest
+    def __cinit__(self, make_mixture, int64_t n_rows, variant, int64_t largest):
+        self.make_mixture, self.largest = make_mixture, largest
         self.n_states, self.is_subset = variant.n_states, variant.target == "subset"
         self.height_two = variant.height == 2
-        self.sizes = np.zeros(frequencies.n_rows, np.int64)
-        self.is_settled = np.zeros(frequencies.n_rows, np.uint8)
-        self.is_optimal = np.zeros(frequencies.n_rows, np.uint8)
-        self.usual = np.zeros(frequencies.n_rows, np.uint8)
-        self.cores.resize(frequencies.n_rows)
-        self.wishes.resize(frequencies.n_rows)
-        self.exceptions.resize(frequencies.n_rows)
+        self.sizes = np.zeros(n_rows, np.int64)
+        self.is_settled = np.zeros(n_rows, np.uint8)
+        self.is_optimal = np.zeros(n_rows, np.uint8)
+        self.usual = np.zeros(n_rows, np.uint8)
+        self.cores.resize(n_rows)
+        self.wishes.resize(n_rows)
+        self.exceptions.resize(n_rows)
 
     def start(self, const int64_t[::1] rows):
         """Make each row's core its heavy labels, and light ones that are likely to be needed."""
-        cdef Mixture mixture = Mixture(self.frequencies)
+        cdef Mixture mixture = self.make_mixture()
         cdef int64_t i, row, position
         with nogil:
             for i in range(rows.shape[0]):
@@ -111,7 +111,7 @@ cdef class Cores:
 
     def write_scores(self, const int64_t[::1] rows, int64_t size, double[:, :, ::1] scores):
         """Write each state's cost, negated, for cores filled up to `size` with isolated labels."""
-        cdef Mixture mixture = Mixture(self.frequencies)
+        cdef Mixture mixture = self.make_mixture()
         cdef int64_t i
         with nogil:
             for i in range(rows.shape[0]):
@@ -128,7 +128,7 @@ cdef class Cores:
         const uint8_t[::1] is_optimal,
     ):
         """Take the cores' orders. Settle each row, or add labels in conflict to its core."""
-        cdef Mixture mixture = Mixture(self.frequencies)
+        cdef Mixture mixture = self.make_mixture()
         cdef vector[uint8_t] roles
         cdef vector[word_t] refused
         cdef int64_t i, row
@@ -254,18 +254,18 @@ cdef class Cores:
         """The roles within the core, by position in the tally. The stand-in's come last."""
         cdef const int32_t* core = self.cores[row].data()
         cdef int64_t n_real = self.cores[row].size(), i, j
-        cdef const uint8_t* own
+        cdef const uint8_t* later
         # By the pair's state: the roles of its first label and of its second.
         cdef uint8_t[4] first = [0, 0, 0, 0], second = [0, 0, 0, 0]
         first[OVER] = second[UNDER] = IS_OVER
         first[UNDER] = second[OVER] = IS_UNDER
         first[TIED] = second[TIED] = IS_TIED
         for i in range(n_real):
-            own = states + pair_index(i, i + 1, size)
+            later = states + pair_index(i, i + 1, size)
             for j in range(i + 1, n_real):
-                if own[j - i - 1] != INCOMPARABLE:
-                    roles[core[i]] |= first[own[j - i - 1]]
-                    roles[core[j]] |= second[own[j - i - 1]]
+                if later[j - i - 1] != INCOMPARABLE:
+                    roles[core[i]] |= first[later[j - i - 1]]
+                    roles[core[j]] |= second[later[j - i - 1]]
             # The stand-in's own arcs are dropped, which loses nothing.
             if mixture.n_zeros and has_arc(states, i, n_real, size):
                 roles[core[i]] |= IS_OVER
@@ -282,7 +282,7 @@ cdef class Cores:
         cdef const int32_t* core = self.cores[row].data()
         cdef int64_t n_real = self.cores[row].size(), width = mixture.width, i, j, word
         cdef const Wishes* wishes = self.find_wishes(row, mixture)
-        cdef vector[WishesPointer] own = vector[WishesPointer](n_real)  # NULL for a light label
+        cdef vector[WishesPointer] wishes_of = vector[WishesPointer](n_real)  # NULL for a light label
         cdef vector[word_t] inside = vector[word_t](width), under = vector[word_t](width)
         cdef vector[int64_t] above
         cdef word_t allowed, taken
@@ -292,9 +292,9 @@ cdef class Cores:
         for i in range(n_real):
             set_bit(inside.data(), core[i])
             if is_heavy(mixture.tally.sums[core[i]]):
-                own[i], wishes = wishes, wishes + width
+                wishes_of[i], wishes = wishes, wishes + width
         for i in range(n_real):
-            if own[i] == NULL:
+            if wishes_of[i] == NULL:
                 continue
             above.clear()
             for j in range(n_real):
@@ -302,10 +302,10 @@ cdef class Cores:
                     above.push_back(j)
             taken = 0
             for word in range(width):
-                allowed = own[i][word].wanted & ~inside[word]
+                allowed = wishes_of[i][word].wanted & ~inside[word]
                 for j in above:
-                    allowed &= 0 if self.height_two or own[j] == NULL else own[j][word].borne
-                refused[0][word] |= own[i][word].needed & ~inside[word] & ~allowed
+                    allowed &= 0 if self.height_two or wishes_of[j] == NULL else wishes_of[j][word].borne
+                refused[0][word] |= wishes_of[i][word].needed & ~inside[word] & ~allowed
                 has_conflict |= refused[0][word] != 0
                 under[word] |= allowed
                 taken |= allowed

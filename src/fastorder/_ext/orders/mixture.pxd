@@ -28,7 +28,7 @@ cdef class Mixture:
     cdef bint by_table, is_indexed
     cdef vector[int64_t] starts  # of each neighbour's labels in `seen`
     cdef vector[int32_t] seen  # the neighbours' labels, by position in the tally
-    cdef vector[int32_t] places, found, indices, doubtful
+    cdef vector[int32_t] places, found, indices, undecided
     cdef vector[vector[pair[int32_t, int32_t]]] holders
     cdef vector[pair[double, int32_t]] ranked
     cdef vector[double] table, both

@@ -1,1 +1,4 @@
-"""Only other kernels use this one, through its .pxd file."""
+from .frequencies import Frequencies
+
+class Mixture:
+    def __init__(self, frequencies: Frequencies) -> None: ...

@@ -6,7 +6,6 @@ Every sum has the terms of `Frequencies.write_pairs` in the same order, so round
 between states as it does there.
 """
 
-cimport cython
 from libc.math cimport fabs
 from libcpp.algorithm cimport fill_n, nth_element, sort
 
@@ -28,7 +27,7 @@ cdef inline double lead_of_over(
     return heavy - both - proba[INCOMPARABLE]
 
 
-cdef inline double least_doubtful(double heavy, int64_t n_states) noexcept nogil:
+cdef inline double least_undecided(double heavy, int64_t n_states) noexcept nogil:
     """A label with less than this marginal stands to a heavy one as a label of marginal 0 does.
 
     The lead of "over" is 2 heavy - 1 + light - 2 both, less another `both` in a partial order, and
@@ -37,9 +36,8 @@ cdef inline double least_doubtful(double heavy, int64_t n_states) noexcept nogil
     return fabs(2 * heavy - 1) / (2 if n_states == 3 and heavy > 0.5 else 1) - 4 * rounding
 
 
-@cython.final
 cdef class Mixture:
-    def __cinit__(self, Frequencies frequencies):
+    def __init__(self, Frequencies frequencies):
         self.frequencies = frequencies
 
     cdef int load(self, int64_t row) except -1 nogil:
@@ -103,7 +101,7 @@ cdef class Mixture:
 
     cdef int count_pairs(self, const vector[int32_t]* core) except -1 nogil:
         """Leave the joint frequency of each of the core's pairs in `both`."""
-        cdef int64_t size = core.size(), n, count, i, j, offset, own
+        cdef int64_t size = core.size(), n, count, i, j, offset, index
         cdef Neighbour near
         self.both.assign(size * (size - 1) // 2, 0)
         if size < 2:
@@ -119,9 +117,9 @@ cdef class Mixture:
                     for j in range(i + 1, count):
                         both[offset + found[j]] += near.weight
                 else:
-                    own = pair_index(self.indices[i], 0, near.size)
+                    index = pair_index(self.indices[i], 0, near.size)
                     for j in range(i + 1, count):
-                        both[offset + found[j]] += near.weight * near.joint[own + self.indices[j]]
+                        both[offset + found[j]] += near.weight * near.joint[index + self.indices[j]]
         return 0
 
     cdef int find_wishes(self, const vector[int32_t]* heavy, int64_t n_states) except -1 nogil:
@@ -136,19 +134,19 @@ cdef class Mixture:
             return 0
         self.place(heavy)
         self.light.assign(self.width, 0)
-        self.doubtful.resize(self.tally.size)
+        self.undecided.resize(self.tally.size)
         count = 0
         for i in range(self.tally.size):
             self.light[i >> 6] |= <word_t> (self.places[i] < 0) << (i & 63)
-            self.doubtful[count] = i
+            self.undecided[count] = i
             count += self.places[i] < 0
-        self.doubtful.resize(count)
+        self.undecided.resize(count)
 
         turns.reserve(size)
         self.holders.resize(max(<int64_t> self.holders.size(), size))
         for i in range(size):
             self.holders[i].clear()
-            turn.first, turn.second = least_doubtful(marginals[heavy[0][i]], n_states), i
+            turn.first, turn.second = least_undecided(marginals[heavy[0][i]], n_states), i
             turns.push_back(turn)
             for word in range(self.width if marginals[heavy[0][i]] > 0.5 else 0):
                 every = self.light[word]
@@ -161,10 +159,10 @@ cdef class Mixture:
         sort(turns.begin(), turns.end())
         for turn in turns:
             count = 0
-            for i in range(<int64_t> self.doubtful.size()):
-                self.doubtful[count] = self.doubtful[i]
-                count += marginals[self.doubtful[i]] >= turn.first
-            self.doubtful.resize(count)
+            for i in range(<int64_t> self.undecided.size()):
+                self.undecided[count] = self.undecided[i]
+                count += marginals[self.undecided[i]] >= turn.first
+            self.undecided.resize(count)
             if count == 0:
                 break
             self.count_with(turn.second)
@@ -173,33 +171,33 @@ cdef class Mixture:
 
     cdef int count_with(self, int64_t place) except -1 nogil:
         """Leave a heavy label's joint frequency with each other label in `both`."""
-        cdef pair[int32_t, int32_t] holder  # a neighbour, and the label's index among its own
+        cdef pair[int32_t, int32_t] holder  # a neighbour, and the label's index among its index
         cdef Neighbour near
         cdef const int32_t* seen
-        cdef int64_t i, own
+        cdef int64_t i, index
         self.both.assign(self.tally.size, 0)
         cdef double* both = self.both.data()
         for holder in self.holders[place]:
-            near, own = self.neighbours[holder.first], holder.second
+            near, index = self.neighbours[holder.first], holder.second
             seen = &self.seen[self.starts[holder.first]]
             if near.chances == NULL:
                 for i in range(near.size):
                     both[seen[i]] += near.weight
                 continue
-            for i in range(own):
-                both[seen[i]] += near.weight * near.joint[pair_index(i, own, near.size)]
-            for i in range(own + 1, near.size):
-                both[seen[i]] += near.weight * near.joint[pair_index(own, i, near.size)]
+            for i in range(index):
+                both[seen[i]] += near.weight * near.joint[pair_index(i, index, near.size)]
+            for i in range(index + 1, near.size):
+                both[seen[i]] += near.weight * near.joint[pair_index(index, i, near.size)]
         return 0
 
     cdef void compare(self, int64_t heavy, int64_t n_states, Wishes* wishes) noexcept nogil:
-        """Set a heavy label's wishes for the `doubtful`, from its joint frequencies in `both`."""
+        """Set a heavy label's wishes for the `undecided`, from its joint frequencies in `both`."""
         cdef const double* marginals = self.tally.sums.data()
         cdef const int32_t* labels = self.tally.keys.data()
         cdef bint usual = marginals[heavy] > 0.5
         cdef int32_t light
         cdef double lead
-        for light in self.doubtful:
+        for light in self.undecided:
             lead = lead_of_over(
                 marginals[heavy], marginals[light], self.both[light], labels[heavy] < labels[light],
                 n_states,
@@ -222,7 +220,7 @@ cdef class Mixture:
         return 0
 
     cdef int64_t find_core(self, int64_t neighbour) noexcept nogil:
-        """Count a neighbour's core labels, and list their places and indices among its own."""
+        """Count a neighbour's core labels, and list their places and indices among its index."""
         cdef const int32_t* seen = self.seen.data() + self.starts[neighbour]
         cdef const int32_t* places = self.places.data()
         cdef int32_t* found = self.found.data()
