@@ -282,7 +282,8 @@ cdef class Cores:
         cdef const int32_t* core = self.cores[row].data()
         cdef int64_t n_real = self.cores[row].size(), width = mixture.width, i, j, word
         cdef const Wishes* wishes = self.find_wishes(row, mixture)
-        cdef vector[WishesPointer] wishes_of = vector[WishesPointer](n_real)  # NULL for a light label
+        # NULL for a light label.
+        cdef vector[WishesPointer] wishes_of = vector[WishesPointer](n_real)
         cdef vector[word_t] inside = vector[word_t](width), under = vector[word_t](width)
         cdef vector[int64_t] above
         cdef word_t allowed, taken
@@ -304,7 +305,10 @@ cdef class Cores:
             for word in range(width):
                 allowed = wishes_of[i][word].wanted & ~inside[word]
                 for j in above:
-                    allowed &= 0 if self.height_two or wishes_of[j] == NULL else wishes_of[j][word].borne
+                    if self.height_two or wishes_of[j] == NULL:
+                        allowed = 0
+                    else:
+                        allowed &= wishes_of[j][word].borne
                 refused[0][word] |= wishes_of[i][word].needed & ~inside[word] & ~allowed
                 has_conflict |= refused[0][word] != 0
                 under[word] |= allowed
