@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+
+from ._utils.tables import NamedTable, stack_vectors
 
 
 def missing_as_nan(table: Any) -> NDArray[Any]:
@@ -22,4 +25,20 @@ def missing_as_nan(table: Any) -> NDArray[Any]:
         if all(isinstance(cell, Real | np.bool_) for cell in cells):
             return np.array(cells).reshape(array.shape)
         return np.fromiter(cells, object).reshape(array.shape)
+    return array
+
+
+def read_label_table(table: Any, name: str) -> Any:
+    """A user's table of labels, without its names: sparse if it was, or else as above."""
+    table = stack_vectors(table, name)
+    if isinstance(table, NamedTable):
+        table = table.values
+    if sparse.issparse(table):
+        return table
+    array = missing_as_nan(table)
+    if hasattr(table, "sparse") and (array != array).any() and not (array == 0).any():
+        raise ValueError(
+            f"{name} is a sparse DataFrame with NaN, which means unknown, but without any 0. "
+            "pandas' from_spmatrix writes NaN for 0: pass the sparse matrix itself, or fillna(0)"
+        )
     return array

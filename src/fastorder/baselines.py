@@ -27,6 +27,7 @@ from ._legacy import upgrade_state
 from ._plan import Plan, make_plan
 from ._saving import Stored
 from ._utils.progress import progress
+from ._utils.tables import get_names
 from ._utils.threads import count_threads
 from ._utils.workers import run_fits
 from ._variants import check_option, check_pair_limit
@@ -57,8 +58,8 @@ class _Baseline(MultiLabelClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse."""
-        Y = check_labels(y, warn=True, unknown=self._takes_unknown)
+        """Fit on features `(n, d)` and labels `(n, K)`: 0/1 or boolean, dense or sparse."""
+        Y = check_labels(y, unknown=self._takes_unknown, signs=False)
         if not isinstance(self, BinaryRelevance) or self._goal != "labels":
             check_pair_limit(Y.shape[1])
         plan = make_plan(
@@ -76,6 +77,10 @@ class _Baseline(MultiLabelClassifier):
         check_consistent_length(X, Y)
         self._fit(plan, X, Y)
         self.classes_ = list_classes(Y.shape[1])
+        names = get_names(y)
+        vars(self).pop("label_names_in_", None)
+        if names is not None:
+            self.label_names_in_ = np.array(names, object)
         return self
 
     def predict(self, X: Any) -> NDArray[np.int64]:

@@ -83,13 +83,13 @@ def test_scores_meet_their_labels_by_name(template):
     """Tags are sorted, which is not the order of the scores' columns."""
     frame = pd.DataFrame(X, columns=[template.format(name.title()) for name in NAMES])
     frame.assign(t=["|".join(np.compress(row, NAMES)) for row in Y]).to_csv("s.csv", index=False)
-    run("fit s.csv --labels t --learner precomputed -o model", "Scores, by name")
+    run("fit s.csv --labels t --learner precomputed -o model", "Scores: ")
     expected = OrderClassifier("precomputed", random_state=0).fit(X[:, ::-1], Y[:, ::-1])
     assert_array_equal(read_numbers("predict model s.csv"), expected.predict(X[:, ::-1]))
 
 
 def test_scores_with_other_names_go_by_position():
-    run(f"fit {DATA} --learner precomputed -o model", "by position: 'u' for 'sweet', 'v' for")
+    run(f"fit {DATA} --learner precomputed -o model", "Scores: 'u' for 'sweet', 'v' for")
     expected = OrderClassifier("precomputed", random_state=0).fit(X, Y).predict(X)
     assert_array_equal(read_numbers("predict model a.csv"), expected)
 
@@ -141,7 +141,7 @@ class TestAudit:
         (f"fit {DATA} -o x --noise nan", "such as 0.1"),
         (f"fit {DATA} -o x --noise 0.6:0.6", "--noise 0.6:0.6 must sum to less than 1"),
         (f"fit {DATA} -o x --learner linear --trees 5", "has no trees"),
-        (f"fit {DATA} -o x --learner precomputed --drop u", "but there are 2 other columns"),
+        (f"fit {DATA} -o x --learner precomputed --drop u", "but it has 2 columns (--drop"),
         (f"audit {DATA} --noise 0", "no label is wrong"),
         (f"audit {DATA} --id nope", "there is no column 'nope'"),
         (f"audit {DATA} -o a.csv --force", "is an input of this command"),
@@ -154,4 +154,4 @@ def test_bad_options(line, message):
 def test_recall_needs_a_calibrated_model():
     run(f"fit {DATA} --trees 2 -o model")
     Path("out.csv").write_text("precious")
-    assert "fit it with --noise 0" in fail("predict model a.csv --recall 0.9 -o out.csv --force")
+    assert "(--calibrate)" in fail("predict model a.csv --recall 0.9 -o out.csv --force")

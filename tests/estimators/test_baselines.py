@@ -120,8 +120,8 @@ def test_every_form_of_the_data_gives_the_same_model(model):
     expected = clone(model).fit(X, Y).predict(X_NEW)
     for labels in (pd.DataFrame(Y), sparse.csr_array(Y), Y.astype(bool)):
         assert np.array_equal(model.fit(X, labels).predict(X_NEW), expected)
-    with pytest.warns(UserWarning, match="predictions are 0 and 1"):
-        assert np.array_equal(model.fit(X, 2 * Y - 1).predict(X_NEW), expected)
+    with pytest.raises(ValueError, match="predictions are 0 and 1"):
+        model.fit(X, 2 * Y - 1)
     assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X_NEW), expected)
     model.fit(sparse.csr_array(X), Y)
     assert np.array_equal(model.predict(sparse.csr_array(X_NEW)), expected)

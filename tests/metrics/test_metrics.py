@@ -160,7 +160,7 @@ ONE_ORDER = Orders.from_labels([1, 0])
         (lambda: metrics.f_score([1, 0], [1, 0]), r"y_true must have shape \(n, K\)"),
         (lambda: metrics.f_score([[1, -1]], [[1, 0]]), "y_true must hold only 0, 1; got -1"),
         (lambda: metrics.afrd([[1, 0]], [[0.7, 0]]), "y_pred must hold only 0, 1, -1; got 0.7"),
-        (lambda: metrics.afrd([[1, 0]], [["a", "b"]]), "got 'a'"),
+        (lambda: metrics.afrd([[1, 0]], [["a", "b"]]), "lists tags, so both sides must"),
         (lambda: metrics.safe_rows([[1, 0]], [[1, 0]] * 2), r"\(1, 2\) but y_pred .* \(2, 2\)"),
         (lambda: metrics.recall([[1]], [[1]], average="mean"), "average must be one of"),
         (lambda: metrics.order_jaccard(ONE_ORDER, ONE_ORDER, relevant=[4]), "states from 0 to 3"),

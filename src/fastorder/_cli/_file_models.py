@@ -15,6 +15,7 @@ from scipy import sparse
 
 from .._estimators import OrderClassifier, OrderRanker, load
 from .._utils.names import number_names
+from .._utils.tables import NamedTable
 from .._utils.threads import cut
 from .._variants import count_rows_that_fit
 from ..datasets import Dataset
@@ -25,9 +26,14 @@ FOR_LABELS = "is for a model of labels, but this one predicts ranks"
 Model = OrderClassifier | OrderRanker
 
 
+def name_tables(data: Dataset) -> tuple[NamedTable, NamedTable]:
+    """X and Y, for a fit."""
+    return NamedTable(data.X, data.feature_names), NamedTable(data.Y, data.label_names)
+
+
 def fit_dataset(model: Model, data: Dataset, request: Request) -> Model:
-    model.fit(data.X, data.Y)
-    model.feature_names_in_ = np.array(data.feature_names, object)
+    X, Y = name_tables(data)
+    model.fit(X, data.Y if request.ranks else Y)
     model.label_names_in_ = np.array(data.label_names, object)
     model.metadata_ = {"categories": data.categories}
     if isinstance(request.labels, str) and not request.ranks:

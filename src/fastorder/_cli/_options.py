@@ -206,5 +206,6 @@ def check_output(output: Path, force: bool, *inputs: Path | None) -> None:
             raise ValueError(f"{output} exists; give --force to replace it")
     elif not output.parent.is_dir():
         raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
-    if not os.access(output.parent, os.W_OK):
-        raise ValueError(f"cannot write {output}: the folder {output.parent} is not writable")
+    folder = Path(os.path.realpath(output)).parent if output.is_symlink() else output.parent
+    if not os.access(folder, os.W_OK):
+        raise ValueError(f"cannot write {output}: the folder {folder} is not writable")

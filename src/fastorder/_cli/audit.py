@@ -12,9 +12,10 @@ from .._estimators import audit
 from ..datasets import load
 from ..datasets._columns import find_xml
 from ..datasets._text import check_limit, hold_pipe
+from ._file_models import name_tables
 from ._learner_options import learner_options, noise_option, take_learner
 from ._options import FILE, data_options, force_option, table_option
-from ._score_columns import pair_scores
+from ._score_columns import show_pairing
 from ._tables import REAL, TEXT, WHOLE, check_table, read_identifiers, write_table
 
 _OWN_COLUMNS = ("row", "label", "given", "chance")
@@ -69,9 +70,9 @@ def command(
         identifiers = [_find_identifiers(name, data, options["label_file"]) for name in named]
         dataset = load(data, **options, sparse_labels=True)
     if learner.get("estimator") == "precomputed":
-        dataset = pair_scores(dataset)
+        show_pairing(dataset)
     check_limit("cells", dataset.Y.shape[0] * dataset.Y.shape[1], " to audit; take fewer rows")
-    chances = audit(dataset.X, dataset.Y, noise=noise, **learner)
+    chances = audit(*name_tables(dataset), noise=noise, **learner)
 
     above = (0 if top else 0.5) if above is None else above
     rows, labels = np.nonzero(chances > above)

@@ -31,7 +31,7 @@ from ._options import (
     time_limit_option,
     unranked_option,
 )
-from ._score_columns import pair_scores
+from ._score_columns import show_pairing
 
 
 @click.command()
@@ -78,7 +78,7 @@ def command(data: Path, out: Path, variant: str, ties: bool, force: bool, **opti
         model = OrderClassifier(**shared, **for_labels, **vars(VARIANTS[variant]))
     dataset = (request := Request(**options, sparse_labels=True)).read(data)
     if model.estimator == "precomputed" and not request.ranks:
-        dataset = pair_scores(dataset)
+        show_pairing(dataset)
     (n_rows, n_features), n_labels = dataset.X.shape, len(dataset.label_names)
     fit_dataset(model, dataset, request).save(out)
     click.echo(f"Wrote {out} (rows: {n_rows}, features: {n_features}, labels: {n_labels})")

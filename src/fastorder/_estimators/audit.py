@@ -64,6 +64,7 @@ def audit(
         sample_weight,
         groups,
         hierarchy,
+        signs=True,
         estimator=estimator,
         goal="labels",
         estimator_params=estimator_params,

@@ -12,24 +12,31 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import check_consistent_length
 
 from .._labels import split_unknown
+from .._utils.tables import get_names, order_like
+from .._utils.tags import collect_names, read_tags, tabulate_tags
 from .._variants import MAX_PAIR_LABELS
 from .base import LearnerEstimator
-from .inputs import check_labels
+from .inputs import check_labels, imply_ancestors
 
 
 class MultiLabelClassifier(ClassifierMixin, LearnerEstimator):
     """A classifier of `(n, K)` labels."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Subset accuracy: the share of rows with every known label right."""
-        truth, unknown = split_unknown(check_labels(y, unknown=True))
+        """Subset accuracy: the share of rows with every known label right.
+
+        Named columns and lists of tags are matched with the model's labels by name. A row with a
+        tag that the model does not know is wrong.
+        """
+        labels, has_new_tag = self._read_truth(y)
+        truth, unknown = split_unknown(labels)
         is_large = len(getattr(self, "classes_", ())) > MAX_PAIR_LABELS
         predicted = sparse.csc_array(
             self.predict(X, **({"sparse_output": True} if is_large else {}))
         )
         if predicted.shape != truth.shape:
             raise ValueError(f"y must have shape {predicted.shape}; got {truth.shape}")
-        is_right = ((truth != predicted) > unknown).sum(axis=1) == 0
+        is_right = (((truth != predicted) > unknown).sum(axis=1) == 0) & ~has_new_tag
         has_known = unknown.sum(axis=1) < truth.shape[1]
         if sample_weight is not None:
             check_consistent_length(is_right, sample_weight)
@@ -38,6 +45,23 @@ class MultiLabelClassifier(ClassifierMixin, LearnerEstimator):
             np.ones_like(is_right),
             sample_weight=has_known * (1.0 if sample_weight is None else np.asarray(sample_weight)),
         )
+
+    def _read_truth(self, y: Any) -> tuple[Any, NDArray[np.bool_]]:
+        """The labels as the fit would have read them, and the rows with a tag that it lacked."""
+        names = getattr(self, "label_names_in_", None)
+        tags = None if names is None else read_tags(y, may_be_empty=True)
+        if names is None or tags is None:
+            labels = check_labels(y, unknown=True, to_learn=False)
+            labels = order_like(labels, get_names(y), names)
+            has_new_tag = np.zeros(labels.shape[0], bool)
+        else:
+            table = tabulate_tags(tags, [*names, *collect_names(tags).difference(names)])
+            labels = table[:, : len(names)]
+            has_new_tag = table[:, len(names) :].sum(axis=1) > 0
+        hierarchy = getattr(getattr(self, "_fitted", None), "hierarchy", None)
+        if hierarchy is not None and labels.shape[1] == hierarchy.ancestors.shape[0]:
+            labels = imply_ancestors(labels, hierarchy)
+        return labels, has_new_tag
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -57,8 +81,8 @@ def list_classes(n_labels: int) -> list[NDArray[np.intp]]:
 def split_by_label(marginals: NDArray[np.float64], classes: list[Any]) -> list[NDArray[np.float64]]:
     """`predict_proba`: for each label, the probabilities of its classes."""
     return [
-        np.column_stack([1 - column, column][: len(own)])
-        for column, own in zip(marginals.T, classes, strict=True)
+        np.column_stack([1 - column, column][: len(known)])
+        for column, known in zip(marginals.T, classes, strict=True)
     ]
 
 
@@ -75,7 +99,8 @@ def _find_single_class_labels(n_labels: int) -> Iterable[int]:
         if frame.f_globals.get("__name__", "").startswith("sklearn.model_selection.")
     }
     # A worker process has only the private function on its stack.
-    if (frame := frames.get("_fit_and_predict") or frames.get("cross_val_predict")) is None:
+    frame = frames.get("_fit_and_predict") or frames.get("cross_val_predict")
+    if frame is None:
         return ()
     if not {"y", "method"}.issubset(frame.f_locals):
         raise RuntimeError(

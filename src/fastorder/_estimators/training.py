@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
-from .._hierarchy import Hierarchy
-from .._labels import UNKNOWN
+from .._hierarchy import Hierarchy, list_implied_tags
 from .._learners import Weights
 from .._plan import Plan, make_plan
 from .._texts import Vocabulary
-from .inputs import check_groups, check_labels, check_weights
-from .tags import list_tag_names, read_tags, tabulate_tags
+from .._utils.tables import NamedTable, get_names
+from .._utils.tags import collect_names, read_tags, tabulate_tags
+from .inputs import check_groups, check_labels, check_weights, imply_ancestors
 from .texts import read_features
 
 
@@ -37,25 +37,30 @@ class Training:
 
 
 def read_training(
-    X: Any, y: Any, sample_weight: Any, groups: Any, hierarchy: Any, **arguments: Any
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    hierarchy: Any,
+    *,
+    signs: bool = False,
+    **arguments: Any,
 ) -> Training:
-    """The `arguments` are those of `make_plan`."""
+    """`signs` allows labels of -1 and +1. The `arguments` are those of `make_plan`."""
     tags = read_tags(y)
     if tags is None:
-        names = find_label_names(y)
-        Y = check_labels(y, warn=True, unknown=True)
+        names = get_names(y)
+        Y = check_labels(y, unknown=True, signs=signs)
     else:
-        names = list_tag_names(tags, hierarchy)
+        named = collect_names(tags)
+        names = sorted(named if hierarchy is None else list_implied_tags(hierarchy, named))
         Y = check_labels(tabulate_tags(tags, names))
     if hierarchy is not None:
         hierarchy = Hierarchy.read(hierarchy, Y.shape[1], names)
-        implied = hierarchy.add_ancestors(Y == 1, UNKNOWN).astype(np.uint8)
-        Y = (implied + (Y - Y.multiply(implied))).tocsc()
-        Y.eliminate_zeros()
-        Y.sort_indices()
+        Y = imply_ancestors(Y, hierarchy)
 
     plan = make_plan(Y=Y, hierarchy=hierarchy, **arguments)
-    plan.learner.check_tables(X, y)
+    plan.learner.check_tables(X, Y if names is None else NamedTable(Y, names))
     fresh = BaseEstimator()
     X, vocabulary = read_features(fresh, X, plan.learner.dtype)
     if names is not None:
@@ -71,6 +76,4 @@ def read_training(
     return Training(plan, X, Y, weights, groups, rows, n_rows, vocabulary, vars(fresh))
 
 
-def find_label_names(y: Any) -> list[str] | None:
-    names = list(getattr(y, "columns", []))
-    return names if names and all(isinstance(name, str) for name in names) else None
+find_label_names = get_names

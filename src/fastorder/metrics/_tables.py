@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .._missing import missing_as_nan
+from .._missing import read_label_table
+from .._utils.tables import get_names, order_like
+from .._utils.tags import collect_names, read_tags, tabulate_tags
 
 # The axis to sum over for a count in each label, or in each row.
 LABELS, ROWS = 0, 1
@@ -14,7 +16,11 @@ LABELS, ROWS = 0, 1
 
 def _check(name: str, Y: Any, allowed: tuple[int, ...], may_be_unknown: bool = False) -> Any:
     """`Y` as an array, sparse if it was, once its shape and values are known to be right."""
-    array: Any = sparse.csr_array(Y, copy=True) if sparse.issparse(Y) else missing_as_nan(Y)
+    if read_tags(Y) is not None:
+        raise ValueError(f"{name} lists tags, so both sides must: predict them by predict_tags")
+    array = read_label_table(Y, name)
+    if sparse.issparse(array):
+        array = sparse.csr_array(array, copy=True)
     if array.ndim != 2 or 0 in array.shape:
         raise ValueError(f"{name} must have shape (n, K) with n, K >= 1; got {array.shape}")
     values = array
@@ -26,8 +32,9 @@ def _check(name: str, Y: Any, allowed: tuple[int, ...], may_be_unknown: bool = F
     if may_be_unknown:
         wrong = wrong[wrong == wrong]
     if wrong.size:
+        hint = ". For labels of -1 and +1, pass y_true > 0 and y_pred > 0" * (wrong.item(0) == -1)
         raise ValueError(
-            f"{name} must hold only {', '.join(map(str, allowed))}; got {wrong.item(0)!r}"
+            f"{name} must hold only {', '.join(map(str, allowed))}; got {wrong.item(0)!r}{hint}"
         )
     return array
 
@@ -57,9 +64,16 @@ class Counts(NamedTuple):
 
 
 def count_cells(y_true: ArrayLike, y_pred: ArrayLike, axis: int) -> Counts:
-    (true, unknown), table = split_truth("y_true", y_true), _check("y_pred", y_pred, (0, 1, -1))
+    true_tags = read_tags(y_true, may_be_empty=True)
+    predicted_tags = read_tags(y_pred, may_be_empty=True)
+    if true_tags is not None and predicted_tags is not None:
+        names = sorted(collect_names(true_tags) | collect_names(predicted_tags))
+        y_true, y_pred = tabulate_tags(true_tags, names), tabulate_tags(predicted_tags, names)
+    true, unknown = split_truth("y_true", y_true)
+    table = _check("y_pred", y_pred, (0, 1, -1))
     if true.shape != table.shape:
         raise ValueError(f"y_true has shape {true.shape} but y_pred has shape {table.shape}")
+    table = order_like(table, get_names(y_pred), get_names(y_true))
 
     def count(cells: Any) -> NDArray[np.int64]:
         return cells.sum(axis=axis, dtype=np.int64)

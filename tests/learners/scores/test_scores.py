@@ -1,7 +1,6 @@
 """Orders and decisions from another model's scores: "precomputed", `per="label"`, frozen models."""
 
 import pickle
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -135,36 +134,6 @@ def test_values_that_are_not_finite_are_refused(learner, value, message):
         small(learner).fit(wrong, Y)
     with pytest.raises(ValueError, match=message):
         small(learner).fit(X, Y).predict(wrong)
-
-
-@pytest.mark.parametrize(
-    "fit", [small("precomputed").fit, partial(fastorder.audit, estimator="precomputed")]
-)
-def test_scores_in_another_layout_are_refused(fit):
-    scores, labels = (pd.DataFrame(table, columns=list("abcde")) for table in (expit(X), Y))
-    with pytest.raises(ValueError, match=r"their order must be \['a', 'b'"):
-        fit(scores[list("bacde")], labels)
-    arrays = [np.c_[1 - column, column] for column in expit(X).T]
-    for given in (arrays, np.array(arrays)):
-        with pytest.raises(ValueError, match="an array for each label"):
-            fit(given, Y)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("is_reversed", [False, True])
-def test_reversed_scores_get_a_warning_and_useless_ones_none(is_reversed):
-    _, chances, Y = generate(300, 0)
-    if is_reversed:
-        with pytest.warns(UserWarning, match="lower where a label is present") as caught:
-            small("precomputed").fit(1 - chances, Y)
-        assert [warning.filename for warning in caught] == [__file__]
-    else:
-        assert_sound(small("precomputed").fit(chances[::-1], Y), chances[:20])
-
-
-def test_logits_after_probabilities_are_refused():
-    with pytest.raises(ValueError, match="X held probabilities in fit"):
-        small("precomputed").fit(expit(X), Y).predict(X)
 
 
 @pytest.mark.parametrize("classifier", [LinearSVC(), GaussianNB(), *TABLE_CLASSIFIERS], ids=name)

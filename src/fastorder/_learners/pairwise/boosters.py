@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.extmath import softmax
+from scipy.special import softmax
 
 from ..._saving import Arrays, Stored
 from ..._utils.arrays import check_range, require
@@ -55,7 +55,7 @@ class BoostedModels:
 
     def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         scores = self.forests.sum_values(X, n_threads).reshape(-1, self.n_states)
-        return softmax(scores, copy=False).reshape(-1, len(self), self.n_states)
+        return softmax(scores, axis=1).reshape(-1, len(self), self.n_states)
 
     def to_arrays(self) -> Arrays:
         return self.forests.to_arrays()

@@ -34,25 +34,32 @@ class BoostedLearner(SeparateLearner):
     dtype = BoostedModels.dtype
 
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
-        # LightGBM itself ignores a name that it does not know.
-        known = set(make_lightgbm().get_params())
-        if others := prototype.get_params().keys() - known:
-            known |= _list_parameters(min(others))
-        for name in others - known:
-            (closest,) = get_close_matches(name, sorted(known), n=1, cutoff=0)
-            raise ValueError(f"LightGBM has no parameter {name!r}; the closest is {closest!r}")
+        defaults = make_lightgbm().get_params()
+        params = prototype.get_params()
+        for name in sorted(params.keys() - defaults.keys()):
+            # LightGBM prefers its main names, so one of our defaults could override an alias.
+            for ours in _find_aliases(name, defaults) & defaults.keys():
+                if params[ours] not in (defaults[ours], params[name]) and ours != "random_state":
+                    raise ValueError(f"{name} and {ours} are one parameter of LightGBM: give one")
+                prototype.set_params(**{ours: params[name]})
         super().__init__(prototype, n_jobs, verbose)
 
 
-def _list_parameters(wanted: str) -> set[str]:
-    """All of LightGBM's names. Its public interface lists only those of `LGBMClassifier`."""
+def _find_aliases(name: str, defaults: dict[str, Any]) -> set[str]:
+    """All names of a parameter. LightGBM's public interface lists only `LGBMClassifier`'s."""
     try:
         from lightgbm.basic import _ConfigAliases
 
         aliases = _ConfigAliases._get_all_param_aliases()
     except (ImportError, AttributeError) as error:
         raise ValueError(
-            f"this version of LightGBM does not list its parameters, so {wanted!r} cannot be "
+            f"this version of LightGBM does not list its parameters, so {name!r} cannot be "
             'checked: pass an LGBMClassifier instead of "lightgbm"'
         ) from error
-    return set(aliases).union(*aliases.values())
+    groups = [{main, *others} for main, others in aliases.items()]
+    for group in groups:
+        if name in group:
+            return group
+    # LightGBM itself ignores a name that it does not know.
+    (closest,) = get_close_matches(name, sorted(set(defaults).union(*groups)), n=1, cutoff=0)
+    raise ValueError(f"LightGBM has no parameter {name!r}; the closest is {closest!r}")

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context, get_config
+from scipy import sparse
 
 from ..._saving import Arrays, Stored
 from ..._utils.arrays import require
@@ -39,6 +39,7 @@ class EstimatorModels:
         return cls(list(parts), n_states)
 
     def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        X = as_matrix(X)
         proba = np.zeros((X.shape[0], len(self), self.n_states))
 
         def work(member: int) -> None:
@@ -58,12 +59,19 @@ class EstimatorModels:
         return cls(list(members), n_states)
 
     def feature_importances(self) -> NDArray[np.float64] | None:
-        fitted = ((own, 1) for own, _ in self.members if own is not None)
+        fitted = ((model, 1) for model, _ in self.members if model is not None)
         return average_importances(fitted, len(self))
+
+
+def as_matrix(X: Any) -> Any:
+    """LightGBM warns about a sparse array, but not about a sparse matrix."""
+    return sparse.csr_matrix(X) if isinstance(X, sparse.csr_array) else X
 
 
 def run_members(work: Callable[[int], object], count: int, n_threads: int) -> None:
     """Call `work` for each member with the caller's settings: scikit-learn's are per thread."""
+    from sklearn import config_context, get_config  # slow to import
+
     config = get_config()
 
     def configured(member: int) -> None:

@@ -6,19 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import Holdout, Learner, Scored, Scorer, Weights
+from ..._utils.tables import get_names
+from ..base import Holdout, Learner, Scored, Weights
 
 
 class FixedLearner(Learner):
     """Its scores come from a model that is not fitted here, and so has seen no training row."""
 
+    label_names: list[str] | None = None
+
+    def check_tables(self, X: Any, Y: Any) -> None:
+        self.label_names = get_names(Y)
+
     @abstractmethod
-    def make_scorer(self, X: Any, Y: Any) -> Scorer:
-        """What gives that model's scores."""
+    def score(self, X: Any, Y: Any) -> Scored:
+        """That model's scores, paired with the labels, and what gives them."""
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
-        scorer = self.make_scorer(X, Y)
-        return [Scored(scorer, scorer.scores(X, 1))]
+        return [self.score(X, Y)]
 
 
 def check_finite(table: NDArray[Any], name: str) -> None:

@@ -1,14 +1,13 @@
-"""A user's classifier as the source of scores: one for each label, or one for all."""
+"""A user's classifier as the source of scores: one for each label, or one for all.
+
+scikit-learn is imported where it is used, so that a saved model loads without it.
+"""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.utils import get_tags
-from sklearn.utils.parallel import delayed
-from sklearn.utils.validation import has_fit_parameter
 
 from ..._labels import find_constants, has_unknown
 from ..._saving import Groups, Stored, make_group
@@ -18,9 +17,11 @@ from ..._utils.workers import run_fits
 from ..base import Holdout, Learner, Scored, Scorer, Weights, score_in_folds, to_log_odds
 from ..packed.importances import average_importances
 from ..pairwise.coding import LABEL_CODING
-from ..pairwise.estimators import EstimatorModels, run_members
+from ..pairwise.estimators import EstimatorModels, as_matrix, run_members
 from ..pairwise.learner import fit_model
 from .base import check_finite
+
+_PRESENT = ("1", "1.0", "+1", "true", "t", "yes", "y")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,7 @@ class ClassifierScores(Scorer):
     kind: ClassVar[str] = "classifiers"
 
     def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        return self.score_rows(X, X.shape[0], n_threads)
+        return self.score_rows(as_matrix(X), X.shape[0], n_threads)
 
     def score_rows(self, X: Any, n: int, n_threads: int) -> NDArray[np.float64]:
         scores = np.empty((n, len(self.constants)))
@@ -66,47 +67,81 @@ class ClassifierLearner(Learner):
     readers: ClassVar[dict[str, type[Scorer]]] = {ClassifierScores.kind: ClassifierScores}
 
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+        from sklearn.utils.validation import has_fit_parameter
+
         super().__init__(prototype, n_jobs, verbose)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
+        self._refuses_table = False
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
         return [score_in_folds(self._fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
 
     def _fit(self, X: Any, Y: Any, weights: Weights) -> Scorer:
+        from sklearn.base import clone
+        from sklearn.utils.parallel import delayed
+
         constants = find_constants(Y)
         varied = np.flatnonzero(constants < 0)
         takes_table, takes_column = _find_targets(self.prototype)
-        if takes_column and not (takes_table and len(varied) > 1 and not has_unknown(Y)):
-            calls = (
-                delayed(fit_model)(
-                    EstimatorModels, self.prototype, X, Y, weights, (k,), LABEL_CODING
-                )
-                for k in varied
-            )
-            fits = run_fits(calls, len(varied), "label", self.n_jobs, self.verbose)
-            members = [(fitted, [label]) for (fitted, _), label in zip(fits, varied, strict=True)]
-            return ClassifierScores(members, constants)
+        if not takes_column:
+            return self._fit_table(clone(self.prototype), X, Y, weights, constants)
+        if takes_table and not self._refuses_table and len(varied) > 1 and not has_unknown(Y):
+            # The tags speak for the last step alone. A selector before it, class weights or a
+            # search's scoring may still need a single label, and only a fit shows that.
+            trial = clone(self.prototype)
+            names = [name for name in trial.get_params() if name.split("__")[-1] == "error_score"]
+            trial.set_params(**dict.fromkeys(names, "raise"))
+            try:
+                return self._fit_table(trial, X, Y, weights, constants)
+            except ValueError:
+                self._refuses_table = True
+        calls = (
+            delayed(fit_model)(EstimatorModels, self.prototype, X, Y, weights, (k,), LABEL_CODING)
+            for k in varied
+        )
+        fits = run_fits(calls, len(varied), "label", self.n_jobs, self.verbose)
+        members = [(fitted, [label]) for (fitted, _), label in zip(fits, varied, strict=True)]
+        return ClassifierScores(members, constants)
+
+    @staticmethod
+    def _fit_table(
+        classifier: Any, X: Any, Y: Any, weights: Weights, constants: NDArray[np.int8]
+    ) -> Scorer:
         require(
             not has_unknown(Y),
-            f"{type(self.prototype).__name__} takes only whole tables of labels, but Y has "
-            "unknown cells: pass the classifier of a single label instead",
+            f"{type(classifier).__name__} takes only whole tables of labels, but Y has unknown "
+            "cells: pass the classifier of a single label instead",
         )
+        varied = np.flatnonzero(constants < 0)
         if not len(varied):
             return ClassifierScores([], constants)
         options = {} if weights is None else {"sample_weight": weights}
-        fitted = clone(self.prototype).fit(X, Y[:, varied].toarray().astype(np.int64), **options)
+        fitted = classifier.fit(X, Y[:, varied].toarray().astype(np.int64), **options)
         return ClassifierScores([(fitted, varied)], constants)
 
 
 def _find_targets(classifier: Any) -> tuple[bool, bool]:
     """Whether it takes a table of labels, and whether it takes a single label."""
+    from sklearn.utils import get_tags
+
+    if hasattr(classifier, "steps"):
+        return _find_targets(classifier.steps[-1][1])
+    if hasattr(classifier, "refit") and hasattr(classifier, "estimator"):  # a search
+        return _find_targets(classifier.estimator)
     if not hasattr(classifier, "__sklearn_tags__"):
         return False, True
     tags = get_tags(classifier)
-    last = classifier.steps[-1][1] if hasattr(classifier, "steps") else None
-    takes_column = _find_targets(last)[1] if last else tags.target_tags.single_output
+    takes_column = tags.target_tags.single_output
     is_multi_label = tags.classifier_tags is not None and tags.classifier_tags.multi_label
     return is_multi_label or tags.target_tags.multi_output or not takes_column, takes_column
+
+
+def _take_chance_of_one(table: NDArray[Any], classes: Any) -> NDArray[Any]:
+    """From a label's probabilities, with a column for each class that its model has seen."""
+    require(table.shape[1] <= 2, f"a label must have two classes; got {list(classes)}")
+    # Classes are sorted, and "false", "no", "0" and -1 all come before their opposites.
+    is_absent = len(classes) == 1 and str(classes[0]).strip().lower() not in _PRESENT
+    return table[:, -1] * (not is_absent)
 
 
 def _score(fitted: Any, X: Any, n: int, n_labels: int) -> NDArray[np.float64]:
@@ -114,8 +149,8 @@ def _score(fitted: Any, X: Any, n: int, n_labels: int) -> NDArray[np.float64]:
     has_proba = hasattr(fitted, "predict_proba")
     answer = fitted.predict_proba(X) if has_proba else fitted.decision_function(X)
     if isinstance(answer, list):  # a table for each label, with a column for each of its classes
-        is_one = [own[-1] == 1 for own in getattr(fitted, "classes_", [[1]] * len(answer))]
-        answer = np.transpose([own[:, -1] * one for own, one in zip(answer, is_one, strict=True)])
+        classes = getattr(fitted, "classes_", [range(table.shape[1]) for table in answer])
+        answer = np.transpose(list(map(_take_chance_of_one, answer, classes)))
     table = np.asarray(answer, np.float64).reshape(n, -1)
     if n_labels == 1 and table.shape[1] == 2:
         table = table[:, 1:]

@@ -5,11 +5,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import indexable
 
-from ..base import Scorer
+from ..base import Scored, Scorer
 from .base import FixedLearner
 from .classifiers import ClassifierScores
+from .pairing import pair_scores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,6 +20,8 @@ class GivenRows:
 
     @classmethod
     def of(cls, X: Any) -> Self:
+        from sklearn.utils import indexable  # slow to import
+
         (X,) = indexable(X)
         return cls(X if hasattr(X, "shape") else np.array(X, object))
 
@@ -43,7 +45,10 @@ class FrozenLearner(FixedLearner):
     dtype = None
     readers: ClassVar[dict[str, type[Scorer]]] = {FrozenScores.kind: FrozenScores}
 
-    def make_scorer(self, X: Any, Y: Any) -> Scorer:
-        return FrozenScores(
-            [(self.prototype, np.arange(Y.shape[1]))], np.zeros(Y.shape[1], np.int8)
-        )
+    def score(self, X: Any, Y: Any) -> Scored:
+        n_labels = Y.shape[1]
+        constants = np.zeros(n_labels, np.int8)
+        scores = FrozenScores([(self.prototype, np.arange(n_labels))], constants).scores(X, 1)
+        columns = pair_scores(scores, Y, None, self.label_names)
+        scorer = FrozenScores([(self.prototype, np.argsort(columns))], constants)
+        return Scored(scorer, scores.take(columns, axis=1))

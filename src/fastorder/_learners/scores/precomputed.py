@@ -8,46 +8,90 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from ..._labels import split_unknown
-from ..._ranks import check_same_names
 from ..._saving import Groups, Stored, make_group
-from ..._utils.arrays import require
-from ..._utils.warn import warn_caller
-from ..base import Scorer, to_log_odds
+from ..._utils.arrays import check_vector, require
+from ..._utils.tables import get_names, stack_vectors
+from ..base import Scored, Scorer, to_log_odds
 from .base import FixedLearner, check_finite
+from .pairing import (
+    SORTED,
+    Floats,
+    are_probabilities,
+    check_width,
+    find_sorted_rows,
+    pair_scores,
+    were_sorted,
+)
 
-# Rounding may take a probability this far out of its range.
-_SLACK = 1e-6
-# Scores are called reversed at this many standard errors, which chance hardly ever reaches.
-_SURE_ERRORS = 5
+# New rows are of another kind than those of the fit if they would have no more than this chance.
+_IMPOSSIBLE = 1e-9
+# Cosines and a regression's scores stray from [0, 1], but by less than this on average.
+_STRAY = 0.25
+# With fewer labels, rows that a user has picked by their scores may all be in order.
+_SORTED_LABELS = 4
 
 
 class NoSettings(BaseEstimator):
     """The prototype of a learner without parameters."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class GivenScores(Scorer):
-    are_probabilities: bool
+    """`columns` has each label's column of X.
 
-    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    The chances are those of a row of the fit: to lie within [0, 1], and to be sorted.
+    """
+
+    are_probabilities: bool
+    columns: NDArray[np.intp]
+    within_chance: float
+    sorted_chance: float
+
+    def scores(self, X: Any, n_threads: int) -> Floats:
         scores = _read_scores(X)
-        if not self.are_probabilities:
-            return scores
-        require(
-            _are_probabilities(scores),
-            "X held probabilities in fit, but now has scores outside [0, 1]: give the same kind "
-            "of score to both",
-        )
-        return to_log_odds(scores)
+        self._check_kind(scores)
+        if self.are_probabilities:
+            scores = to_log_odds(scores)
+        is_new_order = self.sorted_chance < 0.2 and len(self.columns) >= _SORTED_LABELS
+        require(not (is_new_order and were_sorted(scores)), SORTED)
+        return scores.take(self.columns, axis=1)
+
+    def _check_kind(self, scores: Floats) -> None:
+        if are_probabilities(scores) == self.are_probabilities or not len(scores):
+            return
+        if self.are_probabilities:
+            strays = abs(scores - scores.clip(0, 1))
+            require(
+                strays.max() <= 1 and strays.mean() <= _STRAY,
+                "X held probabilities in fit, but now has scores far outside [0, 1]: give the same "
+                "kind of score to both",
+            )
+        elif len(scores) > 1:
+            n_different = len(np.unique(scores, axis=0))
+            require(
+                n_different == 1 or self.within_chance**n_different > _IMPOSSIBLE,
+                "X held logits or margins in fit, but now has only scores within [0, 1], like "
+                "probabilities: give the same kind of score to both",
+            )
 
     def to_arrays(self) -> Groups:
-        return make_group("labels", "probabilities" if self.are_probabilities else "scores", {})
+        arrays = {
+            "columns": self.columns.astype(np.int64),
+            "chances": np.array([self.within_chance, self.sorted_chance]),
+        }
+        return make_group("labels", "probabilities" if self.are_probabilities else "scores", arrays)
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
         require(stored.n_features == stored.n_labels, "there must be a score for each label")
-        return cls(stored.kinds["labels"] == "probabilities")
+        in_order = np.arange(stored.n_labels)
+        # Release 0.3 stored neither array.
+        columns = stored.arrays.get("labels/columns", in_order)
+        chances = stored.arrays.get("labels/chances", np.ones(2))
+        is_pairing = columns.ndim == 1 and np.array_equal(np.sort(columns), in_order)
+        require(is_pairing, "each label must have a column of its own")
+        check_vector("chances", chances, 2, 0, 1)
+        return cls(stored.kinds["labels"] == "probabilities", columns.astype(np.intp), *chances)
 
 
 class PrecomputedLearner(FixedLearner):
@@ -55,42 +99,26 @@ class PrecomputedLearner(FixedLearner):
         "probabilities": GivenScores,
         "scores": GivenScores,
     }
+    score_names: list[str] | None = None
 
     def check_tables(self, X: Any, Y: Any) -> None:
-        check_same_names(getattr(Y, "columns", None), X, "X")
-        require(
-            (np.ndim(X[:1]) if isinstance(X, list | tuple) else getattr(X, "ndim", 2)) != 3,
-            'with "precomputed", X must have shape (n, K). If predict_proba gave an array for '
-            "each label, pass np.column_stack([own[:, 1] for own in arrays])",
+        super().check_tables(X, Y)
+        self.score_names = get_names(stack_vectors(X, "X"))
+
+    def score(self, X: Any, Y: Any) -> Scored:
+        check_width(X, Y)
+        scores = _read_scores(X)
+        columns = pair_scores(scores, Y, self.score_names, self.label_names)
+        # A row's scores go together, so each row is asked how often its own would all be within.
+        n_within = ((scores >= 0) & (scores <= 1)).sum(axis=1)
+        within_chance = np.mean(((n_within + 1) / (len(columns) + 1)) ** len(columns))
+        scorer = GivenScores(
+            are_probabilities(scores), columns, within_chance, find_sorted_rows(scores).mean()
         )
-
-    def make_scorer(self, X: Any, Y: Any) -> Scorer:
-        require(
-            X.shape[1] == Y.shape[1],
-            f'with "precomputed", X must hold one score for each of the {Y.shape[1]} labels, but '
-            f"it has {X.shape[1]} columns",
-        )
-        _warn_if_reversed(scores := _read_scores(X), Y)
-        return GivenScores(_are_probabilities(scores))
+        return Scored(scorer, scorer.scores(scores, 1))
 
 
-def _read_scores(X: Any) -> NDArray[np.float64]:
+def _read_scores(X: Any) -> Floats:
     scores = np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
     check_finite(scores, "the scores in X")
     return scores
-
-
-def _warn_if_reversed(scores: NDArray[np.float64], Y: Any) -> None:
-    """Test whether the labels that are present score in the lower half of their columns."""
-    is_high = scores > np.quantile(scores, 0.5, axis=0, method="lower")
-    rows, labels = split_unknown(Y)[0].nonzero()
-    shares = is_high.mean(axis=0)[labels]
-    if (shares - is_high[rows, labels]).sum() > _SURE_ERRORS * np.sqrt(shares @ (1 - shares)):
-        warn_caller(
-            "the scores in X are lower where a label is present, so the model ignores them. "
-            "Higher must mean likelier: negate distances, and give the probability of 1"
-        )
-
-
-def _are_probabilities(scores: NDArray[np.float64]) -> bool:
-    return bool(scores.min(initial=0) >= -_SLACK and scores.max(initial=1) <= 1 + _SLACK)

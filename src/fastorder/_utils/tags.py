@@ -6,21 +6,26 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._hierarchy import list_implied_tags
-
 Tags = list[Collection[str]]
 
 # A table that mostly holds these is a table of labels that was read as text.
 _CELL_WORDS = {"true", "false", "0", "1", "-1", "+1", "0.0", "1.0", "-1.0", "nan", "none", "<na>"}
 
 
-def read_tags(y: Any) -> Tags | None:
-    """Each row's tags, if y is a list or a column of lists of strings."""
+def read_tags(y: Any, may_be_empty: bool = False) -> Tags | None:
+    """Each row's tags, if y is a list or a column of lists of strings.
+
+    With `may_be_empty`, no row need have a tag.
+    """
+    if sparse.issparse(y):
+        return None
     is_column = len(getattr(y, "shape", ())) == 1 or hasattr(y, "to_pylist")
     if not (is_column or isinstance(y, list | tuple)) or hasattr(y, "columns"):
         return None
     rows = y.to_pylist() if hasattr(y, "to_pylist") else list(y)
     first_row = next((row for row in rows if _is_list(row) and len(row)), None)
+    if first_row is None and may_be_empty and rows and all(map(_is_list, rows)):
+        return rows
     if first_row is None or not isinstance(next(iter(first_row)), str):
         return None
     if all(_is_list(row) and len(row) == len(first_row) for row in rows):
@@ -40,12 +45,8 @@ def _is_list(row: Any) -> bool:
     return isinstance(row, Collection) and not isinstance(row, str | bytes | Mapping)
 
 
-def list_tag_names(tags: Tags, hierarchy: Any = None) -> list[str]:
-    """The sorted names that occur, with those that the hierarchy implies."""
-    names = {str(tag) for row in tags for tag in row}
-    if hierarchy is not None:
-        names = list_implied_tags(hierarchy, names)
-    return sorted(names)
+def collect_names(tags: Tags) -> set[str]:
+    return {str(tag) for row in tags for tag in row}
 
 
 def tabulate_tags(tags: Tags, names: Sequence[str]) -> sparse.csr_array:
