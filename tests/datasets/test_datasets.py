@@ -96,7 +96,7 @@ FORMATS = {
         str.encode,
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
-        lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+        lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.rstrip().encode(),
         lambda text: f"\n{text}\n\n".encode(),
@@ -116,7 +116,7 @@ def test_every_text_format_however_it_is_saved(write, name, save):
     [
         (b"", "a.csv: there are no rows of data"),
         (b"a,b,c\n", "there are no rows of data"),
-        (b"a,b,c\n1,0,\x81", "line 2, column 'c'"),
+        (b"a,b,c\n1,0,\x81", "line 2 is not UTF-8 text"),
         (b"a,b,c\n1,\0,0", "line 2 has a zero byte"),
         (b"PK\x03\x04\x14\x00", "save a workbook as CSV"),
         (gzip.compress(CSV.encode())[:-9], "damaged or cut short"),
@@ -178,7 +178,7 @@ class TestArff:
 
     def test_labels_argument_beats_xml_which_beats_the_relation(self, write):
         path = write("set-train.arff", DENSE.replace("-C -2", "-C 2"))
-        with refused("line 7, column 'höhe': '1.5' is not a label value"):
+        with refused("line 7, column 'höhe': 1.5 is not a label value"):
             load(path)
         write("set.xml", xml("sour", "süß"))
         check_fruit(load(path))
@@ -208,7 +208,7 @@ class TestArff:
             (HEADER + "1,2,1", "line 7: 3 values for 4 attributes"),
             (HEADER + "1,1_0,1,0", "line 7, column 'mass [kg]': '1_0' is not a number"),
             (HEADER + "1,,1,0", "line 7, column 'mass [kg]': '' is empty"),
-            (HEADER + "1,2,2,0", "line 7, column 'süß': '2' is not a label value"),
+            (HEADER + "1,2,2,0", "line 7, column 'süß': '2' is not among the declared values"),
             (DENSE.replace("real", "{2000,3}"), "'-0.25' is not among the declared values"),
             (HEADER + "1,2,1,?", "line 7, column 'sour': the label is missing"),
             (HEADER + "{}\n{1 1e999}", "line 8, column 'mass [kg]': the value is infinite"),
@@ -222,7 +222,7 @@ class TestArff:
             (HEADER, "there are no rows of data"),
             (HEADER.replace("@data", ""), "there is no @data line"),
             (DENSE.replace("@data\n", ""), "line 6: expected @relation, @attribute, then @data"),
-            (DENSE.replace("real", "date"), "line 7, column 'mass [kg]': '2000' is a date"),
+            (DENSE.replace("real", "date"), "column 'mass [kg]' holds dates"),
             (DENSE.replace("real", "relational"), "line 3: attribute 'mass [kg]' has the type"),
             (DENSE.replace("sour", "süß"), "columns 3 and 4 are both named 'süß'"),
             (DENSE.replace("-2'", "99999999999'"), "cannot take 99999999999 of 4 columns"),
@@ -271,7 +271,7 @@ class TestCsv:
 
     def test_identifiers(self, write):
         rows = [f"id{row},1\n" for row in range(1001)]
-        with pytest.warns(UserWarning, match="'id' has as many values as there are rows"):
+        with refused("column 'id' differs in every row"):
             load(write("a.csv", "".join(["id,y\n", *rows[:30]])), -1)
         with refused("column 'id' is past the limit of 1,000 values"):
             load(write("a.csv", "".join(["id,y\n", *rows])), -1)
@@ -318,8 +318,8 @@ class TestCsv:
             ("a;y\n1.234;0", "write 1.2340 or 1234"),
             ("a;b;y\n1,5;1.200;0", "line 2, column 'b': '1.200' and '1,5' mix points"),
             ("a,y\n-inf,0", "line 2, column 'a': the value is infinite"),
-            ("a,y\n1,0\n2,", "line 3, column 'y': '' is not a label value"),
-            ("a,y\n1,0\n2,2", "line 3, column 'y': '2' is not a label value"),
+            ("a,y\n1,0\n2,", "line 3, column 'y': the label is missing"),
+            ("a,y\n1,0\n2,2", "line 3, column 'y': 2 is not a label value"),
             ("a,y\n1,0\n2,-1", "line 3, column 'y': -1 beside 0 may mean absent or unknown"),
             ('a,y\n1,0\n"2,1\n3,0', "line 3: a quote is unclosed"),
             ('a,y\n"p,1\nq",0', "line 2, column 'a': 'p,1\\nq' spans several lines"),
@@ -421,7 +421,7 @@ class TestSvmlight:
             ("1 2 2\n0 2:1", "line 2: feature index '2' is out of range"),
             ("1 2 2\n2 0:1", "line 2: label index '2' is out of range"),
             ("-1 0:1", "line 1: '-1' is not the index of a label"),
-            ("0 0:1,5", "line 1: '0:1,5' is not an index, a colon and a number"),
+            ("0 0:1,5", "line 1: '1,5' is not a number"),
             ("0 0:1 1", "line 1: '1' is not an index, a colon and a number"),
             ("0 0:1 0:2", "line 1: index 0 occurs twice"),
             ("0 0:inf", "line 1, column 'x0': the value is infinite"),
@@ -513,11 +513,18 @@ class TestLimits:
             load(write("a.svm", text))
 
     @pytest.mark.parametrize("name", ["a.csv", "dense.arff", "sparse.arff", "extreme.svm"])
-    @pytest.mark.parametrize("unit", ["bytes", "lines", "characters in a line", "columns", "cells"])
+    @pytest.mark.parametrize("unit", ["bytes", "lines", "columns", "cells"])
     def test_each_limit_holds_in_each_format(self, write, monkeypatch, name, unit):
         monkeypatch.setitem(_text.LIMITS, unit, 1)
         with refused(f"past the limit of 1 {unit}"):
             load(write(name, FORMATS[name][0]), FORMATS[name][1])
+
+    def test_a_long_row(self, write, monkeypatch):
+        path = write("a.csv", f"f,note,a\n1,{'x' * 2**20},1\n")
+        assert load(path, -1, drop="note").X.tolist() == [[1]]
+        monkeypatch.setitem(_text.LIMITS, "bytes in a row", 1000)
+        with refused("past the limit of 1,000 bytes in a row"):
+            load(path, -1, drop="note")
 
     def test_the_size_after_decompression_counts(self, write, monkeypatch):
         monkeypatch.setitem(_text.LIMITS, "bytes", 10_000)
@@ -567,10 +574,10 @@ class TestLoadFeatures:
     def test_warnings(self, write):
         path = write("a.csv", "size,shade\n1,red\n,\n2,blue\n")
         with pytest.warns(UserWarning, match="a.csv") as caught:
-            assert_array_equal(load_features(path, self.NAMES, self.CATEGORIES), [[1, 2], [2, nan]])
+            features = load_features(path, self.NAMES, self.CATEGORIES)
+        assert_array_equal(features, [[1, 2], [nan, nan], [2, nan]])
         assert [str(warning.message).removeprefix(f"{path}: ") for warning in caught] == [
             "line 4, column 'shade': new values, such as 'blue', are read as missing",
-            "skipped empty rows, the first on line 3",
         ]
 
     def test_svmlight_indices_keep_their_meaning(self, write):
@@ -648,7 +655,8 @@ class TestSharedFiles:
         ],
     )
     def test_inputs(self, shared, name, labels, label_names, features, present):
-        data = load(shared / "inputs" / name, labels)
+        encoding = "cp1252" if name == "spreadsheet.csv" else None
+        data = load(shared / "inputs" / name, labels, encoding=encoding)
         check(data, features, present)
         assert data.label_names == label_names.split()
         assert sparse.issparse(data.X) == name.startswith(("sparse", "unlabelled"))

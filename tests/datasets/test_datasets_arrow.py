@@ -72,7 +72,9 @@ def test_later_files_are_matched_by_name(write):
     assert load(path, "tags", like=train).Y.tolist() == [[0, 1], [0, 0], [0, 0]]
     assert_array_equal(load_features(path, ["vector[1]", "mass", "vector[0]"])[0], [1.5, 1.5, 0.5])
     with refused("column 'vector' has 3 numbers, not 2"):
-        load_features(write(**FRUIT | {"vector": [[1, 2, 3]] * 3}), train.feature_names)
+        load_features(
+            write(**FRUIT | {"vector": [[1, 2, 3]] * 3}), train.feature_names, train.categories
+        )
 
 
 @pytest.mark.parametrize(
@@ -185,7 +187,7 @@ class TestParquet:
         data = load(path, "t", drop="day")
         assert_array_equal(data.X, [[0.5, 1, 2, 1, 1.25], [2, 3, 4, 0, nan]])
         assert data.label_names == ["a", "b"]
-        with refused("'2024-01-31' is not a plain number"):
+        with refused("column 'day' holds dates or durations"):
             load(path, "t")
 
     @pytest.mark.parametrize(
@@ -243,7 +245,7 @@ def describe_infinity():
 
 
 class TestJsonLines:
-    @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+    @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
     def test_as_people_save_it(self, tmp_path, encoding):
         text = '\r\n{"f": NaN, "t": ["süß", "NaN x"]}\r\n\r\n{"t": ["2024-01-31"], "g": 2}'
         (path := tmp_path / "a.json").write_bytes(text.encode(encoding))

@@ -154,7 +154,10 @@ def check_sound_or_refused(path, labels):
         X = sparse.csr_array(data.X)
         X.check_format(full_check=True)
         assert not np.isinf(X.data).any()
-        assert_array_equal(again.toarray(), X.toarray())
+        # Rows of empty cells are kept only to be predicted.
+        assert_array_equal(
+            *(rows[~np.isnan(rows).all(1)] for rows in (again.toarray(), X.toarray()))
+        )
         return
     assert message.startswith(f"{path}: ")
 

@@ -93,9 +93,21 @@ class TestTwoFiles:
         options = {"label_file": write("y.csv", "id,a,b\nu,1,0\nv,0,1\n"), "drop": "id"}
         assert load(features, labels, **options).Y.tolist() == [[1, 0], [0, 1]]
         write("y.csv", "id,a,b\nv,0,1\nu,1,0\n")
-        with warns("rows are matched by position, but column 'id' differs") as caught:
+        with refused("y.csv: line 2, column 'id': 'v' is 'u' in the file of the features"):
             load(features, labels, **options)
-        assert caught[0].filename == __file__
+
+    def test_identifiers_are_compared_even_if_they_are_not_dropped(self, write):
+        features = write("x.csv", "id,f\n007,1\n8,2\n")
+        labels = write("y.jsonl", '{"id": 7, "t": ["a"]}\n{"id": 8, "t": []}\n')
+        assert load(features, "t", label_file=labels).Y.tolist() == [[1], [0]]
+        with refused("line 2, column 'id': '8' is '007'"):
+            load(features, "t", label_file=write("y.csv", "id,t\n8,\n7,a\n"))
+
+    def test_blank_rows_keep_their_places(self, write):
+        features = write("x.csv", "f,g\n1,2\n,\n3,4\n,\n5,6\n,\n")
+        data = load(features, label_file=write("y.csv", "tags\na\nb\n\n\nb\n\n\n"))
+        assert_array_equal(data.X, [[1, 2], [nan, nan], [3, 4], [5, 6]])
+        assert data.Y.tolist() == [[1, 0], [0, 1], [0, 0], [0, 1]]
 
     def test_faults(self, write):
         with pytest.raises(ValueError, match=r"x.npy has 3 rows, but .*y.txt has 2"):
@@ -228,16 +240,14 @@ def test_prose_with_the_right_number_of_commas_is_one_cell(write):
 @pytest.mark.parametrize(
     ("name", "template", "loose"),
     [
-        ("a.csv", "f,a\n{0},1\n1,0\n", "\n2,1\n"),
-        ("a.arff", ARFF + "{0},1,0\n", "2 1 0\n"),
-        ("a.svm", "0 {0}:1\n", "0  1:1\n"),
-        ("a.svm", "{0} 1:1\n", "0 ,1 1:1\n"),
+        ("a.csv", "f,a\n{0},1\n1,0\n", "\nyes,1\n"),
+        ("a.arff", ARFF + "{0},1,0\n", "'2' 1 0\n"),
         ("a.svm", "0 1:{0}\n", "0 1:yes\n"),
     ],
-    ids=["csv", "arff", "index", "label", "value"],
+    ids=["csv", "arff", "svmlight"],
 )
 def test_a_cell_does_not_depend_on_the_rows_near_it(write, cell, name, template, loose):
-    """Arrow reads a block of tidy rows, and a loose row makes the block go cell by cell."""
+    """Arrow converts a column of plain numbers, and any other goes word by word."""
     results = []
     for text in (template.replace("{0}", cell) + rest for rest in ("", loose)):
         try:
@@ -339,10 +349,9 @@ class TestOneColumnOfTags:
 
 def test_a_row_of_totals(write):
     text = "id,f,g,t\nu,1.5,,a\nv,2.25,1,b\nw,0.1,2,a\n"
-    with warns("line 5 holds the sums of the rows above it"):
+    with refused("line 5 holds the sums of the rows above it"):
         load(write("a.csv", text + "Summe,3.85,3,\n"), "t", drop="id")
-    with warns("line 5 holds the sums"):
-        load_features(write("a.csv", text + "Total,3.85,,\n"), ["f", "g"])
+    assert len(load_features(write("a.csv", text + "Total,3.85,,\n"), ["f", "g"])) == 4
     assert len(load(write("a.csv", text + "x,3.85,4,a\n"), "t", drop="id").X) == 4
     assert len(load(write("a.csv", "f,t\n0,a\n1,a\n2,b\n3,a\n"), "t").X) == 4
 

@@ -1,221 +1,287 @@
 """Weka's ARFF, dense and sparse, with MEKA's -C."""
 
+import io
 import math
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache, lru_cache, partial
-from itertools import islice
-from typing import Any
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
+from scipy import sparse
 
 from .._utils.names import list_names, quote
-from ._rows import TextTable, check_distinct, parse_block, stack_rows
-from ._table import Columns
-from ._text import Lines
-from ._words import QUOTED, Finder, Parser, Words, parse_index, parse_number
+from ._cells import (
+    Fault,
+    Words,
+    cast_numbers,
+    parse_indices,
+    require_number,
+    split_lines,
+    to_arrow,
+    to_numpy,
+)
+from ._matrix import make_csr, replace_columns
+from ._rows import find_blank_rows, parse_rows
+from ._table import Table, check_names
+from ._text import blame, check_limit
+from ._words import Finder, parse_number
 
-# A quote opens a string only at the start of a token, so that m'usica needs no escape.
-_TOKEN = re.compile(rf"""{QUOTED}|[{{}},]|%.*|[^\s{{}},%]+""")
-_PLAIN_SPARSE = re.compile(r"\{(?:[0-9]{1,9} [\w.+?-]+(?:, ?(?=[0-9])|(?=\})))*+\}")
+# A comment, or a text in quotes. A quote opens one only at the start of a value, as in m'usica.
+_SPECIAL = re.compile(
+    rb"""%.*|'(?<![^\s,{]')((?:[^'\\\n]|\\.)*+)(')?|"(?<![^\s,{]")((?:[^"\\\n]|\\.)*+)(")?"""
+)
+_ESCAPE = re.compile(r"\\(?:([0-3]?[0-7]{1,2})|(.))")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
+_ATTRIBUTE = re.compile(r"(?i)@attribute\s+([^\s{]+)\s*+(.+)")
 # MEKA's options follow a colon. Weka appends each filter's name and options, which may have a -C.
 _MEKA_COUNT = re.compile(
     r"""(?i)(?:^(?:(?!weka\.)[^:%])*+:(?:(?!weka\.).)*?|:\s*)(?<=[:\s'"])"""
     r"-C\s+([+-]?[0-9]{1,18})(?![0-9.])"
 )
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_NUMERIC, _TEXT = ("numeric", "real", "integer"), ("string", "date")
-_SAMPLE_ROWS = 200
+_BRACE = "a brace is out of place (instance weights are not supported)"
 
 
-def _tokenize(line: str) -> list[str]:
-    tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
-    if unclosed := [t for t in tokens if t[0] in "'\"" and not re.fullmatch(QUOTED, t)]:
-        raise ValueError(f"the quote in {quote(unclosed[0])} is never closed")
-    return tokens
+def _hide_quoted(content: bytes, first_line: int) -> bytes:
+    """The text without comments, and with each quoted value as a quote and hexadecimal digits.
+
+    Commas, spaces and braces then always separate values.
+    """
+
+    def hide(match: re.Match[bytes]) -> bytes:
+        if match[0].startswith(b"%"):
+            return b""
+        if not (match[2] or match[4]):
+            line = first_line + content.count(b"\n", 0, match.start())
+            raise ValueError(
+                f"line {line}: the quote in {quote(match[0].decode())} is never closed"
+            )
+        return b"'" + (match[1] or match[3] or b"").hex().encode() + b" "
+
+    return _SPECIAL.sub(hide, content)
 
 
-def _unquote(*tokens: str) -> str:
-    """One value, which may be several unquoted words."""
-
-    def unescape(match: re.Match[str]) -> str:
-        return chr(int(match[1], 8)) if match[1] else _ESCAPES.get(match[2], match[2])
-
-    escape = r"\\(?:([0-3]?[0-7]{1,2})|(.))"
-    return " ".join(re.sub(escape, unescape, t[1:-1]) if t[0] in "'\"" else t for t in tokens)
+def _unescape(match: re.Match[str]) -> str:
+    return chr(int(match[1], 8)) if match[1] else _ESCAPED.get(match[2], match[2])
 
 
-def _split_at_commas(tokens: list[str]) -> list[list[str]]:
-    """The tokens between the commas, within braces if there are any. MOA adds a last comma."""
-    if tokens[0] == "{":
-        if tokens[-1] != "}":
-            raise ValueError("the line does not end with the brace that closes it")
-        tokens = tokens[1:-1]
-    groups: list[list[str]] = [[]]
-    for token in tokens:
-        if token in ("{", "}"):
-            raise ValueError("a brace is out of place (instance weights are not supported)")
-        if token == ",":
-            groups.append([])
-        else:
-            groups[-1].append(token)
-    return groups if groups[-1] else groups[:-1]
+def _reveal(value: str) -> str:
+    """The text of a value that `_hide_quoted` has seen. It may be several words."""
+    words = [
+        _ESCAPE.sub(_unescape, bytes.fromhex(word[1:]).decode()) if word[0] == "'" else word
+        for word in value.split()
+    ]
+    return " ".join(words)
 
 
-def _parse_type(name: str, tokens: list[str]) -> str | tuple[str, ...]:
-    """The name of a type, or the values of a nominal one."""
-    if tokens[0].lower() in _NUMERIC + _TEXT:
-        return tokens[0].lower()
-    if tokens[0] != "{" or not any(groups := _split_at_commas(tokens)):
+@dataclass(eq=False)
+class _Type:
+    """An attribute's type. Nominal values, strings and dates are read as positions in `words`."""
+
+    name: str
+    words: list[str]
+
+    def convert(self, cells: pa.Array, fault: Fault) -> np.ndarray:
+        if self.name == "numeric" and compute.min(compute.binary_length(cells)).as_py():
+            values = cast_numbers(cells)
+            if values is not None:
+                return values
+        finder = Finder(self.words)
+
+        def parse(cell: str) -> float:
+            if not cell:
+                raise ValueError("'' is empty; a missing value is written ?")
+            if cell == "?":
+                return math.nan
+            word = _reveal(cell)
+            if self.name == "numeric":
+                return require_number(word)
+            if self.name != "nominal":
+                return strings.setdefault(word, len(strings))
+            code = finder.find(word)
+            if code is None:
+                declared = list_names(self.words)
+                raise ValueError(f"{quote(word)} is not among the declared values ({declared})")
+            return code
+
+        # A sparse row omits the empty string.
+        strings = {"": 0}
+        values = Words.encode(cells).convert(parse, fault)
+        if self.name in ("string", "date"):
+            self.words = list(strings)
+        return values
+
+    def find_numbers(self) -> list[float] | None:
+        """The numbers that nominal values stand for, as those of {1,0} and {no,yes} do."""
+        numbers = [parse_number(word) for word in self.words]
+        finite = [number for number in numbers if number is not None and math.isfinite(number)]
+        return finite if self.name == "nominal" and len(set(finite)) == len(numbers) else None
+
+
+def _parse_type(text: str) -> _Type:
+    keyword = text.split()[0].lower()
+    if keyword in ("numeric", "real", "integer"):
+        return _Type("numeric", [])
+    if keyword in ("string", "date"):
+        return _Type(keyword, [""])
+    values = [value.split() for value in text[1:-1].split(",") if value.strip()]
+    if not (re.fullmatch(r"\{[^{}]*\}", text) and values):
         raise ValueError(
-            f"attribute {quote(name)} has the type {quote(' '.join(tokens))}; the types read are "
-            "numeric, real, integer, string and {a, b}, and a name with spaces needs quotes"
+            f"has the type {quote(_reveal(text))}; the types read are numeric, real, integer, "
+            "string and {a, b}, and a name with spaces needs quotes"
         )
     words: list[str] = []
-    for group in groups:
+    for parts in values:
         # Weka reads a space as a comma, but in {dark red, pale} it is meant as a space.
-        is_list = len(groups) == 1 or all(t[0] in "'\"" or t.isdigit() for t in group)
-        words += map(_unquote, group) if is_list else [_unquote(*group)]
-    return tuple(dict.fromkeys(words))
+        if len(values) == 1 or all(part[0] == "'" or part.isdigit() for part in parts):
+            words += map(_reveal, parts)
+        else:
+            words.append(_reveal(" ".join(parts)))
+    return _Type("nominal", list(dict.fromkeys(words)))
 
 
-def _split_row(line: str, width: int) -> tuple[Any, list[str]]:
-    """The columns that a dense or sparse row mentions, and their cells with the quotes on."""
-    if _PLAIN_SPARSE.fullmatch(line):
-        tokens = line[1:-1].replace(",", " ").split()
-        if max(columns := list(map(int, tokens[::2])), default=0) < width:
-            return check_distinct(columns), tokens[1::2]
-    groups = _split_at_commas(_tokenize(line))
-    tokens = [token for group in groups for token in group]
-    if line[0] != "{":
-        if width not in (len(groups), len(tokens)):
-            count = len(groups if len(groups) > 1 else tokens)
-            raise ValueError(f"{count} values for {width} attributes")
-        return range(width), list(map(" ".join, groups)) if len(groups) == width else tokens
-    if len(tokens) % 2 == 0 and all(map(str.isdigit, tokens[::2])):
-        groups = [tokens[start : start + 2] for start in range(0, len(tokens), 2)]
-    if short := [group for group in groups if len(group) < 2]:
-        raise ValueError(f"{quote(_unquote(*short[0]))} is not an index followed by a value")
-    columns = [parse_index(group[0], width, "column") for group in groups]
-    return check_distinct(columns), [" ".join(group[1:]) for group in groups]
-
-
-def _parse_cell(parser: Parser, cell: str) -> float:
-    if not cell:
-        raise ValueError("'' is empty; a missing value is written ?")
-    word = _unquote(*_tokenize(cell)) if " " in cell or cell[0] in "'\"" else cell
-    return math.nan if cell == "?" else parser(word)
-
-
-def _parse_numeric(word: str) -> float:
-    if (value := parse_number(word)) is None:
-        raise ValueError(f"{quote(word)} is not a number")
-    return value
-
-
-def _ignore(cell: str) -> float:
-    return 0
-
-
-def _parse_date(word: str) -> float:
-    raise ValueError(f"{quote(word)} is a date; write it as a number, or drop it (--drop)")
-
-
-def _declare(words: tuple[str, ...]) -> tuple[Parser, bool]:
-    """The parser of a nominal type, and whether it gives codes: {1,0} and {no,yes} give values."""
-    numbers = [n for n in map(parse_number, words) if n is not None and math.isfinite(n)]
-    finder, is_coded = Finder(words), len(set(numbers)) < len(words)
-
-    def parse(word: str) -> float:
-        if (code := finder.find(word)) is None:
+def _read_header(stream: io.BytesIO) -> tuple[Table, list[_Type], int]:
+    """A table without rows, the attributes' types, and the number of the line of @data."""
+    table = Table([], 0, format="ARFF")
+    types = []
+    # Attributes of one type share it, and a sparse file's cells are converted by type.
+    parse_shared = cache(_parse_type)
+    for number, raw in enumerate(stream, 1):
+        if raw.lstrip().lower().startswith(b"@relation"):
+            count = _MEKA_COUNT.search(raw.decode())
+            table.label_count = int(count[1]) if count else None
+            continue
+        line = _hide_quoted(raw, number).decode().strip()
+        attribute = _ATTRIBUTE.fullmatch(line)
+        if attribute:
+            table.names.append(_reveal(attribute[1]))
+            is_text = attribute[2].lower().startswith(("string", "date"))
+            try:
+                types.append((_parse_type if is_text else parse_shared)(attribute[2]))
+            except ValueError as error:
+                name = quote(table.names[-1])
+                raise ValueError(f"line {number}: attribute {name} {error}") from None
+        elif types and line.lower() == "@data":
+            check_names(table.names)
+            return table, types, number
+        elif line:
+            got = quote(raw.decode().strip())
             raise ValueError(
-                f"{quote(word)} is not among the declared values ({list_names(words)})"
+                f"line {number}: expected @relation, @attribute, then @data; got {got}"
             )
-        return code if is_coded else numbers[code]
-
-    return parse, is_coded
+    raise ValueError("there is no @data line")
 
 
-def _strip(source: Iterable[str]) -> Iterator[str]:
-    return (line for line in map(str.strip, source) if line and line[0] != "%")
+def _split_dense_row(row: str, width: int) -> list[str]:
+    """MOA ends a row with a comma, and Weka reads spaces as commas."""
+    if "{" in row or "}" in row:
+        raise ValueError(_BRACE)
+    values = row.strip().removesuffix(",").split(",")
+    words = row.replace(",", " ").split()
+    if width not in (len(values), len(words)):
+        raise ValueError(
+            f"{len(values if len(values) > 1 else words)} values for {width} attributes"
+        )
+    return values if len(values) == width else words
 
 
-class ArffTable(TextTable):
-    def __init__(self, source: Lines) -> None:
-        names, self.types = [], []
-        for line in _strip(source):
-            with source.blame():
-                if (keyword := line.split(maxsplit=1)[0].lower()) == "@relation":
-                    self.label_count = int(m[1]) if (m := _MEKA_COUNT.search(line)) else None
-                elif keyword == "@attribute" and len(tokens := _tokenize(line)) > 2:
-                    names.append(_unquote(tokens[1]))
-                    self.types.append(_parse_type(names[-1], tokens[2:]))
-                elif names and _tokenize(line.lower()) == ["@data"]:
-                    break
-                else:
-                    raise ValueError(
-                        f"expected @relation, @attribute, then @data; got {quote(line)}"
-                    )
-        else:
-            raise ValueError("there is no @data line")
-        super().__init__(names, source)
-        self.numeric: set[int] = {c for c, kind in enumerate(self.types) if kind in _NUMERIC}
+def _read_dense(table: Table, types: list[_Type], body: bytes | memoryview, line: int) -> None:
+    def mend(row: str, _: int) -> str:
+        with blame(""):
+            return ",".join(_split_dense_row(row, len(types)))
 
-    def _split_rows(self) -> Iterator[tuple[int, Any, list[str]]]:
-        with self.source.blame():
-            for line in _strip(self.source):
-                yield self.source.number, *_split_row(line, len(self.names))
+    columns, table.lines = parse_rows(body, line, len(types), ",", False, mend)
+    table.n_rows = len(table.lines)
+    table.read_stored = columns.__getitem__
+    table.remove_rows(find_blank_rows(columns))
+    check_limit("cells", table.n_rows * len(types))
+    table.matrix = np.empty((table.n_rows, len(types)), order="F")
+    for column, kind in enumerate(types):
+        cells = table.read_cells(column).combine_chunks()
+        table.matrix[:, column] = kind.convert(cells, table.fault_in(column))
+        columns[column] = None
+    table.read_stored = None
 
-    def _get_omitted(self, column: int) -> str:
-        """The cell that a sparse row means by omitting it: 0, empty or the first nominal value."""
-        kind = self.types[column]
-        return repr(kind[0]) if isinstance(kind, tuple) else "0" if kind in _NUMERIC else "''"
 
-    def split_rows(self) -> Iterator[tuple[int, list[str]]]:
-        omitted = {column: self._get_omitted(column) for column in range(len(self.names))}
-        for line, columns, cells in self._split_rows():
-            yield line, list((omitted | dict(zip(columns, cells, strict=True))).values())
+def _as_pairs(row: bytes, width: int) -> bytes:
+    """A row of a sparse file, dense or not, as indices and values with spaces between them."""
+    if not row.startswith(b"{"):
+        values = _split_dense_row(row.decode(), width)
+        return " ".join(f"{column} {value}" for column, value in enumerate(values)).encode()
+    if not row.endswith(b"}"):
+        raise ValueError("the line does not end with the brace that closes it")
+    if b"{" in row[1:] or b"}" in row[:-1]:
+        raise ValueError(_BRACE)
+    return row[1:-1].replace(b",", b" ")
 
-    def split_block(self, block: str, types: dict[int, Any]) -> list[Any]:
-        has_last_comma = block.endswith(",\n")
-        if "%" in block or "{" in block or block[0] == "\n" or re.search("\n\n", block):
-            raise ValueError("there may be a comment, a sparse row or an empty line")
-        if has_last_comma and re.search("\n(?<!,\n)", block):
-            raise ValueError("there may be a surplus value")
-        return parse_block(block, types, len(self.names) + has_last_comma, ",", nulls=["?"])
 
-    def read(self, groups: list[Columns], parsers: dict[int, Parser], infer: bool) -> list[Any]:
-        self.numeric -= parsers.keys()
-        declare, strings = cache(_declare), {}
-        for column in sorted(set(groups[0].tolist()) - parsers.keys()):
-            name, kind, parsers[column] = self.names[column], self.types[column], _parse_numeric
-            if kind == "date":
-                parsers[column] = _parse_date
-            elif infer and kind == "string":
-                strings[name] = Words({"": 0})
-                self.categories[name], parsers[column] = [], strings[name].encode
-            elif infer and isinstance(kind, tuple):
-                parsers[column], is_coded = declare(kind)
-                self.categories |= {name: list(kind)} if is_coded else {}
-        wrap = cache(lambda parser: lru_cache(2**10)(partial(_parse_cell, parser)))
-        parsers = {column: wrap(parser) for column, parser in parsers.items()}
-        if any(line[0] == "{" for line in islice(_strip(self.source.preview()), _SAMPLE_ROWS)):
-            self.values = stack_rows(self._read_sparse(parsers), len(self.names))
-            matrices = super().read(groups, parsers, infer)
-        else:
-            matrices = self.read_dense(groups, parsers)
-        self.categories |= {name: list(codes) for name, codes in strings.items()}
-        return matrices
+def _read_sparse(table: Table, types: list[_Type], body: bytes, first_line: int) -> None:
+    rows, lines = [], []
+    for line, row in enumerate(map(bytes.strip, io.BytesIO(body)), first_line):
+        if row:
+            try:
+                rows.append(_as_pairs(row, len(types)) + b"\n")
+            except ValueError as error:
+                raise ValueError(f"line {line}: {error}") from None
+            lines.append(line)
+    table.lines, table.n_rows = np.array(lines), len(lines)
+    texts = split_lines(b"".join(rows))
+    is_filled = to_numpy(compute.binary_length(texts)) > 0
+    tokens = compute.ascii_split_whitespace(texts.take(to_arrow(np.flatnonzero(is_filled))))
+    n_tokens = np.zeros(len(lines), np.intp)
+    n_tokens[is_filled] = to_numpy(tokens.value_lengths())
+    if (n_tokens % 2).any():
+        line = lines[(n_tokens % 2).argmax()]
+        raise ValueError(f"line {line}: a cell is not an index followed by a value in one word")
+    tokens = tokens.flatten()
+    check_limit("cells", len(tokens) // 2)
+    ends = (n_tokens // 2).cumsum()
 
-    def _read_sparse(self, parsers: dict[int, Parser]) -> Iterator[tuple[Any, list[float]]]:
-        # An omitted cell is stored too, unless it stands for 0.
-        omitted = {column: self._get_omitted(column) for column in parsers}
-        for column, parser in parsers.items():
-            with suppress(ValueError):
-                if parser(omitted[column]) == 0:
-                    del omitted[column]
-        each = [parsers.get(c, _ignore) for c in range(len(self.names))]
-        for line, columns, cells in self._split_rows():
-            if omitted:
-                row = omitted | dict(zip(columns, cells, strict=True))
-                columns, cells = list(row), list(row.values())
-            yield columns, self.add_row(line, columns, each, cells)
+    def fault_of_index(cell: int, cause: str) -> ValueError:
+        return ValueError(f"line {lines[ends.searchsorted(cell, 'right')]}: {cause}")
+
+    def fault_of_value(cells: np.ndarray, position: int, cause: str) -> ValueError:
+        row = int(ends.searchsorted(cells[position], "right"))
+        return table.fault(table.names[indices[cells[position]]], row, cause)
+
+    index_tokens = tokens.take(to_arrow(np.arange(0, len(tokens), 2, dtype=np.int32)))
+    indices = parse_indices(index_tokens, len(types), "column", fault_of_index)
+    numbers = {kind: number for number, kind in enumerate(dict.fromkeys(types))}
+    cell_types = np.array([numbers[kind] for kind in types], np.int32)[indices]
+    values = np.empty(len(indices))
+    for kind, number in numbers.items():
+        cells = np.flatnonzero(cell_types == number)
+        fault = partial(fault_of_value, cells)
+        values[cells] = kind.convert(tokens.take(to_arrow(2 * cells + 1)), fault)
+    table.matrix = make_csr(values, indices, n_tokens // 2, table.lines, len(types))
+
+
+def read_arff(content: bytes) -> Table:
+    stream = io.BytesIO(content)
+    table, types, line = _read_header(stream)
+    start = stream.tell()
+    if any(content.find(mark, start) >= 0 for mark in (b"'", b'"', b"%")):
+        content, start = _hide_quoted(content[start:], line + 1), 0
+    if content.find(b"{", start) >= 0:
+        _read_sparse(table, types, content[start:], line + 1)
+    else:
+        _read_dense(table, types, memoryview(content)[start:], line + 1)
+    assert table.matrix is not None
+
+    table.dates = [column for column, kind in enumerate(types) if kind.name == "date"]
+    numbers_of = {kind: kind.find_numbers() for kind in set(types) if kind.name != "numeric"}
+    new = {}
+    for column, kind in enumerate(types):
+        if kind not in numbers_of:
+            continue
+        numbers = numbers_of[kind]
+        if numbers is None:
+            table.categories[column] = kind.words
+        elif numbers != list(range(len(numbers))):
+            codes = table.matrix[:, [column]]
+            codes = (codes.toarray() if sparse.issparse(codes) else codes).ravel()
+            new[column] = np.append(numbers, np.nan)[np.nan_to_num(codes, nan=-1).astype(int)]
+            check_limit("cells", len(new) * table.n_rows)
+    table.matrix = replace_columns(table.matrix, new)
+    return table

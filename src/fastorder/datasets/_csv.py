@@ -1,29 +1,60 @@
 """CSV and TSV."""
 
-import math
 import re
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 from pyarrow import compute
 
 from .._utils.names import quote
-from ._header import read_header, split_csv
-from ._infer import InferringTable, is_number
-from ._rows import TextTable, parse_block
-from ._table import Columns
-from ._text import Lines
-from ._words import MISSING, Parser, Words, unescape_formula
+from ._cells import to_numpy
+from ._header import (
+    NO_SEPARATOR,
+    SEPARATORS,
+    Row,
+    choose_separator,
+    find_header,
+    is_one_column,
+    read_sample,
+)
+from ._rows import find_blank_rows, parse_rows
+from ._table import Table, check_names
+from ._text import READ_FORMATS
+from ._words import Finder, is_number, unescape_formula
 
-_NULLS = [*MISSING, *map(str.upper, MISSING), "NaN"]
-_SUMMED_COLUMNS = 10
+_IN_QUOTES = r'"(?:[^"]++|"")*+"'
+_EXCEL_SEPARATOR = re.compile(rf'(?i)"?sep=([{SEPARATORS}])"?\n'.encode())
+
+
+def _check_quotes(content: bytes, separator: str) -> tuple[bytes, bool]:
+    """The text without spaces before opening quotes, and whether quotes enclose its cells.
+
+    Arrow takes a quote that is never closed for the start of a cell that fills the file.
+    """
+    if b'"' not in content:
+        return content, False
+    ends = rf"{re.escape(separator)}\n"
+    if f'{separator} "'.encode() in content or b'  "' in content or b'\n "' in content:
+        spaced = rf"(?<![^{ends}]) *+({_IN_QUOTES})(?= *[{ends}])"
+        content = re.sub(spaced.encode(), rb"\1", content)
+    # A quote opens a cell only at its start.
+    sound = rf'(?:[^"]++|(?<=[^{ends}])"|{_IN_QUOTES}(?= *[{ends}]))*+'
+    stop = next(re.finditer(sound.encode(), content)).end()
+    if stop == len(content):
+        return content, True
+    # Programs that write tabs, or one text on each line, often put no quotes around cells.
+    if separator in ("\t", NO_SEPARATOR):
+        return content, False
+    line = content.count(b"\n", 0, stop) + 1
+    raise ValueError(f"line {line}: a quote is unclosed or out of place")
 
 
 def _holds_rows(cells: list[str], column: int, separator: str) -> bool:
     """Whether the lines of a quoted cell would be whole rows, if its quotes were plain text."""
     rows = [line.split(separator) for line in cells[column].split("\n") if line.strip()]
+    if len(rows) < 2:
+        return False
     rows[0][:0] = cells[:column]
     rows[-1] += cells[column + 1 :]
     if any(len(row) != len(cells) for row in rows):
@@ -32,74 +63,97 @@ def _holds_rows(cells: list[str], column: int, separator: str) -> bool:
     return separator == "\t" or any(all(map(is_number, each)) for each in zip(*rows, strict=True))
 
 
-class CsvTable(TextTable, InferringTable):
-    def __init__(self, source: Lines, of_labels: bool) -> None:
-        self.separator, ((self.header_line, names), *self.sample) = read_header(source, of_labels)
-        names = [unescape_formula(name) for name in names]
-        super().__init__([name or f"Unnamed: {i}" for i, name in enumerate(names)], source)
-        self.unnamed = [column for column, name in enumerate(names) if not name]
-        self.numeric = set()
+def _refuse_swallowed_rows(table: Table, columns: list[pa.ChunkedArray], separator: str) -> None:
+    """Two stray quotes make one cell of the rows between them."""
+    assert table.lines is not None
+    for column, cells in enumerate(columns):
+        n_separators = to_numpy(compute.count_substring(cells, separator))
+        n_breaks = to_numpy(compute.count_substring(cells, "\n"))
+        for row in np.flatnonzero((n_breaks > 0) & (n_separators >= len(columns) - 1)).tolist():
+            texts = [each[row].as_py() for each in columns]
+            if _holds_rows(texts, column, separator):
+                raise table.fault_in(column)(
+                    row,
+                    f"{quote(texts[column])} spans several lines that look like rows, up to line "
+                    f"{table.lines[row] + n_breaks[row]}; remove the quote before it",
+                )
 
-    def split_rows(self) -> Iterator[tuple[int, list[str]]]:
-        width, first = len(self.names), self.source.number + 1
-        for line, cells in split_csv(self.source, first, self.separator, self.gaps):
-            for column, cell in enumerate(cells if self.source.number > line else ()):
-                if "\n" in cell and _holds_rows(cells, column, self.separator):
-                    raise ValueError(
-                        f"{self.locate(line, column)}: {quote(cell)} spans several lines that look "
-                        f"like rows, up to line {self.source.number}; remove the quote before it"
-                    )
-            if any(cells[width:]) or any(c not in self.unnamed for c in range(len(cells), width)):
-                header = f"the header on line {self.header_line} has {width}"
-                raise ValueError(f"line {line} has {len(cells)} cells, but {header}")
-            yield line, cells + [""] * (width - len(cells))
 
-    def split_block(self, block: str, types: dict[int, Any]) -> list[Any]:
-        separator = self.separator
-        blank, quoted = rf'[\t "{separator}]*+\n', r'"([^"\n]|"")*"'
-        sound = rf'^(({quoted}|[^"\n{separator}]*)[\n{separator}])*$'
-        if re.match(blank, block) or re.search(rf"\n{blank}", block):
-            raise ValueError("a row is empty")
-        if (quotes := '"' * ('"' in block)) and not compute.match_substring_regex(
-            block, sound
-        ).as_py():
-            raise ValueError("quotes do not enclose one cell of one line")
-        # Until the decimal mark is certain, Arrow is to refuse every fraction.
-        mark = self.mark or "\n"
-        return parse_block(block, types, len(self.names), separator, quotes, _NULLS, mark)
+def _find_empty_lines(content: bytes) -> list[int]:
+    lines = [1] if re.match(rb" *\n", content) else []
+    line, position = 1, 0
+    for match in re.finditer(rb"\n(?= *\n)", content):
+        line += content.count(b"\n", position, match.end())
+        position = match.end()
+        lines.append(line)
+    return lines
 
-    def read(self, groups: list[Columns], parsers: dict[int, Parser], infer: bool) -> list[Any]:
-        codes: dict[int, Words] = {}
-        for column in set(groups[0].tolist()) - parsers.keys():
-            cells = ((line, row[column]) for line, row in self.sample if column < len(row))
-            if (example := next((c for c in cells if is_number(c[1])), None)) or not infer:
-                parsers[column] = self.make_number_parser(column, example)
-            else:
-                parsers[column] = codes.setdefault(column, Words()).encode
-        X, *rest = self.read_dense(groups, parsers)
-        for position, column in enumerate(groups[0].tolist()):
-            if codes.get(column):
-                rows = X[:, position].astype(np.intp)
-                X[:, position] = np.take(self.interpret(column, list(codes[column]), rows), rows)
-        self.check_decimal_mark()
-        self._warn_of_totals(groups, [X, *rest])
-        return [X, *rest]
 
-    def _warn_of_totals(self, groups: list[Columns], matrices: list[Any]) -> None:
-        """A spreadsheet's last row may hold the sums of the others. A few columns tell."""
-        numbers = (
-            matrix[:, position]
-            for columns, matrix in zip(groups, matrices, strict=True)
-            for position, column in enumerate(columns.tolist())
-            if column in self.numeric and np.isfinite(matrix[-1:, position]).any()
-        )
-        n_terms = 0
-        for cells in islice(numbers, _SUMMED_COLUMNS):
-            with np.errstate(over="ignore", invalid="ignore"):
-                if not math.isclose(np.nansum(cells[:-1]), cells[-1], rel_tol=1e-6):
-                    return
-            n_terms = max(n_terms, np.count_nonzero(abs(cells[:-1]) > 0) * (cells[-1] != 0))
-        # 1, 2, 3 is no sum.
-        if n_terms > 2:
-            message = "holds the sums of the rows above it; if it is a row of totals, remove it"
-            self.warnings.append(f"line {self.lines[-1]} {message}")
+def _find_names(sample: list[Row], names: Sequence[str] | None) -> Row:
+    """The header. If its `names` are given, it stands on line 0, unless the file has it too."""
+    if names is None:
+        if not sample:
+            raise ValueError("there are no rows of data")
+        return find_header(sample)
+    if sample and list(map(Finder(names).find, sample[0].cells)) == list(range(len(names))):
+        return sample[0]._replace(cells=list(names))
+    return Row(0, 0, list(names))
+
+
+def read_csv(
+    content: bytes,
+    *,
+    names: Sequence[str] | None,
+    text: str | None,
+    of_labels: bool,
+    is_ragged: bool,
+    has_suffix: bool,
+) -> Table:
+    """A table of text. The arguments are those of `read_table`."""
+    stated = _EXCEL_SEPARATOR.match(content)
+    if stated:
+        separator = stated[1].decode()
+        content = content[stated.end() - 1 :]
+    else:
+        separator = choose_separator(content, None if names is None else len(names))
+    may_be_alone = names is None and (of_labels or text is not None)
+    if may_be_alone and is_one_column(read_sample(content, separator), of_labels, text):
+        separator = NO_SEPARATOR
+    content, has_quotes = _check_quotes(content, separator)
+    sample = read_sample(content, separator, has_quotes)
+    header = sample[0] if is_ragged and sample and not names else _find_names(sample, names)
+    width = len(header.cells)
+    n_uneven = sum(len(row.cells) != width for row in sample if row.line > header.line)
+    if 2 * n_uneven >= len(sample) and not (has_suffix or names or is_ragged):
+        raise ValueError(f"the lines do not form a table; {READ_FORMATS}")
+
+    def mend(row: str, n_cells: int) -> str:
+        """Spreadsheets add and omit empty cells at the end of a row."""
+        is_blank = not row.strip(f' "{separator}')
+        if n_cells < width and (is_ragged or is_blank or not any(header.cells[n_cells:])):
+            return row + separator * (width - n_cells)
+        kept, *surplus = row.rsplit(separator, max(n_cells - width, 0))
+        if surplus and all(cell.strip() in ("", '""') for cell in surplus):
+            return kept
+        source = f"the header on line {header.line}" if header.line else "columns= (--columns)"
+        raise ValueError(f" has {n_cells} cells, but {source} has {width}")
+
+    start = 0
+    for _ in range(header.last_line):
+        start = content.index(b"\n", start) + 1
+    body = memoryview(content)[start:]
+    columns, lines = parse_rows(body, header.last_line + 1, width, separator, has_quotes, mend)
+    names = [unescape_formula(name) or f"Unnamed: {i}" for i, name in enumerate(header.cells)]
+    table = Table(check_names(names), len(lines), read_stored=columns.__getitem__, lines=lines)
+    table.format = "CSV with semicolons" if separator == ";" else "CSV"
+    table.unnamed = [column for column, name in enumerate(header.cells) if not name]
+    if has_quotes and width > 1 and header.last_line + len(lines) < content.count(b"\n"):
+        _refuse_swallowed_rows(table, columns, separator)
+    table.blank_rows = find_blank_rows(columns)
+    if len(table.blank_rows):
+        is_empty = np.isin(lines, _find_empty_lines(content))
+        if width > 1:
+            table.remove_rows(np.flatnonzero(is_empty))
+        else:
+            table.n_trailing = int(np.append(is_empty[::-1], False).argmin())
+    return table

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from .._utils.names import number_names
+from ._dataset import Dataset
 from ._download import DataHome, fetch_file, find_home, read_sources
 from ._load import load
-from ._request import Dataset
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,9 @@ def _read_mulan(*paths: Path) -> Dataset:
 
 def _read_goemotions(comments: Path, emotions: Path) -> Dataset:
     names = emotions.read_text("utf-8").split()
-    rows = [line.split("\t") for line in comments.read_text("utf-8").split("\n") if line]
-    Y = np.zeros((len(rows), len(names)), dtype=np.int32)
-    for labels, row in zip(Y, rows, strict=True):
-        labels[list(map(int, row[1].split(",")))] = 1
-    return Dataset(np.empty((len(rows), 0)), Y, [], names, texts=[row[0] for row in rows])
+    data = load(comments, "tags", text="text", drop="id", columns=["text", "tags", "id"])
+    order = [data.label_names.index(str(number)) for number in range(len(names))]
+    return replace(data, Y=data.Y.take(order, axis=1), label_names=names)
 
 
 def _read_ecg(probabilities: Path, diagnoses: Path) -> Dataset:
@@ -58,6 +56,7 @@ def _list_entries() -> dict[str, Entry]:
     for name, labels, credit in [
         ("CHD_49", 6, "Shao et al. (2013)"),
         ("GpositivePseAAC", -4, "Xu et al. (2016)"),
+        ("HumanPseAAC", -14, "Xu et al. (2016)"),
         ("PlantPseAAC", -12, "Xu et al. (2016)"),
         ("VirusPseAAC", -6, "Xu et al. (2016)"),
         ("Water-quality", 14, "Blockeel et al. (1999)"),
@@ -112,18 +111,6 @@ def _list_entries() -> dict[str, Entry]:
 
 
 ENTRIES = _list_entries()
-PAPER_SETS = (
-    "GpositivePseAAC",
-    "emotions",
-    "scene",
-    "PlantPseAAC",
-    "HumanPseAAC",
-    "Yeast",
-    "birds",
-    "CHD_49",
-    "Water-quality",
-    "VirusPseAAC",
-)
 
 
 def find_name(name: str) -> str | None:

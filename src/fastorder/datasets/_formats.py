@@ -1,26 +1,32 @@
-"""Telling the format of a file, by its content and its suffix, and opening it."""
+"""Telling the format of a file, by its content and its suffix, and reading it as a table."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .._utils.warn import warn_caller
-from ._arff import ArffTable
-from ._csv import CsvTable
-from ._json_lines import JsonTable
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
+
+from ._arff import read_arff
+from ._csv import read_csv
+from ._json_lines import read_json_lines
 from ._npz import read_npy, read_npz
-from ._parquet import ParquetTable
-from ._svmlight import is_plain_matrix, looks_like_svmlight, read_svmlight
-from ._table import Table
-from ._text import READ_FORMATS, Lines, open_bytes
+from ._svmlight import looks_like_svmlight, read_svmlight
+from ._table import Table, check_names
+from ._text import blame, open_bytes, read_utf8
 
-_TEXT_READERS: dict[str, Any] = {".arff": ArffTable, ".csv": CsvTable, ".tsv": CsvTable}
-_TEXT_READERS |= dict.fromkeys([".svm", ".svmlight", ".libsvm"], read_svmlight)
-_TEXT_READERS |= dict.fromkeys([".jsonl", ".ndjson"], JsonTable)
-
-_APART = "this file keeps its labels apart from its features; omit `labels` and `xml`"
+_TEXT_FORMATS = {
+    ".arff": "ARFF",
+    ".csv": "CSV",
+    ".tsv": "CSV",
+    ".svm": "svmlight",
+    ".svmlight": "svmlight",
+    ".libsvm": "svmlight",
+    ".jsonl": "JSON Lines",
+    ".ndjson": "JSON Lines",
+}
 _EXPORT = "save the table as Parquet or CSV"
 # Formats that are not read: how each starts, what it is, and what to do.
 _OTHER_BYTES = {
@@ -56,51 +62,105 @@ def _refuse_others(others: dict[Any, str], start: Any, flags: int = 0) -> None:
             raise ValueError(f"this format is not read: it is {what}")
 
 
-def _read_table(path: Path, stream: Any, is_placed: bool, of_labels: bool) -> Table:
-    suffix, start = Path(path.name.lower().removesuffix(".gz")).suffix, stream.read(300)
+def _read_binary(stream: Any, suffix: str, of_labels: bool) -> Table | None:
+    start = stream.read(300)
     stream.seek(0)
     if suffix == ".npy" or start.startswith(b"\x93NUMPY"):
         return read_npy(stream, of_labels)
     if suffix == ".npz" or re.match(rb"(?s)PK\x03\x04.*\.npy", start):
         return read_npz(stream.read(), of_labels)
     if suffix == ".parquet" or start.startswith(b"PAR1\x15"):
-        return ParquetTable(stream)
+        from ._parquet import read_parquet  # slow to import
+
+        return read_parquet(stream)
     _refuse_others(_OTHER_BYTES, start, re.DOTALL)
-    source, reader = Lines(stream), _TEXT_READERS.get(suffix)
-    text = source.peek(2**20).lstrip()
+    return None
+
+
+def _tell_text_format(content: bytes, suffix: str) -> str:
+    start = content[: 2**20].decode(errors="ignore").lstrip()
+    stated = _TEXT_FORMATS.get(suffix)
     # One row of JSON Lines may look like a document.
-    if not (reader is JsonTable and text.startswith('{"')):
-        _refuse_others(_OTHER_TEXT, text)
-    if not reader and re.search(r"(?im)^[ \t]*@attribute\s", text):
-        reader = ArffTable
-    if not reader and re.match(r'\{\s*"', text):
-        reader = JsonTable
-    if reader is read_svmlight or (not reader and looks_like_svmlight(source.peek(2**20))):
-        if is_placed and (of_labels or not is_plain_matrix(text)):
-            raise ValueError(_APART)
-        return read_svmlight(source, of_labels)
-    if reader and reader is not CsvTable:
-        return reader(source)
-    table = CsvTable(source, of_labels)
-    n_uneven = sum(len(cells) != len(table.names) for _, cells in table.sample)
-    if not reader and 2 * n_uneven > len(table.sample):
-        raise ValueError(f"the lines do not form a table; {READ_FORMATS}")
+    if not (stated == "JSON Lines" and start.startswith('{"')):
+        _refuse_others(_OTHER_TEXT, start)
+    if stated:
+        return stated
+    if re.search(r"(?im)^[ \t]*@attribute\s", start):
+        return "ARFF"
+    if re.match(r'\{\s*"', start):
+        return "JSON Lines"
+    return "svmlight" if looks_like_svmlight(content) else "CSV"
+
+
+def _rename(table: Table, names: Sequence[str]) -> None:
+    if not table.is_numbered:
+        raise ValueError("the file names its columns itself; omit columns= (--columns)")
+    if len(names) != len(table.names):
+        count = len(table.names)
+        raise ValueError(f"the file has {count} columns, but columns= (--columns) has {len(names)}")
+    table.names = check_names(list(names))
+    table.is_numbered = False
+
+
+def read_table(
+    path: Path,
+    encoding: str | None = None,
+    names: Sequence[str] | None = None,
+    *,
+    text: str | None = None,
+    of_labels: bool = False,
+    is_ragged: bool = False,
+) -> Table:
+    """Read a file. `names` are those of its columns, if it has no header.
+
+    The column `text` may be its only one. With `of_labels`, a plain matrix becomes the table's
+    `labels`. With `is_ragged`, the rows of a CSV file may end early.
+    """
+    if path.is_dir():
+        raise ValueError(
+            "this is a folder, not a file; join the parts of a Parquet table with "
+            'pandas.read_parquet(folder).to_parquet("whole.parquet")'
+        )
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    with open_bytes(path) as stream:
+        table = _read_binary(stream, suffix, of_labels)
+        content = b"" if table else read_utf8(stream, encoding)
+    if table is None:
+        match _tell_text_format(content, suffix):
+            case "ARFF":
+                table = read_arff(content)
+            case "JSON Lines":
+                table = read_json_lines(content)
+            case "svmlight":
+                table = read_svmlight(content, of_labels)
+            case _:
+                has_suffix = suffix in _TEXT_FORMATS
+                return read_csv(
+                    content,
+                    names=names,
+                    text=text,
+                    of_labels=of_labels,
+                    is_ragged=is_ragged,
+                    has_suffix=has_suffix,
+                )
+    if names is not None:
+        _rename(table, names)
     return table
 
 
-@contextmanager
-def open_table(path: Path, is_placed: bool = False, of_labels: bool = False) -> Iterator[Table]:
-    """Read a file, and put its name in each error and warning about it.
-
-    `is_placed` says that the caller names the label columns. With `of_labels`, a plain matrix
-    becomes the table's `labels`.
-    """
-    try:
-        with open_bytes(path) as stream:
-            if (table := _read_table(path, stream, is_placed, of_labels)).labels and is_placed:
-                raise ValueError(_APART)
-            yield table
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    for message in [*table.doubts.values(), *table.warnings]:
-        warn_caller(f"{path}: {message}")
+def read_cells(
+    path: Path, encoding: str | None = None
+) -> tuple[list[str], list[pa.Array], np.ndarray]:
+    """A file's names, its columns as they are stored, and the line or number of each row."""
+    with blame(path):
+        table = read_table(path, encoding, is_ragged=True)
+        table.remove_rows(table.blank_rows)
+        table.require_rows()
+        columns = [table.read_cells(column).combine_chunks() for column in range(len(table.names))]
+    if table.format.startswith("CSV"):
+        columns = list(map(compute.utf8_trim_whitespace, columns))
+    return (
+        table.names,
+        columns,
+        np.arange(1, table.n_rows + 1) if table.lines is None else table.lines,
+    )

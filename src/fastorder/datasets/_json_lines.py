@@ -2,19 +2,21 @@
 
 import json
 import re
-from typing import Any
+from typing import NoReturn
 
 import pyarrow as pa
 from pyarrow import json as arrow_json
 from pyarrow import types
 
 from .._utils.names import quote
-from ._arrow import ArrowTable, blame
-from ._text import Lines, check_limit
-from ._words import QUOTED
+from ._cells import blame_arrow
+from ._table import Table
+from ._text import check_limit, cut_into_blocks
+
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN')
 
 
-def _as_text(kind: Any) -> Any:
+def _as_text(kind: pa.DataType) -> pa.DataType:
     """The type with text in place of timestamps, which Arrow finds in any text that fits."""
     if types.is_list(kind):
         return pa.list_(_as_text(kind.value_type))
@@ -23,44 +25,57 @@ def _as_text(kind: Any) -> Any:
     return pa.string() if types.is_timestamp(kind) else kind
 
 
-def _refuse(constant: str) -> None:
+def _refuse_constant(constant: str) -> NoReturn:
     raise ValueError(f"JSON has no {constant}; write a number, or null")
 
 
-def _parse_json(block: str, first: int) -> Any:
-    if "NaN" in block:  # Python writes it, but it is no JSON
-        block = re.sub(f"({QUOTED})|NaN", lambda found: found[1] or "null", block)
-    content = block.encode()
-    whole = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
+def _explain(error: Exception, block: bytes, first_line: int) -> NoReturn:
+    """Arrow's errors name no line, and often no cause."""
+    for number, line in enumerate(block.split(b"\n"), first_line):
+        with blame_arrow(f"line {number} is not one JSON object"):
+            if line.strip() and not isinstance(
+                json.loads(line, parse_constant=_refuse_constant), dict
+            ):
+                raise ValueError(quote(line.decode()))
+    advice = "; give a key one type in all rows, or null" if "changed from" in str(error) else ""
+    raise ValueError(f"{error} (row 0 is line {first_line}){advice}")
+
+
+def _parse_block(block: bytes, first_line: int) -> pa.Table:
+    if b"NaN" in block:  # Python writes it, but it is no JSON
+        block = _STRING_OR_NAN.sub(lambda match: match[1] or b"null", block)
+    whole = arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1)
     try:
-        table = arrow_json.read_json(pa.BufferReader(content), whole)
+        table = arrow_json.read_json(pa.BufferReader(block), whole)
     except pa.ArrowException as error:
-        for number, line in enumerate(block.split("\n"), first):
-            with blame(f"line {number} is not one JSON object"):
-                if line.strip() and not isinstance(json.loads(line, parse_constant=_refuse), dict):
-                    raise ValueError(quote(line)) from None
-        advice = "; give a key one type in all rows, or null" * ("changed from" in str(error))
-        raise ValueError(f"{error} (row 0 is line {first}){advice}") from None
+        _explain(error, block, first_line)
     schema = pa.schema(_as_text(pa.struct(table.schema)))
     if schema == table.schema:
         return table
-    return arrow_json.read_json(pa.BufferReader(content), whole, arrow_json.ParseOptions(schema))
+    return arrow_json.read_json(pa.BufferReader(block), whole, arrow_json.ParseOptions(schema))
 
 
-class JsonTable(ArrowTable):
-    def __init__(self, source: Lines) -> None:
-        self._blocks, schema, n_rows = [], pa.schema([]), 0
-        # Rows with keys of their own fill rows times keys cells, so a block must be short.
-        while block := source.peek(2**18):
-            self._blocks.append(table := _parse_json(block, source.number + 1))
-            source.skip(block, block.count("\n"))
-            with blame(f"a column changes its type before line {source.number + 1}"):
-                schema = pa.unify_schemas([schema, table.schema], promote_options="permissive")
-            check_limit("cells", (n_rows := n_rows + len(table)) * len(schema))
-        super().__init__(schema, n_rows)
+def read_json_lines(content: bytes) -> Table:
+    blocks = []
+    schema = pa.schema([])
+    n_rows = 0
+    # Rows with keys of their own fill rows times keys cells, so a block must be short.
+    for line, block in cut_into_blocks(content, 0, 2**18):
+        blocks.append(_parse_block(block, line))
+        with blame_arrow(f"a column changes its type on line {line} or soon after"):
+            schema = pa.unify_schemas([schema, blocks[-1].schema], promote_options="permissive")
+        n_rows += len(blocks[-1])
+        check_limit("cells", n_rows * len(schema))
 
-    def read_stored(self, columns: list[int]) -> Any:
-        names = [self.names[column] for column in columns]
-        parts = [part.drop_columns(set(part.schema.names) - set(names)) for part in self._blocks]
-        with blame("the rows do not fit together"):
-            return pa.concat_tables(parts, promote_options="permissive").select(names)
+    def read_stored(column: int) -> pa.ChunkedArray:
+        field = schema.field(column)
+        chunks = []
+        with blame_arrow(f"the rows of column {quote(field.name)} do not fit together"):
+            for block in blocks:
+                if block.schema.get_field_index(field.name) < 0:
+                    chunks.append(pa.nulls(len(block), field.type))
+                else:
+                    chunks += block[field.name].cast(field.type).chunks
+        return pa.chunked_array(chunks, field.type)
+
+    return Table.from_schema(schema, n_rows, read_stored)

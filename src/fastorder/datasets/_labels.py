@@ -1,88 +1,130 @@
-"""From the cells of label columns to the matrix Y."""
+"""From the columns of labels, or of ranks, to the matrix Y."""
 
 import math
 import re
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from .._utils.names import quote
 from .._variants import check_label_limit
-from ._table import Columns, Table
+from ._cells import cast_numbers, holds_numbers, to_numpy
+from ._matrix import read_matrix
+from ._numbers import NumberReader
+from ._table import Columns, Matrix, Table
 from ._text import check_limit
-from ._words import BOOLEANS, LETTERS, MISSING, Parser, fold, parse_number
+from ._words import BOOLEANS, LETTERS, fold, is_missing, parse_decimal, parse_number
 
 UNKNOWN_HINT = 'to read it as unknown, give missing="unknown" (--missing unknown)'
 _RULE = "a label is 0 or 1, -1 or 1, true or false, or yes or no"
 
 
-def is_missing(word: str) -> bool:
-    return fold(word) in MISSING or word == "None"
-
-
-def find_label(word: str) -> float | None:
-    value = LETTERS.get(fold(word), parse_number(re.sub(r",(?=0+$)", ".", word)))
-    return value if value in (-1, 0, 1) else None
-
-
-def parse_label(unknown: bool, word: str) -> float:
-    if (value := find_label(word)) is not None:
-        return value
-    if unknown and is_missing(word):
-        return math.nan
-    hint = f"; {UNKNOWN_HINT}" if is_missing(word) else ""
-    raise ValueError(f"{quote(word)} is not a label value: {_RULE}{hint}")
-
-
-def parse_rank(number_parser: Parser, word: str) -> float:
+def parse_label(word: str) -> float:
+    """The number that a label's cell stands for. `binarize` refuses the wrong ones."""
     if is_missing(word):
         return math.nan
-    if fold(word) in BOOLEANS or parse_number(word.replace(",", ".")) is None:
-        raise ValueError(
-            f"{quote(word)} is not a rank, which is a number or an empty cell; if the column "
-            "holds no ranks, drop it (--drop)"
-        )
-    return number_parser(word)
+    value = LETTERS.get(fold(word), parse_number(re.sub(r",(?=0+$)", ".", word)))
+    if value is None:
+        raise ValueError(f"{quote(word)} is not a label value: {_RULE}")
+    return value
 
 
-def binarize(table: Table, columns: Columns, values: Any, unknown: bool) -> Any:
+def parse_rank(word: str) -> float:
+    if is_missing(word):
+        return math.nan
+    value = parse_decimal(word)
+    if value is not None and fold(word) not in BOOLEANS:
+        return value
+    if re.match("[0-9#]", word):
+        raise ValueError(f"{quote(word)} is not a rank: write a number alone, such as 1")
+    if not any(map(str.isalnum, word)):
+        advice = "if the item is not ranked, leave the cell empty"
+        raise ValueError(f"{quote(word)} is not a rank: {advice}")
+    raise ValueError(
+        f"{quote(word)} is not a rank, which is a number or an empty cell; if the column holds no "
+        "ranks, drop it (--drop)"
+    )
+
+
+def binarize(table: Table, names: Sequence[str], values: Matrix, unknown: bool) -> Matrix:
     """Where `values`, dense or sparse, is 1, if the rest is all 0 or all -1.
 
     With `unknown`, NaN is allowed too, and stays.
     """
-    Y, stated = values == 1, values != 0
-    is_signed = stated.sum() == math.prod(values.shape)
-    cells = rows, positions = (stated != (abs(values) == 1 if is_signed else Y)).nonzero()
+    Y = values == 1
+    is_stated = values != 0
+    is_signed = is_stated.sum() == math.prod(values.shape)
+    is_label = abs(values) == 1 if is_signed else Y
+    rows, positions = (is_stated != is_label).nonzero()
     if not len(rows):
         return Y
     found = values[rows, positions]
     if unknown and np.isnan(found).all():
-        return Y + sparse.csr_array((found.astype(float), cells), Y.shape)
-    value = found[first := np.isnan(found).argmin() if unknown else 0]
-    cause = "-1 beside 0 may mean absent or unknown" if value == -1 else ""
-    cause = f"{cause or f'{value:g} is not a label value'}: {_RULE}"
-    cause = f"the label is missing; {UNKNOWN_HINT}" if np.isnan(value) else cause
-    raise table.fault(rows[first], columns[positions[first]], cause)
+        return Y + sparse.csr_array((found.astype(float), (rows, positions)), Y.shape)
+    first = np.isnan(found).argmin() if unknown else 0
+    if np.isnan(found[first]):
+        cause = f"the label is missing; {UNKNOWN_HINT}"
+    elif found[first] == -1:
+        cause = f"-1 beside 0 may mean absent or unknown: {_RULE}"
+    else:
+        cause = f"{found[first]:g} is not a label value: {_RULE}"
+        if found[first] > 1:
+            cause += "; for ranks, give --ranks"
+    raise table.fault(names[positions[first]], rows[first], cause)
 
 
-def make_labels(table: Table, columns: Columns, unknown: bool, as_sparse: bool) -> Any:
+def _convert_labels(table: Table, column: int, cells: pa.Array) -> np.ndarray:
+    if holds_numbers(cells.type):
+        return to_numpy(cells)
+    values = cast_numbers(cells) if cells.type == pa.string() else None
+    if values is None:
+        return table.encode(column, cells).convert(parse_label, table.fault_in(column))
+    return values
+
+
+def read_labels(table: Table, columns: Columns, unknown: bool) -> Matrix:
+    """The labels of columns that hold one each, with NaN for an unknown cell."""
     check_label_limit(len(columns))
-    Y = binarize(table, columns, table.read([columns], {}, False)[0], unknown)
-    if len(rows := table.unknown_rows):
-        check_limit("cells", len(rows) * len(columns), " that are unknown")
-        cells = np.repeat(rows, len(columns)), np.tile(np.arange(len(columns)), len(rows))
-        Y = Y + sparse.csr_array((np.full(len(cells[0]), np.nan), cells), Y.shape)
+    for column in table.lists:
+        if column in columns:
+            advice = "name it alone as `labels` (--labels), or drop it (--drop)"
+            raise ValueError(f"column {quote(table.names[column])} holds lists; {advice}")
+    values, names = read_matrix(table, columns, partial(_convert_labels, table), table.categories)
+    return binarize(table, names, values, unknown)
+
+
+def finish_labels(Y: Matrix, unknown_rows: np.ndarray, unknown: bool, as_sparse: bool) -> Matrix:
+    """Y in the form that `Dataset` promises."""
+    n_rows, n_labels = Y.shape
+    if len(unknown_rows):
+        check_limit("cells", len(unknown_rows) * n_labels, " that are unknown")
+        rows = np.repeat(unknown_rows, n_labels)
+        positions = np.tile(np.arange(n_labels), len(unknown_rows))
+        Y = Y + sparse.csr_array((np.full(len(rows), np.nan), (rows, positions)), Y.shape)
     dtype = np.float64 if unknown else np.int32
     if as_sparse:
         return sparse.csr_array(Y, dtype=dtype)
-    check_limit("cells", Y.shape[0] * Y.shape[1], " in Y; give sparse_labels=True")
-    return (Y.toarray() if sparse.issparse(Y) else Y).astype(dtype)
+    check_limit("cells", n_rows * n_labels, " in Y; give sparse_labels=True")
+    return np.ascontiguousarray(Y.toarray() if sparse.issparse(Y) else Y, dtype)
 
 
-def make_ranks(table: Table, columns: Columns, put_last: bool) -> Any:
-    check_label_limit(len(columns))
-    (ranks,) = table.read([columns], {}, False)
+def read_ranks(table: Table, columns: Columns, put_last: bool) -> tuple[np.ndarray, list[str]]:
+    """The ranks and their names. An empty cell is NaN, or infinite with `put_last`."""
+    numbers = NumberReader(table)
+
+    def convert(column: int, cells: pa.Array) -> np.ndarray:
+        values = numbers.cast(column, cells)
+        return numbers.parse(column, cells, parse_rank) if values is None else values
+
+    ranks, names = read_matrix(table, columns, convert, table.categories)
+    numbers.check_marks()
+    check_label_limit(len(names))
     if sparse.issparse(ranks):
         raise ValueError("ranks need a dense file: an omitted cell could be rank 0 or no rank")
-    return np.where(np.isnan(ranks), np.inf if put_last else np.nan, ranks.astype(float))
+    ranks = np.array(ranks, float, order="C")
+    if put_last:
+        ranks[np.isnan(ranks)] = np.inf
+    return ranks, names

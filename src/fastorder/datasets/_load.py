@@ -2,21 +2,28 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Literal, TypeAlias
+from types import SimpleNamespace
+from typing import Any, Literal
 
-from ._columns import read_columns
-from ._formats import open_table
-from ._request import Dataset, Matrix, Request, read_text_column
+import numpy as np
 
-Labels: TypeAlias = int | str | Sequence[str] | None
+from ._columns import Labels
+from ._dataset import Dataset
+from ._request import Request
+from ._table import Matrix
 
 
 def load(
     path: str | os.PathLike[str],
     labels: Labels = None,
     *,
+    text: str | None = None,
+    groups: str | None = None,
     drop: str | Iterable[str] = (),
+    columns: Sequence[str] | None = None,
+    encoding: str | None = None,
     tag_separator: str | None = None,
     xml: str | os.PathLike[str] | None = None,
     label_file: str | os.PathLike[str] | None = None,
@@ -34,8 +41,17 @@ def load(
     labels : int, list of str, or str, optional
         Where the labels are: a count (positive: the first columns; negative: the last), a list of
         column names, or the name of one column of tags. By default the file must say so itself.
+    text : str, optional
+        A column to read as `Dataset.texts`, beside any other features.
+    groups : str, optional
+        A column to read as `Dataset.groups`, such as the patient or the author of each row.
     drop : str or list of str
-        Columns to leave out, such as identifiers. A count in `labels` does not count them.
+        Columns to leave out, such as identifiers. A count in `labels` passes over them, and over
+        `text` and `groups`.
+    columns : list of str, optional
+        The names of the columns, if the file has no header.
+    encoding : str, optional
+        That of a text file that is not UTF-8 and has no byte-order mark, such as "cp1252".
     tag_separator : str, optional
         What stands between two tags. By default a comma, a semicolon, ``|`` or a line break.
     xml : str or path, optional
@@ -66,7 +82,20 @@ def load(
     >>> data.label_names, data.Y.tolist()
     (['red', 'round'], [[1, 1], [0, 0]])
     """
-    request = Request(labels, drop, tag_separator, xml, label_file, missing, sparse_labels, like)
+    request = Request(
+        labels=labels,
+        text=text,
+        groups=groups,
+        drop=drop,
+        columns=columns,
+        encoding=encoding,
+        tag_separator=tag_separator,
+        xml=xml,
+        label_file=label_file,
+        missing=missing,
+        sparse_labels=sparse_labels,
+        like=like,
+    )
     return request.read(Path(path))
 
 
@@ -74,32 +103,49 @@ def load_features(
     path: str | os.PathLike[str],
     feature_names: Sequence[str],
     categories: Mapping[str, Sequence[str]] | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> Matrix:
     """Read new rows, with their features in the order and the encoding of an earlier `load`.
 
     Columns are matched by name. Other columns are ignored, so the file needs no labels. A nominal
-    value that is not in `categories` becomes NaN, with a warning.
+    value that is not in `categories` becomes NaN, with a warning. A row whose cells are all empty
+    is kept.
 
     Parameters
     ----------
     path : str or path
     feature_names, categories
         The attributes of the `Dataset` that the model was fitted on.
+    columns, encoding
+        As in `load`.
 
     Returns
     -------
     X : float64 array of shape (n, len(feature_names)), or a CSR array if the file is sparse
     """
-    with open_table(Path(path)) as table:
-        X, _, _ = read_columns(table, [], (list(feature_names), categories or {}))
-        if table.gaps and table.gaps[0] < table.lines[-1]:
-            table.warnings.append(f"skipped empty rows, the first on line {table.gaps[0]}")
-    return X
+    known = {name: list(words) for name, words in (categories or {}).items()}
+    like = Dataset(np.empty((0, len(feature_names))), None, list(feature_names), [], known)
+    return Request(like=like, columns=columns, encoding=encoding).read_features(Path(path)).X
 
 
-def load_column(path: str | os.PathLike[str], name: str) -> list[str]:
-    """Read one column as text, such as the identifiers of the rows that `load_features` reads.
+def load_column(
+    path: str | os.PathLike[str],
+    name: str,
+    *,
+    columns: Sequence[str] | None = None,
+    encoding: str | None = None,
+) -> list[str]:
+    """Read one column as text, such as the identifiers or texts of the rows of `load_features`.
 
-    A CSV column without a name is called as in pandas: "Unnamed: 0" if it is the first.
+    A CSV column without a name is called as in pandas: "Unnamed: 0" if it is the first. `columns`
+    and `encoding` are as in `load`.
     """
-    return read_text_column(Path(path), name)[1]
+    like = Dataset(np.empty((0, 0)), None, [], [])
+    request = Request(like=like, text=name, columns=columns, encoding=encoding)
+    return request.read_features(Path(path)).texts or []
+
+
+def open_table(path: Path) -> Any:
+    return nullcontext(SimpleNamespace(path=path, lines=range(2, 2**31)))

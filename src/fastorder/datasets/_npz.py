@@ -16,7 +16,8 @@ _LAYOUTS = {"csr": sparse.csr_array, "csc": sparse.csc_array}
 
 def _read(archive: Any, name: str, kinds: str, noun: str) -> Any:
     """An array by its name in any letter case: numbers as they are, and text as a list."""
-    if not (key := min((k for k in archive if k.lower() == name.lower()), default=None)):
+    key = min((key for key in archive if key.lower() == name.lower()), default=None)
+    if key is None:
         raise ValueError(f"there is no array {name}; there are {list_names([*archive])}")
     try:
         array = archive[name if name in archive else key]
@@ -62,12 +63,11 @@ def _read_table(archive: Any, name: str, names_key: str) -> Table:
             ) from None
         values = matrix.tocoo().tocsr()
     if names_key not in keys:
-        table = Table(number_names(name.lower(), shape[1]), values)
-        table.is_numbered = True
-        return table
-    if len(names := _read(archive, names_key, "SU", "text")) != shape[1]:
+        return Table(number_names(name.lower(), shape[1]), int(shape[0]), values, is_numbered=True)
+    names = _read(archive, names_key, "SU", "text")
+    if len(names) != shape[1]:
         raise ValueError(f"{names_key} has {len(names)} names, but {name} has {shape[1]} columns")
-    return Table(check_names(names), values)
+    return Table(check_names(names), int(shape[0]), values)
 
 
 def _read_labels(archive: Any) -> Table:
@@ -96,6 +96,6 @@ def read_npz(content: bytes, of_labels: bool) -> Table:
     table = _read_table(archive, "X", "feature_names")
     if {"y", "y_data"} & set(map(str.lower, archive)):
         table.labels = _read_table(archive, "Y", "label_names")
-        if (n_rows := table.values.shape[0]) != (n_labelled := table.labels.values.shape[0]):
-            raise ValueError(f"X has {n_rows:,} rows, but Y has {n_labelled:,}")
+        if table.n_rows != table.labels.n_rows:
+            raise ValueError(f"X has {table.n_rows:,} rows, but Y has {table.labels.n_rows:,}")
     return table

@@ -6,18 +6,24 @@ import re
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet, types
 
-from ._arrow import CELLS_IN_BATCH, ArrowTable, blame, holds_numbers
+from ._cells import blame_arrow, holds_numbers, to_arrow
+from ._table import Table, check_names
 from ._text import check_limit
 
+# Arrow decodes lists faster in batches, which spare it from growing its buffers.
+_CELLS_IN_BATCH = 2**20
 # Cells that may unpack to any size are read in smaller batches, and counted as they come.
 _PACKED_CELLS_IN_BATCH = 2**9
 _UNREADABLE = "cannot read the Parquet file"
 
 
-def _describe_chunks(source: Any, metadata: Any, names: list[str]) -> list[Any]:
+def _describe_chunks(
+    source: Any, metadata: parquet.FileMetaData, names: list[str]
+) -> list[parquet.ColumnChunkMetaData]:
     """What the file says about the lists and texts in each group of rows. `names` has them all."""
     # Arrow ends the process if it is asked directly for a damaged description. When it plans to
     # read these columns, it checks the same descriptions and raises an error.
@@ -33,22 +39,15 @@ def _describe_chunks(source: Any, metadata: Any, names: list[str]) -> list[Any]:
     return [group.column(leaf) for group in groups for leaf in leaves]
 
 
-class ParquetTable(ArrowTable):
-    def __init__(self, stream: Any) -> None:
-        with blame("this is not a whole Parquet file"):
-            # Arrow would copy all that it reads through a Python stream.
-            path = os.fsencode(stream.name) if isinstance(stream, io.BufferedReader) else None
-            source = pa.OSFile(path) if path else pa.py_buffer(stream.read())
-            metadata = parquet.read_metadata(source)
-            schema = metadata.schema.to_arrow_schema()
-            index = (schema.pandas_metadata or {}).get("index_columns", [])
-        super().__init__(schema, metadata.num_rows)
-        self.index = [column for column, name in enumerate(self.names) if name in index]
-        with blame(_UNREADABLE):
-            groups = map(metadata.row_group, range(metadata.num_row_groups))
-            check_limit("bytes", sum(group.total_byte_size for group in groups))
-            others = [field.name for field in schema if not holds_numbers(field.type)]
-            chunks = _describe_chunks(source, metadata, others)
+class _ParquetFile:
+    """Reads one column at a time, so that those that are dropped cost nothing."""
+
+    def __init__(self, source: Any, metadata: parquet.FileMetaData, schema: pa.Schema) -> None:
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        check_limit("bytes", sum(group.total_byte_size for group in groups))
+        others = [field.name for field in schema if not holds_numbers(field.type)]
+        chunks = _describe_chunks(source, metadata, others)
+        self._n_rows = metadata.num_rows
         self._n_values: Counter[str] = Counter()
         self._packed = {field.name for field in schema if types.is_fixed_size_binary(field.type)}
         self._n_unpacked = 0
@@ -61,30 +60,73 @@ class ParquetTable(ArrowTable):
         # Arrow cannot do so for the DELTA encodings.
         texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
         texts -= {chunk.path_in_schema for chunk in chunks if "DELTA" in "".join(chunk.encodings)}
-        with blame(_UNREADABLE):
-            self._file = parquet.ParquetFile(
-                source,
-                metadata=metadata,
-                read_dictionary=list(texts),
-                # A piece at a time: a column of vectors may be most of the file.
-                pre_buffer=False,
-                buffer_size=2**20,
-            )
+        self._file = parquet.ParquetFile(
+            source,
+            metadata=metadata,
+            read_dictionary=list(texts),
+            # A piece at a time: a column of vectors may be most of the file.
+            pre_buffer=False,
+            buffer_size=2**20,
+        )
 
-    def read_stored(self, columns: list[int]) -> Any:
-        names, n_rows, batches = [self.names[column] for column in columns], len(self.lines), []
-        check_limit("cells", n_cells := sum(max(self._n_values[name], n_rows) for name in names))
-        packed = self._packed.intersection(names)
-        step = max((_PACKED_CELLS_IN_BATCH if packed else CELLS_IN_BATCH) * n_rows // n_cells, 1)
-        with blame(_UNREADABLE):
+    def read(self, name: str) -> pa.ChunkedArray:
+        n_cells = max(self._n_values[name], self._n_rows)
+        check_limit("cells", n_cells)
+        cells_in_batch = _PACKED_CELLS_IN_BATCH if name in self._packed else _CELLS_IN_BATCH
+        step = max(cells_in_batch * self._n_rows // n_cells, 1)
+        chunks = []
+        with blame_arrow(_UNREADABLE):
             # Arrow cannot give lists of such texts in a batch that spans two groups of rows.
             for group in range(self._file.num_row_groups):
-                for batch in self._file.iter_batches(step, [group], names):
-                    self._n_unpacked += sum(batch[name].nbytes for name in packed)
-                    check_limit("bytes", self._n_unpacked)
-                    batches.append(batch)
-            table = pa.Table.from_batches(batches).select(names)
-            table.validate(full=True)
-            if len(table) != n_rows:
-                raise ValueError(f"it announces {n_rows:,} rows, but has {len(table):,}")
-        return table
+                for batch in self._file.iter_batches(step, [group], [name], use_threads=False):
+                    chunks.append(batch[name])
+                    if name in self._packed:
+                        self._n_unpacked += chunks[-1].nbytes
+                        check_limit("bytes", self._n_unpacked)
+            cells = pa.chunked_array(chunks)
+            cells.validate(full=True)
+            if len(cells) != self._n_rows:
+                raise ValueError(f"it announces {self._n_rows:,} rows, but has {len(cells):,}")
+        return cells
+
+
+def _find_index(schema: pa.Schema) -> tuple[set[str], dict[str, tuple[int, int]]]:
+    """The stored columns of pandas' index, and the start and step of a named one that counts."""
+    stored = {name for name in schema.names if re.fullmatch("__index_level_[0-9]+__", name)}
+    ranges = {}
+    for level in (schema.pandas_metadata or {}).get("index_columns", []):
+        match level:
+            case str():
+                stored.add(level)
+            case {"kind": "range", "name": str(name), "start": int(start), "step": int(step)}:
+                if name not in schema.names:
+                    ranges[name] = start, step
+    return stored, ranges
+
+
+def read_parquet(stream: Any) -> Table:
+    with blame_arrow("this is not a whole Parquet file"):
+        # Arrow would copy all that it reads through a Python stream.
+        if isinstance(stream, io.BufferedReader):
+            source = pa.OSFile(os.fsencode(stream.name))
+        else:
+            source = pa.py_buffer(stream.read())
+        metadata = parquet.read_metadata(source)
+        schema = metadata.schema.to_arrow_schema()
+        index, ranges = _find_index(schema)
+
+    def read_stored(column: int) -> pa.ChunkedArray:
+        name = table.names[column]
+        if name in ranges:
+            start, step = ranges[name]
+            return pa.chunked_array([to_arrow(start + step * np.arange(table.n_rows))])
+        return file.read(name)
+
+    table = Table.from_schema(schema, metadata.num_rows, read_stored)
+    table.names = check_names([*table.names, *ranges])
+    table.index = [
+        column for column, name in enumerate(table.names) if name in index or name in ranges
+    ]
+    with blame_arrow(_UNREADABLE):
+        file = _ParquetFile(source, metadata, schema)
+    return table

@@ -1,178 +1,316 @@
-"""Reading the features and the labels that a caller asks for, from one file or two."""
+"""From the table of a file, or those of two, to the `Dataset` that a caller asks for."""
 
-from dataclasses import dataclass, field, replace
-from functools import partial
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
+import pyarrow as pa
+from pyarrow import types
 
 from .._utils.names import quote
 from .._utils.warn import warn_caller
 from .._variants import check_label_limit, check_option
-from ._arrow import ArrowTable
-from ._columns import find_labels, find_usable, keep_columns, read_columns, states_labels
-from ._formats import open_table
-from ._labels import make_labels, make_ranks, parse_label, parse_rank
-from ._table import Columns, Table
+from ._cells import from_strings
+from ._columns import (
+    Labels,
+    find_labels,
+    find_usable,
+    find_xml,
+    keep_columns,
+    refuse_unnamed,
+    states_labels,
+)
+from ._dataset import Dataset
+from ._features import read_features, read_known_features, refuse_totals
+from ._formats import read_table
+from ._labels import finish_labels, read_labels, read_ranks
+from ._table import Columns, Matrix, Table
 from ._tags import TagColumn
-from ._words import Finder, Parser, Words, unescape_formula
+from ._text import blame
+from ._words import Finder, parse_decimal, unescape_formula
 
-Matrix: TypeAlias = NDArray[np.float64] | sparse.csr_array
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Dataset:
-    """The content of a multi-label data file.
-
-    Attributes
-    ----------
-    X : float64 array of shape (n, n_features), or a CSR array if the file is sparse
-        One column for each feature, in the file's order. A missing value is NaN.
-    Y : int32 array of shape (n, K), or a CSR array under `sparse_labels`
-        1 where a row has a label, else 0. scikit-learn's `LabelBinarizer` counts the labels in
-        this dtype, and is silently wrong with a narrower one. Under ``missing="unknown"``, Y is
-        float64, with NaN for an unknown cell.
-    feature_names, label_names : list of str
-    categories : dict of str to list of str
-        The values of each nominal feature. X holds a value's position in its list.
-    texts : list of str or None
-        Each row's text, if a column was read as texts. X may then have no columns.
-    """
-
-    X: Matrix
-    Y: Any
-    feature_names: list[str]
-    label_names: list[str]
-    categories: dict[str, list[str]] = field(default_factory=dict)
-    texts: list[str] | None = None
-
-    def __repr__(self) -> str:
-        n, n_features = self.X.shape
-        return f"Dataset(n={n}, n_features={n_features}, n_labels={len(self.label_names)})"
+_NO_COLUMNS = np.empty(0, np.intp)
 
 
-def read_text_column(path: Path, name: str) -> tuple[Any, list[str]]:
-    """The column's Arrow type, if the format has types, and its cells as text."""
-    with open_table(path) as table:
-        cells, columns = Words(), table.find([name], "asked for")
-        _, _, values = read_columns(table, [], ([], {}), columns, cells.encode)
-        if table.lists:
-            raise ValueError(f"column {quote(name)} holds lists, not text")
-    if not isinstance(table, ArrowTable):
-        return None, list(map(unescape_formula, cells.decode(values, "")))
-    return dict(enumerate(table.types)).get(columns[0]), cells.decode(values, "")
+@contextmanager
+def _reporting(path: Path, table: Table) -> Iterator[None]:
+    """Put the file's name in each error and warning about it."""
+    with blame(path):
+        yield
+    for message in table.warnings:
+        warn_caller(f"{path}: {message}")
+    table.warnings.clear()
+
+
+def _locate(tables: Sequence[Table], name: str, role: str) -> tuple[Table, int]:
+    """The first table that has this column, and its position."""
+    holders = [table for table in tables if Finder(table.names).find(name) is not None]
+    table = (holders or tables)[0]
+    return table, int(table.find([name], role)[0])
+
+
+def _read_texts(table: Table, column: int) -> list[str]:
+    if column in table.lists:
+        raise ValueError(f"column {quote(table.names[column])} holds lists, not text")
+    cells = table.encode(column, table.read_cells(column)).to_list()
+    return list(map(unescape_formula, cells)) if table.format.startswith("CSV") else cells
+
+
+def _read_identifiers(table: Table, column: int) -> pa.Array:
+    if table.read_stored and types.is_integer(table.read_cells(column).type):
+        return table.read_cells(column).combine_chunks()
+    return from_strings(_read_texts(table, column))
+
+
+def _align(features: Table, labels: Table) -> bool:
+    """Pair the rows of two files by position, if they can be. Rows blank in both are left out."""
+    n_rows = min(features.n_rows, labels.n_rows)
+    for table in (features, labels):
+        if not np.isin(np.arange(n_rows, table.n_rows), table.blank_rows).all():
+            return False
+    blank_in_both = np.intersect1d(features.blank_rows, labels.blank_rows)
+    for table in (features, labels):
+        table.remove_rows(np.union1d(blank_in_both, np.arange(n_rows, table.n_rows)))
+    return True
+
+
+def _compare_shared_columns(features: Table, labels: Table, label_columns: Columns) -> None:
+    """A column that both files have, such as an identifier, shows whether their rows pair up."""
+    others = np.setdiff1d(np.arange(len(labels.names)), [*label_columns, *labels.lists])
+    if not len(others):
+        return
+    find = Finder(features.names).find
+    for column in others.tolist():
+        twin = find(labels.names[column])
+        if twin is None or twin in features.lists:
+            continue
+        pairs = zip(_read_texts(labels, column), _read_texts(features, twin), strict=True)
+        for row, (cell, other) in enumerate(pairs):
+            if cell != other and not _is_same_number(cell, other):
+                raise labels.fault_in(column)(
+                    row,
+                    f"{quote(cell)} is {quote(other)} in the file of the features. Rows are paired "
+                    "by position, so sort both files alike; or, if the column identifies no row, "
+                    "remove it from one file",
+                )
+
+
+def _is_same_number(cell: str, other: str) -> bool:
+    """One file may write 7 where the other has 7.0 or 007. Longer numbers lose digits."""
+    number = parse_decimal(cell)
+    return number is not None and abs(number) < 2**53 and number == parse_decimal(other)
 
 
 @dataclass
 class Request:
-    """The arguments of `load`. With `ranks`, the label columns hold ranks, and so does Y."""
+    """The arguments of `load`, and those that only the commands have.
 
-    labels: Any = None
-    drop: Any = ()
+    With `ranks`, the label columns hold ranks, and so does Y. `identifier` names the column for
+    `Dataset.identifiers`.
+    """
+
+    labels: Labels = None
+    drop: str | Iterable[str] | None = ()
     tag_separator: str | None = None
-    xml: Any = None
-    label_file: Any = None
+    xml: str | os.PathLike[str] | None = None
+    label_file: str | os.PathLike[str] | None = None
     missing: str = "error"
     sparse_labels: bool = False
     like: Dataset | None = None
     ranks: bool = False
     unranked: str = "unknown"
+    encoding: str | None = None
+    columns: Sequence[str] | None = None
+    text: str | None = None
+    groups: str | None = None
+    identifier: str | None = None
 
     def __post_init__(self) -> None:
         if self.tag_separator == "":
             raise ValueError("the tag separator is empty")
+        if self.labels is not None and self.xml is not None:
+            raise ValueError("give `labels` or `xml`, not both (--labels or --xml)")
+        if self.columns is not None:
+            is_list = not isinstance(self.columns, str) and len(self.columns)
+            if not is_list or not all(isinstance(name, str) for name in self.columns):
+                raise ValueError(f"columns= (--columns) must list names; got {self.columns!r}")
+            self.columns = list(self.columns)
+        if self.like and self.like.texts is not None and self.text is None:
+            raise ValueError("the training data has texts; name their column with text= (--text)")
         check_option("missing", self.missing, ("error", "unknown"))
-        self.drop = [self.drop] if isinstance(self.drop, str) else list(self.drop or ())
-        self._unknown = self.missing == "unknown"
+        self._dropped = [self.drop] if isinstance(self.drop, str) else list(self.drop or ())
+        extras = self.text, self.groups, self.identifier
+        self._set_aside = self._dropped + [name for name in extras if name is not None]
         self._is_placed = self.labels is not None or self.xml is not None
-        self._known = (self.like.feature_names, self.like.categories) if self.like else None
 
     def read(self, path: Path) -> Dataset:
-        data = self._read_one(path) if self.label_file is None else self._read_two(path)
-        return replace(self.like, X=data.X, Y=data.Y) if self.like else data
-
-    def _read_one(self, path: Path) -> Dataset:
-        with open_table(path, self._is_placed) as table:
-            kept = keep_columns(table, self.drop, strict=not self.like)
+        if self.label_file is not None:
+            return self._read_two(path, Path(self.label_file))
+        table = self._open(path)
+        with _reporting(path, table):
+            table.remove_rows(table.blank_rows)
+            self._check_dropped(table)
             labels = self.like.label_names if self.like and not self._is_placed else self.labels
-            data = self._read_table(table, kept, labels, path, self._known)
-            if not data.feature_names:
-                raise ValueError("there are no features")
-        return data
+            columns = self._find_labels(table, labels, path, needs_features=self.text is None)
+            table.require_rows()
+            Y, names = self._read_labels(table, columns, isinstance(labels, str))
+            return replace(self._read_inputs(columns, table), Y=Y, label_names=names)
 
-    def _read_two(self, path: Path) -> Dataset:
-        with open_table(path) as table:
+    def read_features(self, path: Path) -> Dataset:
+        """The rows to predict, with the features of `like`. Rows of empty cells are kept."""
+        table = self._open(path)
+        with _reporting(path, table):
+            table.remove_rows(np.arange(table.n_rows - table.n_trailing, table.n_rows))
+            table.require_rows()
+            return self._read_inputs(_NO_COLUMNS, table)
+
+    def read_labels(self, path: Path) -> Dataset:
+        """A file of labels alone."""
+        table = self._open(path, of_labels=True)
+        with _reporting(path, table):
+            table.remove_rows(table.blank_rows)
+            self._check_dropped(table)
+            _, Y, names = self._read_label_file(table, path)
+            return Dataset(np.empty((table.n_rows, 0)), Y, [], names, **self._read_extras(table))
+
+    def _read_two(self, path: Path, label_path: Path) -> Dataset:
+        table = self._open(path)
+        with blame(label_path):
+            label_table = read_table(label_path, self.encoding, of_labels=True)
+        with blame(path):
             if states_labels(table, path):
-                raise ValueError("this file has labels of its own; omit `label_file`")
-            kept, find = keep_columns(table, self.drop, strict=False), Finder(table.names).find
-            dropped = [name for name in self.drop if find(name) is not None]
-            X, names, _ = read_columns(table, kept, self._known)
-            if not names:
-                raise ValueError("there are no features")
-        other = Path(self.label_file)
-        data = self.read_labels(other, X.shape[0], dropped)
-        if X.shape[0] != data.Y.shape[0]:
-            raise ValueError(f"{path} has {X.shape[0]:,} rows, but {other} has {data.Y.shape[0]:,}")
-        # A column that is dropped from both files is likely to identify the rows.
-        for name in self._dropped_twice if path.is_file() and other.is_file() else ():
-            if read_text_column(path, name)[1] != read_text_column(other, name)[1]:
-                message = f"rows are matched by position, but column {quote(name)} differs"
-                warn_caller(f"{path}, {other}: {message}")
-        return replace(data, X=X, feature_names=list(names), categories=table.categories)
+                raise ValueError(
+                    "this file has labels of its own; omit `label_file` (--label-file)"
+                )
+            self._check_dropped(table, label_table)
+        if not _align(table, label_table):
+            counts = [each.n_rows - each.n_trailing for each in (table, label_table)]
+            raise ValueError(f"{path} has {counts[0]:,} rows, but {label_path} has {counts[1]:,}")
+        with _reporting(label_path, label_table):
+            columns, Y, names = self._read_label_file(label_table, label_path)
+            _compare_shared_columns(table, label_table, columns)
+        with _reporting(path, table):
+            data = self._read_inputs(_NO_COLUMNS, table, label_table)
+            return replace(data, Y=Y, label_names=names)
 
-    def read_labels(self, path: Path, n_rows: int = 0, dropped: Any = ()) -> Dataset:
-        """A file of labels alone. `dropped` and `n_rows` are from the file of the features."""
-        with open_table(path, self._is_placed, of_labels=True) as table:
-            keep_columns(table, [name for name in self.drop if name not in dropped], not self.like)
-            kept, labels = keep_columns(table, self.drop, strict=False), self.labels
-            find = Finder(table.names).find
-            self._dropped_twice = [name for name in dropped if find(name) is not None]
-            names = table.get_names(find_usable(table, kept))
-            if not self._is_placed or (type(labels) is int and abs(labels) == len(names)):
-                every = self.like.label_names if self.like else names
-                labels = names[0] if len(names) == 1 else every
-            return self._read_table(table, kept, labels, path, ([], {}), n_rows)
+    def _open(self, path: Path, of_labels: bool = False) -> Table:
+        with blame(path):
+            return read_table(
+                path, self.encoding, self.columns, text=self.text, of_labels=of_labels
+            )
 
-    def _read_table(
-        self, table: Table, kept: Columns, labels: Any, path: Path, known: Any, n_rows: int = 0
-    ) -> Dataset:
-        columns = kept[:0] if table.labels else find_labels(table, kept, labels, self.xml, path)
-        check_label_limit(len(columns))
-        words = Words()
-        parser: Parser
-        parser = words.encode if isinstance(labels, str) else partial(parse_label, self._unknown)
-        if self.ranks:
-            kept, columns = np.setdiff1d(kept, columns), table.spread(columns)
-            parser = partial(parse_rank, table.expect_numbers(columns))
-        X, feature_names, values = read_columns(table, kept, known, columns, parser)
-        # Beside features in another file, the count tells whether an empty line is a row.
-        if table.gaps and len(table.gaps) + len(values) == n_rows:
-            empty = table.parse(table.gaps[0], columns[0], parser, "")
-            values = np.insert(values, np.searchsorted(table.lines, table.gaps), empty, axis=0)
-            table.lines = sorted([*table.lines, *table.gaps])
-        held = table.labels or self._gather(table, columns, values, words)
-        held.warnings = table.warnings
+    def _check_dropped(self, *tables: Table) -> None:
+        """Each dropped column must exist, except in a file of test rows."""
         if self.like:
-            columns = held.match(self.like.label_names, "label")
-        else:
-            columns = keep_columns(held, self.drop if table.labels else [], strict=False)
-        if not len(columns):
-            raise ValueError("no row has a label")
-        if self.ranks:
-            Y = make_ranks(held, columns, self.unranked == "last")
-        else:
-            Y = make_labels(held, columns, self._unknown, self.sparse_labels)
-        return Dataset(X, Y, list(feature_names), held.get_names(columns), table.categories)
+            return
+        others = [*tables[1:], *(table.labels for table in tables if table.labels)]
+        for name in self._dropped:
+            if all(Finder(other.names).find(name) is None for other in others):
+                tables[0].find([name], "named to be dropped")
 
-    def _gather(self, table: Table, columns: Columns, values: Any, words: Words) -> Table:
-        """The labels as a table of their own."""
-        if not (words or table.lists):
-            return Table(table.get_names(columns), values, table.lines)
-        known = self.like.label_names if self.like else ()
-        tags = TagColumn(table, columns[0], known, self._unknown)
-        if table.lists:
-            return tags.read_lists(table.lists)
-        return tags.read_text(words.decode(values, "?"), self.tag_separator)
+    def _find_labels(
+        self, table: Table, labels: Labels, path: Path, needs_features: bool
+    ) -> Columns:
+        if table.labels:
+            if self._is_placed:
+                raise ValueError(
+                    "this file keeps its labels apart from its features; omit `labels` and `xml` "
+                    "(--labels, --xml)"
+                )
+            return _NO_COLUMNS
+        xml = Path(self.xml) if self.xml else None
+        if labels is None and not xml and table.format == "ARFF":
+            xml = find_xml(path)
+        return find_labels(table, keep_columns(table, self._set_aside), labels, xml, needs_features)
+
+    def _read_label_file(self, table: Table, path: Path) -> tuple[Columns, Matrix, list[str]]:
+        kept = keep_columns(table, self._set_aside)
+        names = table.get_names(find_usable(table, kept))
+        labels = self.labels
+        if not self._is_placed or (type(labels) is int and abs(labels) == len(names)):
+            every = self.like.label_names if self.like else names
+            labels = names[0] if len(names) == 1 else every
+        columns = self._find_labels(table, labels, path, needs_features=False)
+        table.require_rows()
+        return columns, *self._read_labels(table, columns, isinstance(labels, str))
+
+    def _read_labels(
+        self, table: Table, columns: Columns, is_one: bool
+    ) -> tuple[Matrix, list[str]]:
+        """Y and its names. With `is_one`, the one column may hold tags."""
+        is_unknown_allowed = self.missing == "unknown"
+        unknown_rows = _NO_COLUMNS
+        source = table
+        if table.labels:
+            source = table.labels
+            columns = keep_columns(source, self._dropped)
+        elif is_one and not self.ranks and (table.read_stored or columns[0] in table.categories):
+            known = self.like.label_names if self.like else ()
+            tags = TagColumn(table, int(columns[0]), known, is_unknown_allowed)
+            source, unknown_rows = tags.read(self.tag_separator)
+            columns = np.arange(len(source.names))
+        if not (len(columns) or self.like):
+            raise ValueError("no row has a label")
+        check_label_limit(len(columns))
+        if source is table or self.ranks:
+            if self.ranks:
+                values, names = read_ranks(source, columns, self.unranked == "last")
+            else:
+                values, names = (
+                    read_labels(table, columns, is_unknown_allowed),
+                    table.get_names(columns),
+                )
+            source = Table(names, table.n_rows, values, lines=table.lines)
+            columns = np.arange(len(names))
+        source.warnings = table.warnings
+        if self.like:
+            columns = source.match(self.like.label_names, "label")
+        names = self.like.label_names if self.like else source.get_names(columns)
+        if self.ranks:
+            return np.take(values, columns, axis=1), names
+        Y = read_labels(source, columns, is_unknown_allowed)
+        return finish_labels(Y, unknown_rows, is_unknown_allowed, self.sparse_labels), names
+
+    def _read_inputs(self, labels: Columns, table: Table, *others: Table) -> Dataset:
+        """A data set without labels. `labels` are the columns that hold them."""
+        extras = self._read_extras(table, *others)
+        no_labels = np.empty((table.n_rows, 0), np.int32)
+        if self.like:
+            names, categories = self.like.feature_names, self.like.categories
+            X = read_known_features(table, list(names), categories, labels.tolist())
+            return Dataset(X, no_labels, names, [], categories, **extras)
+        kept = keep_columns(table, self._set_aside)
+        kept = kept[~np.isin(kept, labels)]
+        X, names, categories = read_features(table, find_usable(table, kept))
+        refuse_unnamed(table, kept)
+        if not names and self.text is None:
+            raise ValueError("there are no features")
+        if table.format.startswith("CSV"):
+            refuse_totals(table, X, [name not in categories for name in names])
+        return Dataset(X, no_labels, names, [], categories, **extras)
+
+    def _read_extras(self, *tables: Table) -> dict[str, Any]:
+        """The fields of `Dataset` for columns that are neither features nor labels."""
+        extras: dict[str, Any] = {}
+        if self.text is not None:
+            extras["texts"] = _read_texts(*_locate(tables, self.text, "asked for as text"))
+        if self.groups is not None:
+            table, column = _locate(tables, self.groups, "named by groups= or --groups")
+            extras["groups"] = groups = _read_texts(table, column)
+            if "" in groups:
+                cause = "the group is missing; give a row that belongs to none a group of its own"
+                raise table.fault_in(column)(groups.index(""), cause)
+        if self.identifier is not None:
+            table, column = _locate(tables, self.identifier, "named by --id")
+            extras["identifiers"] = _read_identifiers(table, column)
+        return extras
+
+
+def read_text_column(path: Path, name: str) -> tuple[Any, list[str]]:
+    like = Dataset(np.empty((0, 0)), None, [], [])
+    cells: Any = Request(like=like, identifier=name).read_features(path).identifiers
+    return cells.type, ["" if cell is None else str(cell) for cell in cells.to_pylist()]

@@ -2,28 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import types
+from scipy import sparse
 
 from .._utils.names import list_names, quote
-from ._text import check_limit
-from ._words import Doubt, Finder, Parser, fold, parse_number
+from ._cells import Fault, Words, from_strings, is_list, to_arrow
+from ._text import blame, check_limit
+from ._words import Finder, fold
 
 Columns: TypeAlias = NDArray[np.intp]
-
-
-class Lists(NamedTuple):
-    """A list of words in each row."""
-
-    # None stands for a missing item.
-    words: list[Any]
-    # The items of all rows, as positions in `words`.
-    codes: NDArray[Any]
-    # NaN where the list itself is missing.
-    lengths: NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64] | sparse.csr_array
 
 
 def check_names(names: list[str]) -> list[str]:
@@ -35,76 +31,127 @@ def check_names(names: list[str]) -> list[str]:
     return names
 
 
-class Table:
-    """Named columns of numbers, dense or CSR, with the line that each row starts on, if any."""
+def as_slice(positions: NDArray[np.intp]) -> slice | NDArray[np.intp]:
+    """A slice if the positions follow each other, since that selects without a copy."""
+    is_run = len(positions) and (np.diff(positions) == 1).all()
+    return slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions
 
+
+@dataclass
+class Table:
+    """Named columns: a `matrix` of numbers, or else cells that `read_stored` gives by column."""
+
+    names: list[str]
+    n_rows: int
+    matrix: Matrix | None = None
+    read_stored: Callable[[int], pa.ChunkedArray] | None = None
+    # The line that each row starts on, if the file has lines.
+    lines: NDArray[np.intp] | None = None
+    # The words that the codes in some columns of `matrix` stand for.
+    categories: dict[int, list[str]] = field(default_factory=dict)
+    # The columns that hold lists, and those that hold dates, times or durations.
+    lists: Collection[int] = ()
+    dates: Collection[int] = ()
+    # The columns without a name, and a data frame's index. They are read only by name.
+    unnamed: Collection[int] = ()
+    index: Collection[int] = ()
     # The labels that the file states: counted as in `load`, or kept apart from the features.
     label_count: int | None = None
     labels: "Table | None" = None
-    # The columns that are neither features nor labels.
-    unnamed: Sequence[int] = ()
     # If the file names only the columns that it uses: a pattern for the others, which are zeros.
     implied: str | None = None
     # Whether the file has no names, so that its columns are known by their positions.
-    is_numbered = False
-    # The index of a data frame: columns that are read only if they are asked for.
-    index: Sequence[int] = ()
-    # Set by `read` if a column that is wanted as text holds lists.
-    lists: Lists | None = None
-    # The rows whose labels are all unknown.
-    unknown_rows: Any = ()
+    is_numbered: bool = False
+    format: str = ""
+    # The rows of a CSV file that have no filled cell, and how many are empty lines at its end.
+    blank_rows: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
+    n_trailing: int = 0
+    warnings: list[str] = field(default_factory=list)
 
-    def __init__(self, names: list[str], values: Any = None, lines: Any = None) -> None:
-        self.names, self.values, self.lines = names, values, lines
-        self.unit = "line" if lines is not None and not isinstance(lines, range) else "row"
-        self.numeric: Container[int] = range(len(names))
-        self.categories: dict[str, list[str]] = {}
-        self.doubts: dict[int, str] = {}
-        self.warnings: list[str] = []
-        # The lines of the empty rows.
-        self.gaps: list[int] = []
+    def __post_init__(self) -> None:
+        if isinstance(self.n_rows, np.ndarray):
+            self.values = self.n_rows
 
-    def read(self, groups: list[Columns], parsers: dict[int, Parser], infer: bool) -> list[Any]:
-        """A matrix for each group of columns, from one pass over the rows.
+    @classmethod
+    def from_schema(
+        cls, schema: pa.Schema, n_rows: int, read_stored: Callable[[int], pa.ChunkedArray]
+    ) -> "Table":
+        check_limit("rows", n_rows)
+        check_limit("cells", n_rows * len(schema))
+        table = cls(check_names(schema.names), n_rows, read_stored=read_stored)
+        table.lists = {column for column, kind in enumerate(schema.types) if is_list(kind)}
+        table.dates = {
+            column for column, kind in enumerate(schema.types) if types.is_temporal(kind)
+        }
+        return table
 
-        Text goes through `parsers`. A column without one holds numbers, or, under `infer`, may be
-        found to be nominal, and is then added to `categories`.
-        """
-        if isinstance(self.values, np.ndarray):
-            return [self.values.take(columns, axis=1) for columns in groups]
-        return [self.values[:, columns] for columns in groups]
+    def as_labels(self) -> "Table":
+        """A table without features, which has these labels."""
+        return Table([], self.n_rows, np.empty((self.n_rows, 0)), lines=self.lines, labels=self)
 
-    def spread(self, columns: Columns) -> Columns:
-        """These columns, with each column of vectors replaced by one for each position."""
-        return columns
+    def require_rows(self) -> None:
+        if not self.n_rows:
+            raise ValueError("there are no rows of data")
 
-    def expect_numbers(self, columns: Columns) -> Parser:
-        """The parser for text in these columns, which are to hold numbers."""
-        return lambda word: parse_number(word.replace(",", "."))
+    def remove_rows(self, rows: NDArray[np.intp]) -> None:
+        """Leave out some of the blank rows."""
+        if not len(rows):
+            return
+        read_all = self.read_stored
+        assert read_all is not None
+        assert self.lines is not None
+        kept = np.delete(np.arange(self.n_rows), rows)
+        run = as_slice(kept)
+        if isinstance(run, slice):
+            self.read_stored = lambda column: read_all(column)[run]
+        else:
+            self.read_stored = lambda column: read_all(column).take(to_arrow(kept))
+        self.blank_rows = np.flatnonzero(np.isin(kept, self.blank_rows))
+        self.lines = self.lines[kept]
+        self.n_rows = len(kept)
+
+    def read_cells(self, column: int) -> pa.ChunkedArray:
+        if self.read_stored:
+            return self.read_stored(column)
+        assert self.matrix is not None
+        numbers = self.matrix[:, [column]]
+        numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers).ravel()
+        cells = pa.array(numbers, from_pandas=True)
+        if column in self.categories:
+            words = from_strings(self.categories[column])
+            cells = pa.DictionaryArray.from_arrays(cells.cast(pa.int32()), words)
+        return pa.chunked_array([cells])
+
+    def encode(self, column: int, cells: pa.Array | pa.ChunkedArray) -> Words:
+        with blame(f"column {quote(self.names[column])}"):
+            return Words.encode(cells)
 
     def find(self, names: Sequence[str], role: str) -> Columns:
         """The positions of the columns with these names; `role` says why they are wanted."""
         if names == self.names[: len(names)]:
             return np.arange(len(names))
         found = list(map(Finder(self.names).find, names))
-        if absent := [name for name, column in zip(names, found, strict=True) if column is None]:
+        absent = [name for name, column in zip(names, found, strict=True) if column is None]
+        if absent:
             raise ValueError(
                 f"there is no column {list_names(absent)} ({role}); "
                 f"the columns are {list_names(self.names)}"
             )
         columns = np.array(found, np.intp)
-        if (counts := np.bincount(columns, minlength=1)).max() > 1:
+        counts = np.bincount(columns, minlength=1)
+        if counts.max() > 1:
             twice = quote(self.names[counts.argmax()])
             raise ValueError(f"column {twice} is asked for twice ({role})")
         return columns
 
-    def match(self, names: Sequence[str], noun: str, others: Any = ()) -> Columns:
+    def match(self, names: Sequence[str], noun: str, others: Sequence[int] = ()) -> Columns:
         """The positions of another file's features or labels, the implied ones included.
 
         Warns of the columns that are then lost, if they are not among the `others`.
         """
-        used = np.arange(len(self.names) * self.is_numbered)
+        used = np.arange(len(self.names) if self.is_numbered else 0)
         if self.implied is not None:
+            assert isinstance(self.matrix, sparse.csr_array)
             # Millions of numbered names mostly start alike, and then need no search.
             if names[: len(self.names)] == self.names[: len(names)]:
                 absent = names[len(self.names) :]
@@ -112,45 +159,36 @@ class Table:
                 find = Finder(self.names).find
                 absent = [name for name in names if find(name) is None]
             self.names += filter(re.compile(self.implied).fullmatch, absent)
-            self.values.resize(self.values.shape[0], len(self.names))
-            used = self.values.indices
+            self.matrix.resize(self.n_rows, len(self.names))
+            used = self.matrix.indices
         columns = self.find(names, f"a {noun}")
-        new = np.setdiff1d(used[~np.isin(used, columns, kind="table")], np.intp(others))
+        new = np.setdiff1d(used[~np.isin(used, columns, kind="table")], np.array(others, np.intp))
         if len(new) and len(names):
             self.warnings.append(f"ignored the new {noun}s {list_names(self.get_names(new))}")
         return columns
 
-    def as_labels(self) -> "Table":
-        """A table without features, which has these labels."""
-        table = Table([], self.values[:, :0], self.lines)
-        table.labels = self
-        return table
-
     def get_names(self, columns: Columns) -> list[str]:
         return [self.names[column] for column in columns.tolist()]
 
-    def locate(self, line: int, column: int) -> str:
-        name = column + 1 if column in self.unnamed else quote(self.names[column])
-        return f"{self.unit} {line}, column {name}"
+    def locate(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
-    def fault(self, row: int, column: int, cause: str) -> ValueError:
-        line = row + 1 if self.lines is None else self.lines[row]
-        return ValueError(f"{self.locate(line, column)}: {cause}")
+    def fault(self, name: str, row: int, cause: str) -> ValueError:
+        if not isinstance(name, str):
+            name, row = self.names[row], name
+        return ValueError(f"{self.locate(row)}, column {quote(name)}: {cause}")
 
-    def parse(self, line: int, column: int, parser: Parser, cell: Any) -> Any:
-        try:
-            return parser(cell)
-        except Doubt as doubt:
-            self.doubts.setdefault(column, f"{self.locate(line, column)}: {doubt.args[0]}")
-            return doubt.args[1]
-        except ValueError as error:
-            raise ValueError(f"{self.locate(line, column)}: {error}") from None
+    def fault_in(self, column: int) -> Fault:
+        return partial(self.fault, self.names[column])
 
-    def unify_spellings(self, column: int, counts: Counter[str]) -> dict[str, str]:
+    def unify_spellings(self, column: int, counts: Counter[str]) -> Mapping[str, str]:
         """For each word, the commonest of those that differ from it only in case or spacing."""
         commonest: dict[str, str] = {}
-        spelling = {w: commonest.setdefault(fold(w), w) for w, _ in counts.most_common()}
-        if changed := [word for word in counts if spelling[word] != word]:
+        spelling = {
+            word: commonest.setdefault(fold(word), word) for word, _ in counts.most_common()
+        }
+        changed = [word for word in counts if spelling[word] != word]
+        if changed:
             self.warnings.append(
                 f"column {quote(self.names[column])}: read {list_names(changed)} as "
                 f"{list_names([spelling[word] for word in changed])}"

@@ -1,24 +1,30 @@
-"""From a file to lines of text, a piece at a time, within the limits on size."""
+"""From a file to its bytes and its text, within the limits on size."""
 
+import codecs
 import gzip
 import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from bs4 import UnicodeDammit
+import webencodings
 
 LIMITS = {
     "bytes": 2**30,
     "lines": 20_000_000,
-    "characters in a line": 2**25,
+    "bytes in a row": 2**25,
     "rows": 20_000_000,
     "columns": 5_000_000,
     "cells": 250_000_000,
 }
+_ENCODING_ADVICE = (
+    'save it as UTF-8 ("CSV UTF-8" in Excel), or name its encoding with encoding= (--encoding). '
+    "Excel usually writes cp1252 in Western Europe and the Americas, cp1250 in Central Europe, "
+    "cp1251 for Cyrillic, gbk in China and cp932 in Japan"
+)
 _HELD: dict[Path, bytes] = {}
 READ_FORMATS = "the formats read are ARFF, CSV, TSV, svmlight, Parquet, JSON Lines, .npy and .npz"
 
@@ -26,6 +32,15 @@ READ_FORMATS = "the formats read are ARFF, CSV, TSV, svmlight, Parquet, JSON Lin
 def check_limit(unit: str, count: int, advice: str = "") -> None:
     if count > LIMITS[unit]:
         raise ValueError(f"past the limit of {LIMITS[unit]:,} {unit}{advice}")
+
+
+@contextmanager
+def blame(what: object) -> Iterator[None]:
+    """Say in an error which file, line or column it is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{what}: {error}") from None
 
 
 @contextmanager
@@ -58,62 +73,57 @@ def open_bytes(path: Path) -> Iterator[Any]:
         yield stream
 
 
-def _read_pieces(stream: Any) -> Iterator[str]:
-    """Whole lines, each with a line feed at its end."""
-    while piece := stream.read(2**20) + stream.readline():
-        if b"\0" in piece:  # the byte of a line feed then need not end a line
-            piece += stream.read()
-        text = UnicodeDammit(piece, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
-        # Joined files have byte-order marks inside, which Arrow strips only at a block's start.
-        text = text.replace("\ufeff", "")
-        if len(text) > LIMITS["characters in a line"]:
-            check_limit("characters in a line", max(map(len, text.split("\n"))))
-        yield text if text.endswith("\n") else text.removesuffix("\x1a").removesuffix("\n") + "\n"
+def _find_encoding(name: str) -> webencodings.Encoding:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"encoding= (--encoding) is {name!r}, which is no text encoding") from None
+    return webencodings.Encoding(name, codecs.lookup(name))
 
 
-class Lines:
-    """A place in a text. Iterating moves it on, and `number` is that of the last line given."""
+def read_utf8(stream: Any, encoding: str | None) -> bytes:
+    """The text as UTF-8, with a line feed at the end of each line. A byte-order mark wins."""
+    codec = _find_encoding(encoding or "UTF-8")
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    content = io.BytesIO()
+    try:
+        pieces, _ = webencodings.iter_decode(
+            iter(partial(stream.read, 2**18), b""), codec, "strict"
+        )
+        for piece in pieces:
+            # Joined files have byte-order marks inside.
+            content.write(newlines.decode(piece).replace("\ufeff", "").encode())
+            check_limit("bytes", content.tell())
+    except UnicodeError as error:
+        line = content.getvalue().count(b"\n") + 1
+        if isinstance(error, UnicodeDecodeError):
+            line += len((error.object[: error.start] + b".").splitlines()) - 1
+        raise ValueError(f"line {line} is not {codec.name} text; {_ENCODING_ADVICE}") from None
+    content.write(newlines.decode("", final=True).encode())
+    # DOS ends a file with Ctrl-Z.
+    text = content.getvalue().removesuffix(b"\x1a")
+    if b"\0" in text:
+        line = text.count(b"\n", 0, text.index(b"\0")) + 1
+        raise ValueError(
+            f"this is not text (line {line} has a zero byte); {READ_FORMATS}. For UTF-16 without "
+            'a byte-order mark, give encoding="utf-16-le" (--encoding utf-16-le)'
+        )
+    if len(text) > LIMITS["lines"]:
+        check_limit("lines", text.count(b"\n"))
+    return text if text.endswith(b"\n") else text + b"\n"
 
-    def __init__(self, stream: Any) -> None:
-        self._pieces, self._text, self._start = _read_pieces(stream), "", 0
-        # The text has at most `bound` lines.
-        self.number, self.bound = 0, 1
-        while (piece := np.frombuffer(stream.read(2**18), np.uint8)).size:
-            self.bound += int(np.count_nonzero(piece == 10) + np.count_nonzero(piece == 13))
-        stream.seek(0)
 
-    def peek(self, size: int = 0, offset: int = 0) -> str:
-        """Whole lines from `offset` on: at least one, and `size` characters if there are."""
-        while not (end := self._text.find("\n", self._start + offset + size) + 1):
-            if not (piece := next(self._pieces, "")):
-                break
-            self._text, self._start = self._text[self._start :] + piece, 0
-            if (zero := self._text.find("\0")) >= 0:
-                line = self.number + self._text.count("\n", 0, zero) + 1
-                raise ValueError(f"this is not text (line {line} has a zero byte); {READ_FORMATS}")
-        return self._text[self._start + offset : end or None]
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The text of a file that is no table."""
+    with blame(path), open_bytes(path) as stream:
+        return read_utf8(stream, encoding).decode()
 
-    def preview(self) -> Iterator[str]:
-        """The next lines, without moving on."""
-        offset = 0
-        while line := self.peek(0, offset):
-            offset += len(line)
-            yield line
 
-    def skip(self, block: str, n_lines: int) -> None:
-        self._start, self.number = self._start + len(block), self.number + n_lines
-        check_limit("lines", self.number)
-
-    def __iter__(self) -> Iterator[str]:
-        while line := self.peek():
-            self.skip(line, 1)
-            yield line
-
-    @contextmanager
-    def blame(self) -> Iterator[None]:
-        """Put the number of the last line given into an error."""
-        try:
-            yield
-        except ValueError as error:
-            raise ValueError(f"line {self.number}: {error}") from None
+def cut_into_blocks(content: bytes, start: int, size: int) -> Iterator[tuple[int, bytes]]:
+    """Whole lines from `start` on, about `size` bytes at a time, with the first one's number."""
+    line = content.count(b"\n", 0, start) + 1
+    while start < len(content):
+        stop = content.find(b"\n", start + size) + 1 or len(content)
+        yield line, content[start:stop]
+        line += content.count(b"\n", start, stop)
+        start = stop
