@@ -1,13 +1,29 @@
 """The learner "auto": the joint forest and a ridge regression, for the calibration to blend."""
 
+import math
 from typing import Any, ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from .._labels import UNKNOWN
+from .._utils.threads import count_threads
 from .base import Holdout, Learner, Scored, Scorer, Weights
 from .joint_forest.growth import JointSettings
 from .joint_forest.learner import JointLearner
-from .linear.learner import LinearLearner, LinearSettings
+from .linear.features import Features
+from .linear.kernel import fit_kernel
+from .linear.learner import check_coefficients, fill_weights, fit_linear
+from .linear.model import Floats
+from .linear.problem import draw_rows, take_holdout
+
+# The kernel's time is cubic in its rows, and its memory is 8 bytes for each pair of them.
+_KERNEL_ROWS = 10_000
+# It keeps these rows dense. More features are usually words, which a linear model suits.
+_KERNEL_FEATURES = 4096
+_LEAF_ROWS = 3
+_COMPONENTS = 32
 
 
 class AutoSettings(BaseEstimator):
@@ -22,12 +38,36 @@ class AutoLearner(Learner):
     readers: ClassVar[dict[str, type[Scorer]]] = {}
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+        check_coefficients(X, Y)
+        ridge = self._fit_ridge(X, Y, fill_weights(weights, X.shape[0]), holdout)
         settings = JointSettings(
-            n_components=32, min_samples_leaf=3, random_state=self.prototype.random_state
+            n_components=_COMPONENTS,
+            max_features=2 * math.isqrt(X.shape[1]),
+            min_samples_leaf=_LEAF_ROWS,
+            random_state=self.prototype.random_state,
         )
         forest = JointLearner(settings, self.n_jobs, self.verbose)
-        ridge = LinearLearner(LinearSettings())
-        return [
-            *forest.fit_held_out(X, Y, weights, holdout),
-            *ridge.fit_held_out(X, Y, weights, holdout),
-        ]
+        return [*forest.fit_held_out(X, Y, weights, holdout), ridge]
+
+    def _fit_ridge(self, X: Any, Y: Any, weights: Floats, holdout: Holdout) -> Scored:
+        """A linear model of all rows, or a kernel on a sample if its held-out errors are less."""
+        features = Features.of(X, weights)
+        linear = fit_linear(features, Y, weights, holdout)
+        rows = draw_rows(holdout, X.shape[0], _KERNEL_ROWS)
+        if len(rows) > _KERNEL_ROWS or not 0 < len(features.columns) <= _KERNEL_FEATURES:
+            return linear
+        kernel = fit_kernel(X[rows], features, Y[rows], weights[rows], take_holdout(holdout, rows))
+        labels = Y[rows].toarray(order="C")
+        linear_loss = weights[rows] @ _find_losses(linear.scores[rows], labels)
+        if linear_loss <= weights[rows] @ _find_losses(kernel.scores, labels):
+            return linear
+        scores = np.empty(Y.shape)
+        scores[rows] = kernel.scores
+        others = np.delete(np.arange(len(scores)), rows)
+        scores[others] = kernel.scorer.scores(X[others], count_threads(self.n_jobs))
+        return Scored(kernel.scorer, scores)
+
+
+def _find_losses(scores: Floats, labels: NDArray[np.uint8]) -> Floats:
+    """Each row's Brier score over its known cells."""
+    return np.square(scores.clip(0, 1) - labels).sum(axis=1, where=labels != UNKNOWN)

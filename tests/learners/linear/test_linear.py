@@ -4,15 +4,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from learning import generate, make_problem, small
+from learning import assert_kept, generate, make_problem, small
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
 
-from fastorder._learners import Holdout
-from fastorder._learners.linear import learner
-from fastorder._learners.linear.direct import solve_directly
-from fastorder._learners.linear.problem import Problem
+from fastorder._learners import Holdout, make_learner
+from fastorder._learners.linear import learner, unknown
 
 each_shape = pytest.mark.parametrize(("n", "width"), [(60, 12), (25, 70)], ids=["tall", "wide"])
 each_form = pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
@@ -24,6 +23,12 @@ def make_data(n, width):
     scores = X @ random.normal(size=(width, 3))
     weights = random.uniform(0.5, 2, n)
     return X, (scores > np.median(scores, axis=0)).astype(int), weights / weights.mean()
+
+
+def hold_out(X, Y, weights=None, groups=None, **params):
+    holdout = Holdout(np.random.RandomState(0), 5, groups)
+    labels = sparse.csc_array(Y.astype(np.uint8))
+    return make_learner("linear", params).fit_held_out(X, labels, weights, holdout)[0]
 
 
 @each_form
@@ -43,15 +48,80 @@ def test_the_coefficients_are_those_of_ridge(max_order, tolerance, n, width, for
 @pytest.mark.parametrize("n_groups", [None, 3, 15])
 def test_held_out_scores_are_those_of_a_fit_without_the_group(n_groups, n, width, form):
     X, Y, weights = make_data(n, width)
-    targets = Y - np.average(Y, axis=0, weights=weights)
-    groups = np.arange(n) % (n_groups or n)
-    holdout = Holdout(np.random.RandomState(0), 5, groups if n_groups else None)
-    _, scores = solve_directly(Problem.of(form(X), targets, weights), 3.0, holdout)
+    groups = np.arange(n) ** 2 // n % n_groups if n_groups else np.arange(n)
+    groups = np.unique(groups, return_inverse=True)[1]
+    scores = hold_out(form(X), Y, weights, groups if n_groups else None, alpha=3.0).scores
+    scores -= np.average(Y, axis=0, weights=weights)
     for row in range(0, n, 5):
         others = groups != groups[row]
         ridge = Ridge(3.0).fit(X[others], Y[others], weights[others])
         mean = np.average(Y[others], axis=0, weights=weights[others])
         assert_allclose(scores[row], ridge.predict(X[[row]])[0] - mean, atol=1e-9)
+
+
+@pytest.mark.parametrize(("width", "max_order"), [(150, 1000), (400, 1000), (400, 0)])
+def test_copies_in_a_group_leak_neither_into_scores_nor_into_the_penalty(
+    width, max_order, monkeypatch
+):
+    monkeypatch.setattr(learner, "_MAX_ORDER", max_order)
+    random = np.random.default_rng(0)
+    groups = np.arange(300) // 3
+    X = random.normal(size=(100, width))[groups] + random.normal(0, 0.05, (300, width))
+    Y = (random.random((100, 4)) < 0.5)[groups]
+    leaky, grouped = hold_out(X, Y), hold_out(X, Y, groups=groups)
+    assert roc_auc_score(Y, leaky.scores) > 0.9
+    assert roc_auc_score(Y, grouped.scores) < 0.6
+    assert grouped.scorer.scores(X, 1).std() < leaky.scorer.scores(X, 1).std() / 2
+
+
+@each_form
+@each_shape
+def test_a_label_is_fitted_on_the_rows_that_know_it(n, width, form):
+    X, Y, weights = make_data(n, width)
+    given = Y.copy()
+    given[n // 2 :, 0] = given[::3, 1] = 2
+    scored = hold_out(form(X), given, weights, alpha=3.0)
+    for label, known in enumerate(given.T != 2):
+        expected = Ridge(3.0).fit(X[known], Y[known, label], weights[known]).predict(X)
+        assert_allclose(scored.scorer.scores(X, 1)[:, label], expected, atol=1e-9)
+        assert_allclose(scored.scores[~known, label], expected[~known], atol=1e-9)
+
+
+@pytest.mark.parametrize("max_fits", [0, 2, 16])
+def test_labels_past_the_budget_of_fits_are_still_learned(max_fits, monkeypatch):
+    monkeypatch.setattr(unknown, "_MAX_FITS", max_fits)
+    X, chances, Y = generate(2000, 0)
+    given = np.where(np.random.default_rng(0).random(Y.shape) < 0.5, np.nan, Y)
+    assert abs(small("linear").fit(X, given).predict_marginals(X) - chances).mean() < 0.05
+
+
+@each_form
+@pytest.mark.parametrize("value", [-9999, 1e30, np.nan])
+@pytest.mark.parametrize("cells", [np.s_[3], np.s_[::50, 1]], ids=["row", "cells"])
+def test_a_few_wild_values_spoil_no_other_row(cells, value, form, tmp_path):
+    X, chances, Y = generate(1000, 0)
+    X += [0, 2000, 0, 0]
+    wild = X.copy()
+    wild[cells] = value
+    model = small("linear").fit(form(wild), Y)
+    assert abs(model.predict_marginals(X) - chances).mean() < 0.07
+    assert_allclose(model.predict_marginals(wild), model.predict_marginals(sparse.csr_array(wild)))
+    assert_kept(model, wild[:5], tmp_path / "model")
+
+
+def test_a_wild_row_among_rare_words_spoils_no_other():
+    random = np.random.default_rng(0)
+    Y = random.random((300, 2)) < 0.3
+    X = np.c_[Y, random.random((300, 2000)) < 0.003].astype(float)
+    X[0] = -9999
+    model = small("linear").fit(sparse.csr_array(X[:200]), Y[:200])
+    assert (model.predict(X[200:]) == Y[200:]).all()
+
+
+def test_coefficients_hold_for_features_far_from_zero():
+    X, _, Y = generate(300, 0)
+    model = small("linear", estimator_params={"alpha": 1.0}).fit(X + 1e4, Y)
+    assert_allclose(model.intercept_, Ridge().fit(X + 1e4, Y).intercept_, rtol=1e-6)
 
 
 @pytest.mark.parametrize("max_order", [1000, 0])

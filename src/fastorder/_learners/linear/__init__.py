@@ -1,1 +1,1 @@
-"""The learner "linear": ridge regression on all labels at once."""
+"""Ridge regression on all labels at once: the learner "linear", and the same with a kernel."""

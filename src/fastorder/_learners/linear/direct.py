@@ -1,101 +1,159 @@
-"""Ridge regression by one eigendecomposition, which gives exact leave-one-out scores too.
+"""Ridge regression by one Cholesky factor, which also gives exact held-out scores.
 
-If the fit gives row i the score f, and its own target y weighs h in that, then the fit without the
-row gives it (f - h y) / (1 - h). The decomposition gives f and h for every penalty.
+Let H map the targets to the fitted scores, and let r be the residuals. The fit without a group G of
+rows has the residuals (I - H)[G, G]⁻¹ r[G] on them.
 """
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg import cholesky, get_lapack_funcs
 
 from ..._utils.threads import cut
-from ..base import Holdout
-from .problem import Problem, Table
+from .model import Floats
+from .problem import Problem, Rows, Solution, choose_penalty, draw_rows
 
-# The penalty is chosen on at most this many rows, and this many random mixtures of the labels.
-_SAMPLE_ROWS, _SAMPLE_LABELS = 2048, 16
+# The penalty is chosen on about this many rows, and this many mixtures of the labels.
+_SAMPLE_ROWS = 2048
+_SAMPLE_LABELS = 16
+_BLOCK_ROWS = 1024
 
 
-def solve_directly(problem: Problem, alpha: float | None, holdout: Holdout) -> tuple[Table, Table]:
-    """The coefficients, `(features, K)`, and each row's scores by the fit without it."""
-    X, weights, means = problem.X, problem.weights, problem.means
-    (n, n_features), roots = X.shape, np.sqrt(weights)[:, None]
-    weighted = X if (weights == 1).all() else sparse.diags_array(roots[:, 0]) @ X
-    targets, shares = problem.targets * roots, weights / weights.sum()
-    # The weighted, centred rows are `read(rows) @ V.T` for orthonormal columns V.
-    if is_tall := n_features <= n:
-        gram = _to_dense(weighted.T @ weighted) - weights.sum() * np.outer(means, means)
-        values, vectors = np.linalg.eigh(gram)
-        loads = vectors.T @ (weighted.T @ targets)
+def solve_primal(X: Any, problem: Problem) -> Solution:
+    """By the features' products with each other, for X with no more columns than rows."""
+    means, gram, loads = _find_moments(X, problem)
+    roots = np.sqrt(problem.weights)[:, None]
+    mean_targets = problem.shares @ problem.targets
 
-        def read(rows: Any) -> Table:
-            return problem.times(vectors, rows) * roots[rows]
+    def regress(penalty: float, batches: list[Rows]) -> tuple[Floats, Floats, Floats]:
+        inverse = _invert_factor(gram, penalty)
+        coefficients = inverse @ (inverse.T @ loads)
+        intercepts = mean_targets - means @ coefficients
+        # With these rows F of a group, H is F Fᵀ. The last column is the intercept's.
+        basis = np.c_[inverse, np.zeros(len(means))].astype(X.dtype, order="C")
+        offsets = np.append(means @ inverse, -(problem.weights.sum() ** -0.5))
+        errors = []
+        for rows in batches:
+            flat = rows.ravel()
+            block = X[flat]
+            residuals = problem.targets[flat] - block @ coefficients - intercepts
+            factors = block @ basis - offsets
+            factors *= roots[flat]
+            errors.append(_leave_out(factors, residuals * roots[flat], len(rows)) / roots[flat])
+        return coefficients, intercepts, np.concatenate(errors)
+
+    penalty = problem.penalty
+    if penalty is None:
+        sample = draw_rows(problem.holdout, X.shape[0], _SAMPLE_ROWS)
+        batches = _batch(problem.groups, sample)
+        rows = np.concatenate(batches, axis=None)
+        unit = np.trace(gram) / problem.weights.sum()
+        penalty = choose_penalty(
+            lambda penalty: problem.find_loss(regress(penalty, batches)[2], rows), unit
+        )
+    batches = _batch(problem.groups, np.arange(X.shape[0]))
+    coefficients, intercepts, errors = regress(penalty, batches)
+    errors[np.concatenate(batches, axis=None)] = errors.copy()
+    return Solution(coefficients, intercepts, _to_scores(errors, problem))
+
+
+def solve_dual(gram: NDArray[Any], problem: Problem) -> Solution:
+    """By the rows' products with each other, or a kernel. The coefficients are the rows'."""
+    penalty = problem.penalty
+    if penalty is None:
+        rows = draw_rows(problem.holdout, len(gram), _SAMPLE_ROWS)
+        sample = problem.take(rows).mix(_SAMPLE_LABELS)
+        small = gram if len(rows) == len(gram) else gram[np.ix_(rows, rows)]
+        unit = sample.shares @ (small.diagonal() - small @ sample.shares)
+        penalty = choose_penalty(
+            lambda penalty: sample.find_loss(_regress_dual(small, sample, penalty)[2]), unit
+        )
+    duals, intercepts, errors = _regress_dual(gram, problem, penalty)
+    return Solution(duals, intercepts, _to_scores(errors, problem))
+
+
+def _regress_dual(
+    gram: NDArray[Any], problem: Problem, penalty: float
+) -> tuple[NDArray[Any], Floats, Floats]:
+    """The coefficients, the intercepts and the held-out errors."""
+    factor = _invert_factor(gram, penalty / problem.weights)
+    # The intercept is free, which takes one direction out of the factor F. The coefficients are
+    # then F Fᵀ times the targets, and that matrix is I - H but for a scale of each row.
+    direction = factor.sum(axis=0)
+    loads = factor.T @ problem.targets.astype(gram.dtype)
+    weighted = direction / (direction @ direction)
+    intercepts = weighted @ loads
+    duals = factor @ (loads - np.outer(direction, intercepts))
+    errors = np.empty(duals.shape)
+    for rows in _batch(problem.groups, np.arange(len(gram))):
+        factors = factor[rows]
+        factors -= (factors @ weighted)[..., None] * direction
+        blocks = factors @ factors.mT + 1e-30 * np.eye(rows.shape[1])
+        errors[rows] = _solve_each(blocks, duals[rows])
+    return duals, intercepts.astype(np.float64), errors
+
+
+def _find_moments(X: Any, problem: Problem) -> tuple[Floats, Floats, Floats]:
+    """The features' means, and their centred products with each other and with the targets."""
+    roots = np.sqrt(problem.weights)[:, None]
+    targets = np.c_[problem.targets - problem.shares @ problem.targets, np.ones(len(roots))]
+    gram = np.zeros((X.shape[1], X.shape[1]))
+    loads = np.zeros((X.shape[1], targets.shape[1]))
+    for rows in cut(len(roots), len(roots) if sparse.issparse(X) else _BLOCK_ROWS):
+        block = X[rows] * roots[rows]
+        gram += block.T @ block
+        loads += block.T @ (targets[rows] * roots[rows])
+    means = loads[:, -1] / problem.weights.sum()
+    return means, gram - np.outer(loads[:, -1], means), loads[:, :-1]
+
+
+def _invert_factor(gram: NDArray[Any], penalties: Any) -> NDArray[Any]:
+    """A triangular F for which F Fᵀ is the inverse of `gram` with these added to its diagonal."""
+    # Rounding moves the eigenvalues by less than this.
+    least = np.finfo(gram.dtype).eps * np.trace(gram)
+    matrix = gram.copy()
+    matrix[np.diag_indices_from(matrix)] += np.maximum(penalties, least)
+    lower = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    inverse, _ = get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)
+    return inverse.T
+
+
+def _leave_out(factors: Floats, residuals: Floats, n_groups: int) -> Floats:
+    """(I - F Fᵀ)⁻¹ times the residuals, for each of these groups of equally many rows."""
+    factors = factors.reshape(n_groups, -1, factors.shape[1])
+    by_group = residuals.reshape(n_groups, -1, residuals.shape[1])
+    _, size, width = factors.shape
+    identity = np.eye(min(size, width)) * (1 + 1e-12)
+    if size <= width:
+        errors = _solve_each(identity - factors @ factors.mT, by_group)
     else:
-        offsets = (X @ means - means @ means / 2)[:, None] * roots
-        gram = _to_dense(weighted @ weighted.T) - offsets * roots.T - roots * offsets.T
-        values, vectors = np.linalg.eigh(gram)
-        lengths = np.sqrt(values.clip(0))
-        loads = lengths[:, None] * (vectors.T @ targets)
-
-        def read(rows: Any) -> Table:
-            return vectors[rows] * lengths
-
-    values = values.clip(0)
-
-    def leave_out(rotated: Table, rows: Any, penalty: float, mixture: Any = None) -> Table:
-        """The weighted residuals of groups of one size, each by the fit without it."""
-        wanted, columns = targets[rows], loads
-        if mixture is not None:
-            wanted, columns = wanted @ mixture, loads @ mixture
-        inverses = 1 / (values + penalty)
-        residuals = wanted - (rotated @ (columns * inverses[:, None])).reshape(wanted.shape)
-        factors = np.c_[rotated * np.sqrt(inverses), np.sqrt(shares[rows.ravel()])]
-        factors = factors.reshape(*rows.shape, -1)
-        if rows.shape[1] <= factors.shape[2]:
-            rest = np.eye(rows.shape[1]) * (1 + 1e-12) - factors @ factors.swapaxes(1, 2)
-            return np.linalg.solve(rest, residuals)
-        rest = np.eye(factors.shape[2]) * (1 + 1e-12) - factors.swapaxes(1, 2) @ factors
-        return residuals + factors @ np.linalg.solve(rest, factors.swapaxes(1, 2) @ residuals)
-
-    groups = np.arange(n) if holdout.groups is None else holdout.groups
-    n_labels, random = targets.shape[1], holdout.random
-    if alpha is None:
-        is_drawn = random.permutation(groups.max() + 1) < _SAMPLE_ROWS / n * (groups.max() + 1)
-        sample = [(read(rows.ravel()), rows) for rows in _batch(groups, is_drawn[groups])]
-        mixture = (
-            random.normal(size=(n_labels, _SAMPLE_LABELS)) if n_labels > _SAMPLE_LABELS else None
-        )
-        alpha = problem.choose(
-            lambda penalty: sum(
-                np.square(leave_out(*batch, penalty, mixture)).sum() for batch in sample
-            )
-        )
-
-    scores = np.empty(targets.shape)
-    for rows in _batch(groups, np.ones(n, bool)):
-        held = problem.targets[rows]
-        # Leaving rows out also moves the mean away from their labels, which is no evidence of them.
-        rest = np.maximum(1 - shares[rows].sum(axis=1), 1e-9)[:, None, None]
-        shift = shares[rows][:, None] @ held / rest
-        scores[rows] = held + shift - leave_out(read(rows.ravel()), rows, alpha) / roots[rows]
-    if is_tall:
-        return vectors @ (loads / (values + alpha)[:, None]), scores
-    duals = vectors @ (vectors.T @ targets / (values + alpha)[:, None])
-    return weighted.T @ duals - np.outer(means, roots[:, 0] @ duals), scores
+        # Woodbury's identity.
+        inner = _solve_each(identity - factors.mT @ factors, factors.mT @ by_group)
+        errors = by_group + factors @ inner
+    return errors.reshape(residuals.shape)
 
 
-def _to_dense(table: Any) -> Table:
-    return table.toarray() if sparse.issparse(table) else table
+def _solve_each(matrices: Floats, sides: NDArray[Any]) -> Floats:
+    return sides / matrices if matrices.shape[1] == 1 else np.linalg.solve(matrices, sides)
 
 
-def _batch(groups: Table, is_wanted: Table) -> list[Table]:
-    """The wanted rows' numbers, in tables of `(groups, rows of a group)`."""
-    sizes = np.bincount(groups)[groups]
-    order = np.lexsort((groups, sizes))
-    order = order[is_wanted[order]]
+def _batch(groups: Rows, rows: Rows) -> list[Rows]:
+    """These rows in tables that have a line for each group."""
+    sizes = np.bincount(groups)[groups[rows]]
+    order = np.lexsort((groups[rows], sizes))
     batches = []
-    for size in np.unique(sizes[order]):
-        table = order[sizes[order] == size].reshape(-1, size)
-        batches += [table[part] for part in cut(len(table), _SAMPLE_ROWS // size)]
+    for size in np.unique(sizes):
+        table = rows[order[sizes[order] == size]].reshape(-1, size)
+        batches += [table[part] for part in cut(len(table), _BLOCK_ROWS // size)]
     return batches
+
+
+def _to_scores(errors: Floats, problem: Problem) -> Floats:
+    """Leaving rows out also moves the mean away from their labels, which is no evidence of them."""
+    n_rows = len(errors)
+    members = sparse.csr_array((problem.shares, (problem.groups, np.arange(n_rows))))
+    rest = np.maximum(1 - members.sum(axis=1), 1e-9)[:, None]
+    shifts = members @ (problem.targets - problem.shares @ problem.targets) / rest
+    return problem.targets - errors + shifts[problem.groups]

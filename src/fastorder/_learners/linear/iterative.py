@@ -3,16 +3,20 @@
 SciPy's solvers take one target at a time. Here a block of labels shares each pass over X.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from ..._utils.threads import cut
 from ..._utils.warn import warn_caller
-from ..base import Holdout
-from .problem import Problem, Table
+from .model import Floats
+from .problem import Problem, Solution, choose_penalty
+
+Singles = NDArray[np.float32]
 
 _FOLDS = 4
 _SAMPLE_LABELS = 8
@@ -23,58 +27,69 @@ _TOLERANCE = 0.01
 _MAX_STEPS = 500
 
 
-def solve_iteratively(
-    problem: Problem, alpha: float | None, holdout: Holdout
-) -> tuple[Table, Table]:
-    """The coefficients, `(features, K)`, and each row's scores by a fit without its fold."""
-    n, n_labels = problem.targets.shape
-    folds = holdout.draw_folds(n, _FOLDS)
+def solve_iteratively(X: Any, problem: Problem) -> Solution:
+    """The held-out scores are by fits without the row's fold."""
+    X = X.astype(np.float32, copy=False)
+    means = problem.shares.astype(np.float32) @ X
+    mean_targets = problem.shares @ problem.targets
+    problem = replace(problem, targets=problem.targets - mean_targets)
+    folds = problem.holdout.draw_folds(X.shape[0], _FOLDS)
     n_folds = folds.max() + 1
-    if alpha is None:
-        mixed = problem.targets @ holdout.random.normal(size=(n_labels, _SAMPLE_LABELS))
-        system, held = _System(problem, folds != 0), folds == 0
+
+    def make_system(rows: Any) -> _System:
+        return _System(X[rows], means, problem.weights[rows])
+
+    def score(coefficients: Singles, rows: Any) -> Singles:
+        return X[rows] @ coefficients - means @ coefficients
+
+    penalty = problem.penalty
+    if penalty is None:
+        mixed = problem.mix(_SAMPLE_LABELS).targets
+        held = folds == 0
+        system = make_system(~held)
 
         def loss(penalty: float) -> float:
-            errors = problem.times(system.solve(mixed, penalty), held) - mixed[held]
-            return problem.weights[held] @ np.square(errors).sum(axis=1)
+            errors = score(system.solve(mixed[~held], penalty), held) - mixed[held]
+            return problem.find_loss(errors, held)
 
-        alpha = problem.choose(loss)
+        unit = system.diagonal.sum() / system.weights.sum() - means @ means
+        penalty = choose_penalty(loss, float(unit))
 
-    scores, start = np.empty((n, n_labels)), np.zeros((problem.X.shape[1], n_labels), np.float32)
+    scores = np.empty(problem.targets.shape)
+    start = np.zeros((X.shape[1], scores.shape[1]), np.float32)
     for fold in range(n_folds):
-        coefficients = _System(problem, folds != fold).solve(problem.targets, alpha)
-        scores[folds == fold] = problem.times(coefficients, folds == fold)
-        start += coefficients / n_folds
-    return _System(problem, slice(None)).solve(problem.targets, alpha, start), scores
+        held = folds == fold
+        coefficients = make_system(~held).solve(problem.targets[~held], penalty)
+        scores[held] = score(coefficients, held) + mean_targets
+        start += coefficients / np.float32(n_folds)
+    coefficients = make_system(slice(None)).solve(problem.targets, penalty, start)
+    return Solution(coefficients, mean_targets - means @ coefficients, scores)
 
 
 class _System:
-    """The normal equations of some of the rows, in single precision and in units near 1."""
+    """The normal equations of the rows X - `means`, in single precision."""
 
-    def __init__(self, problem: Problem, rows: Any) -> None:
-        self.rows, self.unit = rows, float(np.sqrt(np.median(problem.penalties)))
-        self.X = (problem.X[rows] / self.unit).astype(np.float32)
-        self.means = (problem.means / self.unit).astype(np.float32)
-        self.weights = problem.weights[rows, None].astype(np.float32)
-        is_sparse = sparse.issparse(self.X)
-        self.transposed = self.X.T.tocsr() if is_sparse else self.X.T
-        self.diagonal = (self.transposed**2 @ self.weights).astype(np.float32)
+    def __init__(self, X: Any, means: Singles, weights: Floats) -> None:
+        self.X = X
+        self.means = means
+        self.weights = weights[:, None].astype(np.float32)
+        self.transposed = X.T.tocsr() if sparse.issparse(X) else X.T
+        self.diagonal = self.transposed**2 @ self.weights
 
-    def solve(self, targets: Table, penalty: float, start: Table | None = None) -> Table:
+    def solve(self, targets: Floats, penalty: float, start: Singles | None = None) -> Singles:
         solution = np.empty((self.X.shape[1], targets.shape[1]), np.float32)
         for labels in cut(targets.shape[1], _BLOCK_LABELS):
-            own = targets[:, labels][self.rows].astype(np.float32)
-            first = None if start is None else start[:, labels] * self.unit
-            solution[:, labels] = self._solve(own, penalty / self.unit**2, first) / self.unit
+            first = None if start is None else start[:, labels].copy()
+            solution[:, labels] = self._solve(targets[:, labels].astype(np.float32), penalty, first)
         return solution
 
-    def _solve(self, targets: Table, penalty: float, start: Table | None) -> Table:
-        def apply(direction: Table) -> Table:
+    def _solve(self, targets: Singles, penalty: float, start: Singles | None) -> Singles:
+        def apply(direction: Singles) -> Singles:
             image = self._gather(self.X @ direction - self.means @ direction)
             image += penalty * direction
             return image
 
-        def dot(first: Table, second: Table) -> Table:
+        def dot(first: Singles, second: Singles) -> Singles:
             return np.einsum("dk,dk->k", first, second) + np.finfo(np.float32).tiny
 
         inverse = 1 / (self.diagonal + np.float32(penalty))
@@ -98,12 +113,12 @@ class _System:
             direction *= size / before
             direction += scaled
         warn_caller(
-            f'"linear" did not converge in {_MAX_STEPS} steps: scale the features, or raise alpha',
+            f"the ridge regression did not converge in {_MAX_STEPS} steps: raise alpha",
             ConvergenceWarning,
         )
         return solution
 
-    def _gather(self, by_row: Table) -> Table:
+    def _gather(self, by_row: Singles) -> Singles:
         """The centred rows, weighted and transposed, times `(rows, columns)`."""
         by_row = by_row * self.weights
         sums = self.transposed @ by_row

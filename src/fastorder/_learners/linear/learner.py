@@ -1,27 +1,30 @@
-"""The linear model, and the regression problem that it solves."""
+"""The learner "linear"."""
 
-from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from ..._labels import find_frequencies, split_unknown
-from ..._saving import Groups, Stored, make_group
-from ..._utils.arrays import check_layout, require
+from ..._utils.arrays import require
 from ..base import Holdout, Learner, Scored, Scorer, Weights
-from ..scores.base import check_finite
-from .direct import solve_directly
+from .direct import solve_dual, solve_primal
+from .features import Features
 from .iterative import solve_iteratively
-from .problem import Problem
+from .model import READERS, Floats, LinearModel
+from .problem import Problem, Rows, Solution
+from .unknown import regress_known
 
-# An eigendecomposition of this order takes a few seconds.
-_MAX_ORDER = 2048
 # The coefficients are dense.
-_MAX_COEFFICIENTS = 2**28
+MAX_COEFFICIENTS = 2**28
+# The order of a direct solver's matrix: one that costs next to nothing, and the largest.
+_SMALL_ORDER = 512
+_MAX_ORDER = 4096
+# Its time is cubic in that order. Conjugate gradients take as long for a cell of X and a label as
+# it does for so many units of that cube, and their setting up is worth so many labels.
+_CELL_COST = 1000
+_SETUP_LABELS = 8
 
 
 class LinearSettings(BaseEstimator):
@@ -31,37 +34,9 @@ class LinearSettings(BaseEstimator):
         self.alpha = alpha
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class LinearModel(Scorer):
-    """`table` has a column for each label: its coefficients, and then its intercept."""
-
-    table: NDArray[np.float64]
-
-    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        _refuse_nan(X)
-        with np.errstate(over="ignore", invalid="ignore"):
-            scores = X @ self.table[:-1] + self.table[-1]
-        check_finite(scores, "the linear scores of X")
-        return scores
-
-    def coefficients(self) -> NDArray[np.float64]:
-        return self.table.T
-
-    def to_arrays(self) -> Groups:
-        return make_group("labels", "linear", {"coefficients": self.table})
-
-    @classmethod
-    def from_arrays(cls, stored: Stored) -> Self:
-        (table,) = stored.group("labels", "coefficients")
-        check_layout("coefficients", table, np.float64, 2)
-        shape = stored.n_features + 1, stored.n_labels
-        require(table.shape == shape, f"coefficients must have shape {shape}")
-        check_finite(table, "the coefficients")
-        return cls(table)
-
-
 class LinearLearner(Learner):
-    readers: ClassVar[dict[str, type[Scorer]]] = {"linear": LinearModel}
+    readers: ClassVar[dict[str, type[Scorer]]] = READERS
+    revision = 2
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
         alpha = self.prototype.alpha
@@ -69,32 +44,49 @@ class LinearLearner(Learner):
             alpha is None or (isinstance(alpha, Real) and 0 < float(alpha) < np.inf),
             f"alpha must be a positive number or None; got {alpha!r}",
         )
-        require(
-            X.shape[1] * Y.shape[1] <= _MAX_COEFFICIENTS,
-            f"{X.shape[1]} features times {Y.shape[1]} labels is past the limit of "
-            f'{_MAX_COEFFICIENTS} coefficients for "linear"; "joint-forest" has no such limit',
-        )
-        _refuse_nan(X)
-        weights = np.ones(X.shape[0]) if weights is None else weights
-        frequencies = find_frequencies(Y, weights)
-        ones, unknown = split_unknown(Y)
-        targets = ones.toarray(order="C") - frequencies
-        if unknown.nnz:
-            # An unknown cell counts as its label's mean, and the known ones make up for it.
-            targets[unknown.nonzero()] = 0
-            targets /= np.maximum(1 - weights @ unknown / weights.sum(), 1e-3)
-
-        problem = Problem.of(X, targets, weights)
-        solve = solve_directly if min(problem.X.shape) <= _MAX_ORDER else solve_iteratively
-        coefficients, scores = solve(problem, alpha, holdout)
-        table = np.zeros((X.shape[1] + 1, Y.shape[1]))
-        table[problem.features] = coefficients / problem.scales[:, None]
-        table[-1] = frequencies - problem.centres @ coefficients
-        return [Scored(LinearModel(table), scores + frequencies)]
+        check_coefficients(X, Y)
+        weights = fill_weights(weights, X.shape[0])
+        return [fit_linear(Features.of(X, weights), Y, weights, holdout, alpha)]
 
 
-def _refuse_nan(X: Any) -> None:
+def check_coefficients(X: Any, Y: Any) -> None:
     require(
-        not np.isnan(X.data if sparse.issparse(X) else X).any(),
-        'X holds NaN, which "linear" does not take: fill it in with SimpleImputer, or use a forest',
+        X.shape[1] * Y.shape[1] <= MAX_COEFFICIENTS,
+        f"{X.shape[1]} features times {Y.shape[1]} labels is past the limit of {MAX_COEFFICIENTS} "
+        'coefficients for "linear" and "auto"; "joint-forest" has no such limit',
     )
+
+
+def fill_weights(weights: Weights, n_rows: int) -> Floats:
+    """The solvers divide by the weights, whose mean is 1."""
+    return np.ones(n_rows) if weights is None else np.maximum(weights, 1e-12)
+
+
+def fit_linear(
+    features: Features, Y: Any, weights: Floats, holdout: Holdout, alpha: float | None = None
+) -> Scored:
+    X = features.X
+
+    def solve(rows: Rows, problem: Problem) -> Solution:
+        return _solve(X if len(rows) == X.shape[0] else X[rows], problem)
+
+    penalty = None if alpha is None else float(alpha) / features.typical**2
+    solution = regress_known(solve, X, Y, weights, holdout, penalty)
+    table = np.zeros((len(features.bounds.origins) + 1, Y.shape[1]))
+    table[features.columns] = solution.coefficients / features.scales[:, None]
+    table[-1] = solution.intercepts
+    return Scored(LinearModel(table, features.bounds), solution.scores)
+
+
+def _solve(X: Any, problem: Problem) -> Solution:
+    """By the solver that is fastest for this shape."""
+    order = min(X.shape)
+    iterative_cost = _CELL_COST * X.size * (problem.targets.shape[1] + _SETUP_LABELS)
+    if order > _MAX_ORDER or order**3 > max(iterative_cost, _SMALL_ORDER**3):
+        return solve_iteratively(X, problem)
+    if X.shape[1] <= X.shape[0]:
+        return solve_primal(X, problem)
+    X = X.astype(np.float64, copy=False)
+    gram = X @ X.T
+    solution = solve_dual(gram.toarray() if sparse.issparse(gram) else gram, problem)
+    return solution._replace(coefficients=X.T @ solution.coefficients)

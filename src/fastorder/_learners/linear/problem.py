@@ -1,77 +1,91 @@
-"""Ridge regression on features that are centred and scaled, without making sparse ones dense."""
+"""What the solvers of ridge regression share: the targets, and the choice of the penalty."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-Table = NDArray[Any]
+from ..base import Holdout
+from .model import Floats
 
-# One penalty serves all features, so their spreads are brought within this factor of the median.
-# Smaller differences are kept: in embeddings, the directions that vary most also matter most.
-_MAX_SPREAD = 3
-# The penalties to choose from, in units of the rows' mean squared length.
+Rows = NDArray[np.intp]
+
+# The penalties to choose from, in units of the centred rows' mean squared length.
 _PENALTIES = np.geomspace(1e-3, 1e3, 19)
+# A score that misses by more than the labels' whole range is an outlier's, and counts as that.
+_MAX_ERROR = 1.0
+
+
+class Solution(NamedTuple):
+    """A column for each label. `scores` are the rows', by fits that lack their groups."""
+
+    coefficients: NDArray[Any]
+    intercepts: Floats
+    scores: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
-    """X has the `features` that vary, each divided by its scale. X - `means` is centred.
+    """The rows' `targets`, and how they are held out. A `penalty` of None is to be chosen."""
 
-    Dense X is centred already. `centres` are the means that the scaled features had before that.
-    """
+    targets: Floats
+    weights: Floats
+    holdout: Holdout
+    penalty: float | None = None
 
-    X: Any
-    targets: Table
-    weights: Table
-    features: NDArray[np.intp]
-    scales: Table
-    centres: Table
-    means: Table
-    penalties: Table
+    @cached_property
+    def groups(self) -> Rows:
+        groups = self.holdout.groups
+        return np.arange(len(self.weights)) if groups is None else groups
 
-    @classmethod
-    def of(cls, X: Any, targets: Table, weights: Table) -> Self:
-        shares = weights / weights.sum()
-        with np.errstate(over="ignore", invalid="ignore"):
-            centres = shares @ X
-            if sparse.issparse(X):
-                X = sparse.csr_array(X, dtype=np.float64)
-                variances, filled = shares @ X.power(2) - centres**2, shares @ (X != 0)
-            else:
-                filled, X = np.einsum("n,nd->d", shares, X != 0), X - centres
-                variances = np.einsum("n,nd,nd->d", shares, X, X)
-        if not np.isfinite(variances).all():
-            raise ValueError('X has values too large for "linear": scale the features down')
-        features = np.flatnonzero(variances > 1e-13 * centres**2 + 1e-200)
-        if len(features) < X.shape[1]:
-            X, variances, filled = X[:, features], variances[features], filled[features]
-        # A rare word is as large as a common one where it occurs.
-        spreads = np.sqrt(variances / filled)
-        typical = np.median(spreads) if len(spreads) else 1
-        scales = spreads / spreads.clip(typical / _MAX_SPREAD, typical * _MAX_SPREAD)
-        centres = centres[features] / scales
-        if sparse.issparse(X):
-            X, means = X @ sparse.diags_array(1 / scales), centres
-        else:
-            X /= scales
-            means = np.zeros(len(scales))
-        penalties = _PENALTIES * (variances @ scales**-2 or 1)
-        return cls(X, targets, weights, features, scales, centres, means, penalties)
+    @cached_property
+    def shares(self) -> Floats:
+        return self.weights / self.weights.sum()
 
-    def choose(self, loss: Callable[[float], float]) -> float:
-        """The penalty of least held-out loss, by walking downhill from the middle of the range."""
-        find = cache(lambda place: loss(float(self.penalties[place])))
-        place = len(self.penalties) // 2
-        step = 1 if find(place + 1) < find(place) else -1
-        while 0 <= place + step < len(self.penalties) and find(place + step) < find(place):
-            place += step
-        return float(self.penalties[place])
+    def take(self, rows: Rows) -> Self:
+        holdout = take_holdout(self.holdout, rows)
+        return replace(
+            self, targets=self.targets[rows], weights=self.weights[rows], holdout=holdout
+        )
 
-    def times(self, coefficients: Table, rows: Any = slice(None)) -> Table:
-        """The centred rows times `(features, columns)`."""
-        return self.X[rows] @ coefficients - self.means @ coefficients
+    def mix(self, size: int) -> Self:
+        """At most so many random mixtures of the targets, with about the same squared errors."""
+        n_labels = self.targets.shape[1]
+        if n_labels <= size:
+            return self
+        mixture = self.holdout.random.normal(size=(n_labels, size)) / np.sqrt(n_labels)
+        return replace(self, targets=self.targets @ mixture)
+
+    def find_loss(self, errors: NDArray[Any], rows: Any = slice(None)) -> float:
+        return float(self.weights[rows] @ np.minimum(errors**2, _MAX_ERROR**2).sum(axis=1))
+
+
+def choose_penalty(loss: Callable[[float], float], unit: float) -> float:
+    """The penalty of least held-out loss, by walking downhill from the middle of the range."""
+    penalties = (_PENALTIES * (unit if unit > 0 else 1)).tolist()
+    find = cache(lambda place: loss(penalties[place]))
+    place = len(penalties) // 2
+    step = 1 if find(place + 1) < find(place) else -1
+    while 0 <= place + step < len(penalties) and find(place + step) < find(place):
+        place += step
+    return float(penalties[place])
+
+
+def take_holdout(holdout: Holdout, rows: Rows) -> Holdout:
+    if holdout.groups is None:
+        return holdout
+    return replace(holdout, groups=np.unique(holdout.groups[rows], return_inverse=True)[1])
+
+
+def draw_rows(holdout: Holdout, n_rows: int, size: int) -> Rows:
+    """The rows of random groups: at most `size`, unless two groups have more."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    groups = np.arange(n_rows) if holdout.groups is None else holdout.groups
+    sizes = np.bincount(groups)
+    order = holdout.random.permutation(len(sizes))
+    n_drawn = max(np.count_nonzero(np.cumsum(sizes[order]) <= size), 2)
+    return np.flatnonzero(np.isin(groups, order[:n_drawn]))

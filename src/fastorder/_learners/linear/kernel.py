@@ -1,0 +1,36 @@
+"""Ridge regression with a kernel, for labels that are not linear in the features."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._utils.threads import cut
+from ..base import Holdout, Scored
+from .direct import solve_dual
+from .features import Features
+from .model import KERNEL_CELLS, Floats, KernelModel, find_similarities, to_points
+from .problem import Problem, Rows, Solution
+from .unknown import regress_known
+
+
+def fit_kernel(X: Any, features: Features, Y: Any, weights: Floats, holdout: Holdout) -> Scored:
+    """The `features` may have been found on more rows than X has."""
+    # Each feature has the same spread, and two rows lie at a mean squared distance of 2.
+    factors = 1 / (features.spreads * np.sqrt(features.variances @ features.spreads**-2))
+    points = to_points(X, features.bounds, features.columns, factors)
+    points = np.ascontiguousarray(points)
+    squared_lengths = np.vecdot(points, points)
+    gram = np.empty((len(points), len(points)), np.float32)
+    for rows in cut(len(points), KERNEL_CELLS // len(points)):
+        gram[rows] = find_similarities(points[rows], points, squared_lengths)
+
+    def solve(rows: Rows, problem: Problem) -> Solution:
+        solution = solve_dual(gram if len(rows) == len(gram) else gram[np.ix_(rows, rows)], problem)
+        coefficients = np.zeros((len(gram), problem.targets.shape[1]))
+        coefficients[rows] = solution.coefficients
+        return solution._replace(coefficients=coefficients)
+
+    solution = regress_known(solve, gram, Y, weights, holdout, None)
+    table = np.vstack([solution.coefficients, solution.intercepts])
+    model = KernelModel(table, features.bounds, features.columns, factors, points)
+    return Scored(model, solution.scores)
