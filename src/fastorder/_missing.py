@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ._utils.tables import NamedTable, stack_vectors
 
@@ -33,7 +32,7 @@ def read_label_table(table: Any, name: str) -> Any:
     table = stack_vectors(table, name)
     if isinstance(table, NamedTable):
         table = table.values
-    if sparse.issparse(table):
+    if hasattr(table, "tocsr"):  # scipy.sparse is slow to import
         return table
     array = missing_as_nan(table)
     if hasattr(table, "sparse") and (array != array).any() and not (array == 0).any():
