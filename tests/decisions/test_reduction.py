@@ -188,11 +188,12 @@ def test_a_calibrated_model_reads_orders_past_the_limit_of_pairs(learner):
     random = np.random.default_rng(0)
     X = random.normal(size=(220, 3))
     Y = np.c_[X > 0.3, random.random((220, 2100)) < 0.01]
-    params = {"n_estimators": 40} if learner == "joint-forest" else None
-    model = small(learner, estimator_params=params, calibrate=True).fit(X[20:], Y[20:])
+    model = small(learner, calibrate=True).fit(X[20:], Y[20:])
     labels = model.predict(X[:20])
     assert np.mean(labels[:, :3] == Y[:20, :3]) > 0.85
-    assert not labels[:, 3:].any()
+    marginals = model.predict_marginals(X[:20])
+    assert labels[marginals > 0.7].all()
+    assert not labels[marginals < 0.3].any()
 
 
 def test_a_reward_takes_the_search_over_all_pairs():

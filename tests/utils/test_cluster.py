@@ -1,7 +1,8 @@
-"""Fitting on a real Dask cluster of two worker processes."""
+"""Fitting and predicting on a real Dask cluster of two worker processes."""
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from learning import make_problem, small
 from numpy.testing import assert_array_equal
@@ -47,3 +48,20 @@ def test_both_workers_fit_and_each_gets_x_once(client, form):
         small(Witness(), n_jobs=-1).fit(form(X), Y)
     copies = client.run(lambda dask_worker: len(set(map(id, vars(dask_worker).pop("seen")))))
     assert list(copies.values()) == [1, 1]
+
+
+def test_a_table_is_predicted_partition_by_partition(client, tmp_path):
+    frames = pytest.importorskip("dask.dataframe")
+    X, Y, _ = make_problem(4, n=300)
+    table = pd.DataFrame(X).add_prefix("x")
+    model = small("joint-forest").fit(table, Y)
+
+    def predict(partition, model):
+        distributed.get_worker()  # fails anywhere else
+        return pd.DataFrame(model.predict(partition), partition.index).add_prefix("y")
+
+    empty = pd.DataFrame(Y[:0]).add_prefix("y")
+    rows = frames.from_pandas(table, npartitions=5)
+    rows.map_partitions(predict, dask.delayed(model), meta=empty).to_parquet(tmp_path)
+    assert len(list(tmp_path.iterdir())) == 5
+    assert_array_equal(pd.read_parquet(tmp_path).sort_index(), model.predict(table))

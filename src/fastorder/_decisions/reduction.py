@@ -117,7 +117,8 @@ class _Rounds:
         have_orders = self.is_settled.all()
         self.is_settled[:] = self.optimal
         spent = np.zeros(len(self.sizes))
-        while len(waiting := np.flatnonzero(~self.is_settled)):
+        while not self.is_settled.all():
+            waiting = np.flatnonzero(~self.is_settled)
             if have_orders and limits.seconds_left() <= 0:
                 return
             size = int(_SIZES[np.searchsorted(_SIZES, self.sizes[waiting].min())])

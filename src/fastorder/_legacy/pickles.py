@@ -48,10 +48,10 @@ def upgrade_state(state: dict[str, Any]) -> dict[str, Any]:
     fitted: Any = state.get("_fitted")
     model: Any = state.get("_model")
     if isinstance(fitted, _Record):
-        own = vars(fitted)
-        kinds, arrays = _store(own.get("model", fitted))
-        groups = kinds, {"constants": own["constants"], **arrays}
-        state["_fitted"] = groups, state["n_features_in_"], own["order"], own.get("noise")
+        fields = vars(fitted)
+        kinds, arrays = _store(fields.get("model", fitted))
+        groups = kinds, {"constants": fields["constants"], **arrays}
+        state["_fitted"] = groups, state["n_features_in_"], fields["order"], fields.get("noise")
     elif isinstance(model, _Record):
         state["_model"] = _store(model)
     elif hasattr(model, "estimators_"):  # 0.1 kept scikit-learn's MultiOutputClassifier
@@ -61,7 +61,8 @@ def upgrade_state(state: dict[str, Any]) -> dict[str, Any]:
     elif "_chain" in state:  # 0.1 kept scikit-learn's ClassifierChain
         state["_links"] = [_gather([link]) for link in state.pop("_chain").estimators_]
     elif "_links" in state:
-        state["_links"] = [_store(m) if isinstance(m, _Record) else m for m in state["_links"]]
+        links = state["_links"]
+        state["_links"] = [_store(link) if isinstance(link, _Record) else link for link in links]
     return state
 
 
@@ -69,7 +70,7 @@ def _store(model: Any, group: str = "") -> Groups:
     name = type(model).__name__
     if name == "CorrectedModel":
         arrays = vars(model.calibration) | {"rate": np.array([model.calibration.rate], float)}
-        parts = {f"scorer{number}": _store(own) for number, own in enumerate(model.scorers)}
+        parts = {f"scorer{number}": _store(part) for number, part in enumerate(model.scorers)}
         if model.pairs is not model.scorers[-1]:
             parts["correlations"] = _store(model.pairs)
         return join_parts(make_group("correction", "corrected", arrays), **parts)
@@ -77,13 +78,16 @@ def _store(model: Any, group: str = "") -> Groups:
         arrays = _select(model.forests, _TREE_ARRAYS) | _select(model, _JOINT_ARRAYS)
         return make_group("pairs" if model.n_labels > 1 else "labels", "joint", arrays)
     if name == "EstimatorModels":
-        if isinstance(first := next((m for m, _ in model.members if m is not None), None), _Record):
-            return _join(group, [own for own, _ in model.members], first, model.n_states)
+        members = [member for member, _ in model.members]
+        first = next((member for member in members if member is not None), None)
+        if isinstance(first, _Record):
+            return _join(group, members, first, model.n_states)
         return make_group(group, _KINDS[name], {"members": np.fromiter(model.members, object)})
     if name in _KINDS:
         return make_group(group, _KINDS[name], _select(model.forests, _TREE_ARRAYS))
     groups = {"pairs": model.pairs, "labels": model.labels}
-    return join_parts(*(_store(own, group) for group, own in groups.items() if own is not None))
+    stored = [_store(models, group) for group, models in groups.items() if models is not None]
+    return join_parts(*stored)
 
 
 def _select(record: Any, names: tuple[str, ...]) -> dict[str, Any]:
@@ -103,7 +107,10 @@ def _join(group: str, classifiers: list[Any], example: Any, n_states: int) -> Gr
     """One group of binary classifiers like the `example`. None has no preference."""
     name = type(example.models_).__name__
     if name == "EstimatorModels":
-        members = (own.models_.members[0] if own else (None, _NO_PREFERENCE) for own in classifiers)
+        members = [
+            classifier.models_.members[0] if classifier else (None, _NO_PREFERENCE)
+            for classifier in classifiers
+        ]
         return make_group(group, _KINDS[name], {"members": np.fromiter(members, object)})
 
     no_splits = example.models_.forests.splits[:0]
@@ -113,17 +120,18 @@ def _join(group: str, classifiers: list[Any], example: Any, n_states: int) -> Gr
         forests.append((no_splits, np.array([~0], np.int32), np.array([values], float)))
 
     is_boosted = name == "BoostedModels"
-    for own in classifiers:
-        if own:
-            old = own.models_.forests
+    for classifier in classifiers:
+        if classifier:
+            old = classifier.models_.forests
             values = old.values if is_boosted else np.pad(old.values, [(0, 0), (0, n_states - 2)])
             cuts = map(np.split, (old.splits, old.roots, values), old.starts[1:-1].T)
             forests.extend(zip(*cuts, strict=True))
         if is_boosted:  # a forest for each state's score, of which softmax makes -1e30 exactly 0
-            for score in [-1e30] * (n_states - 2) if own else [-1e30, -1e30, 0]:
+            for score in [-1e30] * (n_states - 2) if classifier else [-1e30, -1e30, 0]:
                 add_constant([score])
-        elif not own:
+        elif not classifier:
             add_constant(np.arange(n_states) == _NO_PREFERENCE)
-    starts = np.cumsum([(0, 0, 0), *([*map(len, own)] for own in forests)], 0, np.int64)
+    sizes = [[len(array) for array in forest] for forest in forests]
+    starts = np.cumsum([[0, 0, 0], *sizes], axis=0, dtype=np.int64)
     parts = [*map(np.concatenate, zip(*forests, strict=True)), starts]
     return make_group(group, _KINDS[name], dict(zip(_TREE_ARRAYS, parts, strict=True)))

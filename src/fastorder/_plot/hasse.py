@@ -145,7 +145,8 @@ def _read_marks(order: Orders, labels: Any) -> NDArray[np.int8]:
             f"labels must be one instance's {order.n_labels} values, such as predict(X)[0]; "
             f"got shape {marks.shape}"
         )
-    if (wrong := marks[~np.isin(marks, list(_MARKS))]).size:
+    wrong = marks[~np.isin(marks, list(_MARKS))]
+    if wrong.size:
         raise ValueError(f"labels must hold only 1, 0 and -1; got {wrong.item(0)!r}")
     return marks.astype(np.int8).ravel()
 
@@ -192,7 +193,8 @@ def _tie(names: Sequence[str], marks: NDArray[np.int8]) -> _Box:
     if len(set(marks)) == 1:
         return _pack(_equate([_text(name) for name in names]), (5, 2), _MARKS[marks[0]])
     alike = (np.flatnonzero(marks == mark).tolist() for mark in _MARKS if mark in marks)
-    return _pack(_equate([_tie([names[i] for i in own], marks[own]) for own in alike]), 3, _TIED)
+    boxes = [_tie([names[i] for i in labels], marks[labels]) for labels in alike]
+    return _pack(_equate(boxes), 3, _TIED)
 
 
 def _equate(boxes: list[_Box]) -> list[_Box]:

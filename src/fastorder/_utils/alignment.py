@@ -34,8 +34,10 @@ def align(value: Any) -> Any:
         return value if aligned is parts else dict(zip(value, aligned, strict=True))
     if sparse.issparse(value) and value.format in ("csr", "csc"):
         arrays = value.data, value.indices, value.indptr
-        return value if (moved := align(arrays)) is arrays else type(value)(moved, value.shape)
+        moved = align(arrays)
+        return value if moved is arrays else type(value)(moved, value.shape)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return value if (moved := align(fields)) is fields else dataclasses.replace(value, **moved)
+        moved = align(fields)
+        return value if moved is fields else dataclasses.replace(value, **moved)
     return value
