@@ -6,6 +6,13 @@ from pathlib import Path
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def _keep_tests_offline(request, monkeypatch):
+    """Only benchmarks may download."""
+    if not request.path.is_relative_to(Path(__file__).parent / "benchmarks"):
+        monkeypatch.setenv("FASTORDER_OFFLINE", "1")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data and proven optima, which is not part of the repository."""

@@ -5,7 +5,6 @@ import json
 import os
 import pkgutil
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -22,7 +21,6 @@ import fastorder
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
-REAL_FILES = {"tutorial.md": ("emotions.arff", "emotions.xml")}
 MODULES = [module.name for module in pkgutil.walk_packages(fastorder.__path__, "fastorder.")]
 # These classes give the package as their module, so the finder skips them where they are defined.
 EXPORTED = [getattr(fastorder, name) for name in fastorder.__all__]
@@ -35,9 +33,9 @@ DOCTESTS = [
             if not name.endswith("__main__")
         ),
         *(
-            doctest.DocTestFinder().find(own, module=False, globs={own.__name__: own})
-            for own in EXPORTED
-            if own.__module__ == "fastorder"
+            doctest.DocTestFinder().find(member, module=False, globs={member.__name__: member})
+            for member in EXPORTED
+            if member.__module__ == "fastorder"
         ),
     )
     for test in found
@@ -89,6 +87,7 @@ def run_page(tmp_path_factory):
     environment = {name: value for name, value in os.environ.items() if name != "FASTORDER_SHARED"}
     environment |= {
         "PATH": os.pathsep.join([*folders, os.environ.get("PATH", os.defpath)]),
+        "FASTORDER_OFFLINE": "1",
         "MPLBACKEND": "agg",
         "PYTHONUTF8": "1",
     }
@@ -136,10 +135,10 @@ def find_broken_links(page):
 
 
 @pytest.mark.parametrize("page", [*filter(extract_script, PAGES)], ids=name_page)
-def test_examples_run(page, tmp_path, run_page, request):
-    for name in REAL_FILES.get(page.name, ()):
-        shutil.copy(request.getfixturevalue("shared") / "data" / name, tmp_path)
+def test_examples_run(page, tmp_path, run_page):
     run = run_page(page, tmp_path)
+    if run.returncode and "downloads are turned off" in run.stderr:
+        pytest.skip("needs a data set that is not in the cache; see `fastorder fetch`")
     assert run.returncode == 0, run.stdout + run.stderr
 
 

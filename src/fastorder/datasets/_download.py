@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import os
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,13 +17,15 @@ TIMEOUT = 10  # seconds without an answer
 
 @dataclass(frozen=True)
 class Source:
-    """A public file: its repository, commit and path, its size if known, and its hash."""
+    """A public file: its repository, commit and path, and its size and hash if they are known."""
 
     address: str
     size: int | None
     hash: str
 
     def matches(self, path: Path) -> bool:
+        if not self.hash:
+            return True
         content = path.read_bytes()
         algorithm, expected = self.hash.split(":")
         if algorithm == "git":
@@ -50,14 +53,16 @@ def find_home(data_home: DataHome) -> Path:
     return Path(pooch.os_cache("fastorder"))
 
 
-def fetch_file(name: str, home: Path, download: bool) -> Path:
+def fetch_file(name: str, home: Path, download: bool = True) -> Path:
     """The path of a file of `read_sources`, which is downloaded if it is absent."""
     source = read_sources()[name]
     path = home / name
     if not path.exists():
         url = f"{HOST}/{source.address}"
         if not download or os.environ.get("FASTORDER_OFFLINE"):
-            raise ConnectionError(f"downloads are turned off; save {url} as {path}")
+            raise ConnectionError(
+                f"downloads are turned off; unset FASTORDER_OFFLINE, or save {url} as {path}"
+            )
         _download(url, source, path)
     elif not source.matches(path):
         # A download is checked before it gets this name, so the file is somebody's own.
@@ -68,11 +73,10 @@ def fetch_file(name: str, home: Path, download: bool) -> Path:
 def _download(url: str, source: Source, path: Path) -> None:
     import pooch
     import requests
-    from tqdm import tqdm
 
     def download_and_check(url: str, temporary: str, _: object) -> None:
-        with tqdm(desc=path.name, unit="B", unit_scale=True, disable=None) as bar:
-            pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT)(url, temporary, None)
+        download = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT)
+        download(url, temporary, None)
         if not source.matches(Path(temporary)):
             raise ValueError(f"the download of {url} has the wrong hash, and was discarded")
 

@@ -118,7 +118,7 @@ def find_name(name: str) -> str | None:
     return next((known for known in ENTRIES if known.lower() == name.lower()), None)
 
 
-def _find_entry(name: str) -> Entry:
+def find_entry(name: str) -> Entry:
     known = find_name(name)
     if known is None:
         raise ValueError(f"there is no data set {name!r}; `fastorder fetch --list` gives the names")
@@ -127,7 +127,7 @@ def _find_entry(name: str) -> Entry:
 
 def fetch_files(name: str, *, data_home: DataHome = None, download: bool = True) -> list[Path]:
     """The paths of a data set's files, the one with the rows first."""
-    files = _find_entry(name).files
+    files = find_entry(name).files
     home = find_home(data_home)
     if files[0] in read_sources():
         return [fetch_file(file, home, download) for file in files]
@@ -157,4 +157,4 @@ def fetch(name: str, *, data_home: DataHome = None) -> Dataset:
     ConnectionError
         If a download fails. It leaves no file behind.
     """
-    return _find_entry(name).read(*fetch_files(name, data_home=data_home))
+    return find_entry(name).read(*fetch_files(name, data_home=data_home))

@@ -64,7 +64,8 @@ class _Lists:
         if numbers and not any(abs(number) > 1 for number in numbers.values()):
             # [0, 1] beside [1] lists the labels 0 and 1.
             return bool(repeated) or len(lengths) == 1 or 1 not in lengths
-        return len(lengths) == 1 and not np.isnan(repeated).all()
+        # [0, 0, 2] was meant as values, and gets an error too.
+        return len(lengths) == 1 and (0 in repeated or 1 in repeated)
 
 
 class TagColumn:
