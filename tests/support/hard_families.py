@@ -49,6 +49,13 @@ def weak(rng, n, n_labels):
     return uniform(rng, n, n_labels) - [0, 0, np.inf, 0]
 
 
+def agreeing_votes(n_voters, n_ranked, n_items, seed=0):
+    """`(voters, K)` ranks: each voter ranks a few items, all by one hidden, shuffled order."""
+    rng = np.random.default_rng(seed)
+    is_ranked = rng.permuted(np.tile(np.arange(n_items) < n_ranked, (n_voters, 1)), axis=1)
+    return np.where(is_ranked, rng.permutation(n_items), np.nan)
+
+
 FAMILIES = {f.__name__: f for f in (uniform, partial, noisy, votes, graph, partition, linear, weak)}
 
 

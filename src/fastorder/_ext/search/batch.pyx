@@ -11,7 +11,7 @@ from libcpp.atomic cimport atomic
 from ..common.clock cimport WAKE_MILLISECONDS, now, read_time
 from .problem cimport Problem
 from .screen cimport HAMMING, REWARD, SCORES, SUBSET, Source
-from .stages cimport Stages
+from .stages cimport UNLIMITED, Stages
 
 cdef dict SCORINGS = {"hamming": HAMMING, "subset": SUBSET, "reward": REWARD, "scores": SCORES}
 
@@ -133,7 +133,7 @@ cdef class Batch:
         cdef uint8_t* states = &self.states[instance, 0] if self.n_labels > 1 else NULL
         if not problem.load(self.chosen[instance], states, deadline):
             return self.refuse()
-        self.stage[instance] = stages.search()
+        self.stage[instance] = stages.search(UNLIMITED)
         self.objective[instance] = problem.write_order(states)
         self.bound[instance] = problem.objective_bound(self.objective[instance])
         self.seconds[instance] = now() - start

@@ -5,6 +5,7 @@ from libcpp.vector cimport vector
 
 from ..common.bits cimport has_bit, word_t
 from ..common.clock cimport Clock
+from ..common.pairs cimport OVER, TIED, UNDER
 from .grid cimport Grid
 from .screen cimport Screened, Source
 
@@ -14,6 +15,12 @@ cdef enum:
     FORWARD = 1
     BACKWARD = 2
     BOTH = 3
+
+# The kind of order that is known to hold an optimum.
+cdef enum Shape:
+    ANY_ORDER
+    RANKING  # no two labels are incomparable
+    PARTITION  # no label is over another
 
 cdef struct Costs:
     double[4] of  # by the arcs; infinite for a tie in a partial order
@@ -30,6 +37,7 @@ cdef class Problem:
 
     cdef int64_t instance
     cdef Screened screened
+    cdef uint8_t* states  # each pair's best state, until `write_order`
     cdef double scale  # costs are score differences times this power of two
     cdef double penalty  # the cost of a forbidden state; infinite if there is none
     cdef vector[word_t] wanted  # the arcs of each pair's best state
@@ -47,6 +55,7 @@ cdef class Problem:
 
     # Known after `expand`.
     cdef vector[word_t] wanted_in  # `wanted`, transposed
+    cdef Shape shape
     cdef vector[uint8_t] known
     cdef Costs* cache
 
@@ -56,6 +65,7 @@ cdef class Problem:
     cdef bint load(self, int64_t instance, uint8_t* states, double deadline) noexcept nogil
     cdef void collect_arcs(self, const uint8_t* states) noexcept nogil
     cdef int expand(self) except -1 nogil
+    cdef Shape find_shape(self) noexcept nogil
     cdef void price_forbidden(self, uint8_t* states) noexcept nogil
     cdef const double* costs(self, int first, int second) noexcept nogil
     cdef void read_costs(self, int64_t pair, double* costs) noexcept nogil
@@ -65,6 +75,8 @@ cdef class Problem:
     cdef int64_t list_changes(self, const word_t* arcs, int32_t* changes) noexcept nogil
     cdef double sum_costs(self, const int32_t* changes, int64_t count) noexcept nogil
     cdef void offer(self, const word_t* arcs) noexcept nogil
+    cdef const word_t* incumbent(self) noexcept nogil
+    cdef void favour_incumbent(self) noexcept nogil
     cdef void raise_bound(self, double bound) noexcept nogil
     cdef bint passes_screen(self) noexcept nogil
     cdef double tolerance(self) noexcept nogil
@@ -77,6 +89,10 @@ cdef class Problem:
 
 cdef inline int arcs_between(const word_t* arcs, int64_t width, int i, int j) noexcept nogil:
     return has_bit(arcs + i * width, j) * FORWARD + has_bit(arcs + j * width, i) * BACKWARD
+
+
+cdef inline int arcs_of_state(int state) noexcept nogil:
+    return FORWARD * (state == OVER) + BACKWARD * (state == UNDER) + BOTH * (state == TIED)
 
 
 cdef inline int swap_arcs(int arcs) noexcept nogil:

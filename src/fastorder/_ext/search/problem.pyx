@@ -16,7 +16,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
-from ..common.bits cimport bit_in_word, is_subset, pop_label, set_bit
+from ..common.bits cimport bit_in_word, is_subset, pop_label, put_bit, set_bit
 from ..common.clock cimport spend, start_clock
 from ..common.extremes cimport larger
 from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER, pair_index
@@ -114,7 +114,7 @@ cdef class Problem:
 
     cdef bint load(self, int64_t instance, uint8_t* states, double deadline) noexcept nogil:
         """Write each pair's best state to `states`, and say whether the input is valid."""
-        self.instance = instance
+        self.instance, self.states = instance, states
         start_clock(&self.clock, deadline)
         self.screened = screen(&self.source, instance, states)
         if not self.screened.valid:
@@ -167,9 +167,10 @@ cdef class Problem:
             set_bit(arcs + row * width, row)
 
     cdef int expand(self) except -1 nogil:
-        """Set up `wanted_in` and `costs`, which most instances are proven without."""
+        """Set up `wanted_in`, `shape` and `costs`, which most instances are proven without."""
         self.wanted_in.resize(self.wanted.size())
         reverse_arcs(self.wanted.data(), self.wanted_in.data(), self.n_labels, self.width)
+        self.shape = self.find_shape()
         self.known.assign(self.source.n_pairs + 1, False)
         if self.cache == NULL:
             # Not initialised, so that only the pages of pairs in conflicts are ever touched.
@@ -177,6 +178,27 @@ cdef class Problem:
             if self.cache == NULL:
                 raise MemoryError()
         return 0
+
+    cdef Shape find_shape(self) noexcept nogil:
+        """Most instances have none, which their first few pairs show.
+
+        If no arcs never beats a single arc, any order can be extended to a ranking at no loss. If
+        a single arc never beats none, dropping all single arcs loses nothing.
+        """
+        cdef bint is_ranking = True, is_partition = True
+        cdef double[4] merits
+        cdef int64_t pair
+        if self.height_two:
+            return ANY_ORDER
+        for pair in range(self.source.n_pairs):
+            read_merits(&self.source, self.instance, pair, merits)
+            is_ranking &= (merits[INCOMPARABLE] <= merits[OVER]) & (
+                merits[INCOMPARABLE] <= merits[UNDER]
+            )
+            is_partition &= merits[INCOMPARABLE] >= larger(merits[OVER], merits[UNDER])
+            if not (is_ranking or is_partition):
+                return ANY_ORDER
+        return PARTITION if is_partition else RANKING
 
     cdef void price_forbidden(self, uint8_t* states) noexcept nogil:
         cdef double[4] scores
@@ -354,15 +376,51 @@ cdef class Problem:
 
     cdef void offer(self, const word_t* arcs) noexcept nogil:
         """Keep the arcs if they are a better order; nothing becomes the answer unchecked."""
-        if not self.is_order(arcs):
-            return
         cdef int64_t count = self.list_changes(arcs, self.offered_changes)
         cdef double loss = self.sum_costs(self.offered_changes, count)
         spend(&self.clock, self.wanted.size() + 10 * count)
-        if loss < self.loss:
+        if loss < self.loss and self.is_order(arcs):
             self.loss, self.n_changes = loss, count
             self.changes, self.offered_changes = self.offered_changes, self.changes
             memcpy(self.order.data(), arcs, self.order.size() * sizeof(word_t))
+
+    cdef const word_t* incumbent(self) noexcept nogil:
+        """Its arcs, if `loss` is finite."""
+        return self.order.data() if self.n_changes else self.wanted.data()
+
+    cdef void favour_incumbent(self) noexcept nogil:
+        """Where a pair has several best states, want the incumbent's. No search may be under way.
+
+        Otherwise such pairs follow the labels' numbers, and make conflicts that cost nothing but
+        time.
+        """
+        cdef int64_t width = self.width, index, count = 0, word
+        cdef double[4] merits
+        cdef int32_t change
+        cdef word_t changed
+        cdef int i, j, arcs
+        if not self.n_changes:
+            return
+        for index in range(self.n_changes):
+            change = self.changes[index]
+            read_merits(&self.source, self.instance, change >> 2, merits)
+            if merits[change & 3] == best_of(merits):
+                self.states[change >> 2] = change & 3
+            else:
+                self.changes[count] = change
+                count += 1
+        for i in range(self.n_labels):
+            for word in range(width):
+                changed = self.order[i * width + word] ^ self.wanted[i * width + word]
+                while changed:
+                    j = pop_label(&changed, word)
+                    arcs = arcs_of_state(
+                        self.states[pair_index(min(i, j), max(i, j), self.n_labels)]
+                    )
+                    put_bit(&self.wanted[i * width], j, arcs & (FORWARD if i < j else BACKWARD) > 0)
+        reverse_arcs(self.wanted.data(), self.wanted_in.data(), self.n_labels, width)
+        spend(&self.clock, self.wanted.size() + 15 * self.n_changes)
+        self.n_changes = count
 
     cdef void raise_bound(self, double bound) noexcept nogil:
         self.bound = max(self.bound, lift(&self.grid, bound))

@@ -1,9 +1,10 @@
 cimport cython
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint64_t
 from libcpp.vector cimport vector
 
 from ..common.bits cimport word_t
 from .problem cimport Problem
+from .subproblem cimport Subproblem
 
 cdef struct Group:
     int leader  # its first label
@@ -14,16 +15,14 @@ cdef struct Group:
 @cython.final
 cdef class Twins:
     cdef Problem problem
-    cdef Problem merged  # with one label for each group
+    cdef Subproblem merged  # with one label for each group
     cdef vector[Group] groups
     cdef vector[int] places  # by label: its place in `groups`
     cdef vector[uint64_t] fingerprints
-    cdef vector[double] scores
-    cdef vector[uint8_t] states
     cdef vector[word_t] arcs
 
     cdef int find(self) except -1 nogil
-    cdef int merge(self) except -1
+    cdef int merge(self) except -1 nogil
     cdef int take_result(self) except -1 nogil
     cdef int split(self) except -1 nogil
 

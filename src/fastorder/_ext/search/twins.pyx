@@ -6,36 +6,32 @@ each group into one label, with the sum of its costs and none within the group. 
 the optimum: from any order, keep a random member of each group, and the merged loss is on average
 what the order pays between the groups.
 
-The merged order then puts all of a group in one place, tied or incomparable, whichever is free.
-That meets the bound unless a group that wants no ties is tied with another. Such groups are split.
+The merged order then puts all of a group in one place: tied, incomparable or in a chain, whichever
+is free. That meets the bound unless a group that wants no ties is tied with another. Such groups
+are split.
 """
 
 cimport cython
-from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from ..common.bits cimport clear_arcs, has_bit, put_bit
-from ..common.clock cimport poll, spend
-from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER
+from ..common.bits cimport clear_arcs, has_bit, put_bit, set_bit
+from ..common.clock cimport spend
+from ..common.pairs cimport pair_index
 from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, cost_of
-from .screen cimport SCORES, Source
-
-cdef int[4] arcs_of_state
-arcs_of_state[OVER], arcs_of_state[UNDER] = FORWARD, BACKWARD
-arcs_of_state[INCOMPARABLE], arcs_of_state[TIED] = NO_ARCS, BOTH
 
 
-cdef inline uint64_t fingerprint(Problem problem, int label, int other) noexcept nogil:
-    """Of `other` and its costs against the label."""
-    cdef uint64_t mixed = other, bits = 0
-    cdef double cost
-    cdef int arcs
-    for arcs in range(4):
-        cost = cost_of(problem, label, other, arcs)
-        memcpy(&bits, &cost, 8)
-        mixed = (mixed ^ bits) * 0x9E3779B97F4A7C15ULL
-        mixed ^= mixed >> 29
-    return mixed
+cdef inline uint64_t fingerprint(const double* costs, int other, bint is_swapped) noexcept nogil:
+    """Of a label's costs against `other`."""
+    cdef uint64_t[4] bits
+    memcpy(bits, costs, sizeof(bits))
+    cdef uint64_t mixed = (
+        (bits[NO_ARCS] ^ bits[NO_ARCS] >> 32) * 0x9E3779B97F4A7C15ULL
+        + (bits[FORWARD + is_swapped] ^ bits[FORWARD + is_swapped] >> 32) * 0xBF58476D1CE4E5B9ULL
+        + (bits[BACKWARD - is_swapped] ^ bits[BACKWARD - is_swapped] >> 32) * 0x94D049BB133111EBULL
+        + (bits[BOTH] ^ bits[BOTH] >> 32) + other
+    )
+    mixed = (mixed ^ mixed >> 29) * 0x9E3779B97F4A7C15ULL
+    return mixed ^ mixed >> 32
 
 
 @cython.final
@@ -46,13 +42,15 @@ cdef class Twins:
     cdef int find(self) except -1 nogil:
         """Put each label in a group, and say whether there was time to."""
         cdef int n_labels = self.problem.n_labels, label, other, place
+        cdef double[4] costs
         self.fingerprints.assign(n_labels, 0)
         self.places.clear()
         self.groups.clear()
         for label in range(n_labels):
-            for other in range(n_labels):
-                if other != label:
-                    self.fingerprints[label] += fingerprint(self.problem, label, other)
+            for other in range(label + 1, n_labels):
+                self.problem.read_costs(pair_index(label, other, n_labels), costs)
+                self.fingerprints[label] += fingerprint(costs, other, False)
+                self.fingerprints[other] += fingerprint(costs, label, True)
             place = 0
             while place < <int> self.groups.size() and not (
                 self.are_twins(self.groups[place].leader, label)
@@ -62,16 +60,17 @@ cdef class Twins:
                 self.groups.push_back(Group(label, 0, False))
             self.groups[place].size += 1
             self.places.push_back(place)
-            if spend(&self.problem.clock, 30 * n_labels):
+            if spend(&self.problem.clock, 10):
                 return False
         return True
 
     cdef bint are_twins(self, int first, int second) noexcept nogil:
-        cdef const double* costs = self.problem.costs(first, second)
+        cdef double[4] costs
         cdef int other, arcs
-        if min(costs[NO_ARCS], costs[BOTH]) > 0 or (
-            self.fingerprints[first] - fingerprint(self.problem, first, second)
-            != self.fingerprints[second] - fingerprint(self.problem, second, first)
+        self.problem.read_costs(pair_index(first, second, self.problem.n_labels), costs)
+        if min(costs[NO_ARCS], costs[BOTH], costs[FORWARD] + costs[BACKWARD]) > 0 or (
+            self.fingerprints[first] - fingerprint(costs, second, False)
+            != self.fingerprints[second] - fingerprint(costs, first, True)
         ):
             return False
         for other in range(self.problem.n_labels):
@@ -82,48 +81,26 @@ cdef class Twins:
                     return False
         return True
 
-    cdef int merge(self) except -1:
-        """Set up `merged`, under the problem's own limits."""
-        cdef Problem problem = self.problem, merged = Problem()
-        cdef Source source = problem.source
-        cdef size_t first, second, n_groups = self.groups.size()
-        cdef Group a, b
-        cdef double cost
-        cdef int state
-        self.scores.clear()
-        for first in range(n_groups):
-            for second in range(first + 1, n_groups):
-                a, b = self.groups[first], self.groups[second]
-                for state in range(source.n_states):
-                    cost = cost_of(problem, a.leader, b.leader, arcs_of_state[state])
-                    self.scores.push_back(
-                        -cost * (a.size * b.size) if cost < problem.penalty else -INFINITY
-                    )
-        source.data = <const char*> self.scores.data()
-        source.n_pairs = n_groups * (n_groups - 1) // 2
-        source.scoring, source.is_double, source.n_columns = SCORES, True, source.n_states
-        source.state_stride, source.pair_stride = sizeof(double), source.n_states * sizeof(double)
-        self.states.resize(source.n_pairs + 1)
-        merged.clock = problem.clock
-        merged.prepare(source, <int> n_groups, False, problem.clock.grace, problem.clock.stopped)
-        # A little stricter, so that its proof survives the rounding on the way back.
-        merged.absolute_tolerance = 0.9 * problem.absolute_tolerance
-        merged.relative_tolerance = 0.9 * problem.relative_tolerance
-        merged.load(0, self.states.data(), problem.clock.deadline)
-        self.merged = merged
-        return 0
+    cdef int merge(self) except -1 nogil:
+        """Set up `merged`."""
+        cdef vector[int] leaders, sizes
+        cdef Group group
+        for group in self.groups:
+            leaders.push_back(group.leader)
+            sizes.push_back(group.size)
+        with gil:
+            self.merged = Subproblem(self.problem)
+        return self.merged.load(leaders, sizes, 1)
 
     cdef int take_result(self) except -1 nogil:
         """Give the problem the order and the bound that a search has left in `merged`."""
-        cdef const word_t* order = (
-            self.merged.order.data() if self.merged.n_changes else self.merged.wanted.data()
-        )
+        cdef const word_t* order = self.merged.problem.incumbent()
         cdef int n_labels = self.problem.n_labels, i, j
-        cdef size_t width = self.problem.width, merged_width = self.merged.width
+        cdef size_t width = self.problem.width, merged_width = self.merged.problem.width
         cdef Group* group
-        for i in range(self.merged.n_labels):
+        for i in range(<int> self.groups.size()):
             self.groups[i].is_tied = False
-            for j in range(self.merged.n_labels):
+            for j in range(<int> self.groups.size()):
                 self.groups[i].is_tied |= j != i and arcs_between(order, merged_width, i, j) == BOTH
         self.arcs.resize(self.problem.wanted.size())
         clear_arcs(self.arcs.data(), n_labels, width)
@@ -138,12 +115,10 @@ cdef class Twins:
                         &self.arcs[i * width], j,
                         has_bit(order + self.places[i] * merged_width, self.places[j]),
                     )
+                elif i < j and self.problem.costs(i, j)[NO_ARCS] > 0:
+                    set_bit(&self.arcs[i * width], j)
         self.problem.offer(self.arcs.data())
-        self.problem.raise_bound(
-            min(self.merged.bound / self.merged.scale * (1 - 1e-15), self.problem.penalty)
-        )
-        self.problem.clock.work += self.merged.clock.work
-        poll(&self.problem.clock)
+        self.problem.raise_bound(self.merged.bound())
         return 0
 
     cdef int split(self) except -1 nogil:

@@ -3,6 +3,9 @@ from libcpp.vector cimport vector
 
 from ...common.bits cimport word_t
 from ..problem cimport Problem
+from .groups cimport Groups
+from .levels cimport Levels
+from .moves cimport Moves
 
 
 cdef class LocalSearch:
@@ -15,10 +18,19 @@ cdef class LocalSearch:
     cdef double grace_end  # until when a first order may overrun the deadline
     cdef bint two_levels  # whether moves keep the height at 2
 
-    cdef void reset(self) noexcept nogil
-    cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil
-    cdef void anneal(self, int64_t work) noexcept nogil
+    cdef Levels levels
+    cdef Groups groups
+    cdef Moves moves  # one of those two, which holds the current order if the problem has a shape
+    cdef bint has_tried_allowed
 
+    cdef void reset(self) noexcept nogil
+    cdef int start(self, int64_t work) except -1 nogil
+    cdef int repair(self, const word_t* arcs, int64_t work) except -1 nogil
+    cdef int anneal(self, int64_t work) except -1 nogil
+
+    cdef int improve(self, const word_t* arcs, int64_t work) except -1 nogil
+    cdef int anneal_shaped(self, int64_t work) except -1 nogil
+    cdef double find_heat(self) noexcept nogil
     cdef bint must_stop(self) noexcept nogil
     cdef bint is_far(self, const word_t* arcs) noexcept nogil
     cdef double allowance(self, double temperature) noexcept nogil
@@ -31,5 +43,5 @@ cdef class LocalSearch:
     cdef bint try_proposal(self, int label, double temperature) noexcept nogil
     cdef bint try_tie(self, int label, int other, double temperature) noexcept nogil
     cdef bint visit(self, int label, double temperature) noexcept nogil
-    cdef void cool(self, double heat, int64_t work) noexcept nogil
-    cdef void descend(self, int64_t work) noexcept nogil
+    cdef int cool(self, double heat, int64_t work) except -1 nogil
+    cdef int descend(self, int64_t work) except -1 nogil

@@ -1,7 +1,7 @@
 # distutils: language = c++
 """Good orders without a proof: descent and annealing that re-place one label at a time."""
 
-from libc.math cimport INFINITY, exp, log, sqrt
+from libc.math cimport INFINITY, exp, log, pow, sqrt
 from libc.string cimport memcpy
 
 from ...common.bits cimport (
@@ -10,14 +10,20 @@ from ...common.bits cimport (
 from ...common.random cimport draw
 from ...common.clock cimport now, spend
 from ..arcs cimport reverse_arcs
+from .allowed cimport offer_allowed
 from .places cimport shift_place
-from ..problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, cost_of
+from ..problem cimport (
+    ANY_ORDER, BACKWARD, BOTH, FORWARD, NO_ARCS, RANKING, arcs_between, arcs_of_state, cost_of,
+)
 
 cdef enum:
     # Keeps a sweep over all labels within O(K^2).
     TRIES_PER_VISIT = 8
     SAMPLES = 1024
     FLAT_WORK_PER_PAIR = 200
+
+# A run on a ranking or a partition cools by this factor.
+cdef double cooling = 0.05
 
 
 cdef class LocalSearch:
@@ -32,17 +38,43 @@ cdef class LocalSearch:
         self.new_below.resize(problem.width)
         self.new_above.resize(problem.width)
         self.nothing.resize(problem.width)
+        self.levels, self.groups = Levels(problem), Groups(problem)
+        self.moves = self.levels
 
     cdef void reset(self) noexcept nogil:
         """Give every instance the same random numbers, wherever it stands in a batch."""
         self.random = 0
         self.grace_end = -INFINITY
+        self.has_tried_allowed = False
+        if self.problem.shape != ANY_ORDER:
+            if (self.problem.shape == RANKING) != (self.moves is self.levels):
+                with gil:
+                    self.moves = self.levels if self.problem.shape == RANKING else self.groups
+            self.moves.reset()
 
-    cdef void repair(self, const word_t* arcs, int64_t work) noexcept nogil:
-        """Offer an order near the given arcs, which may conflict."""
+    cdef int start(self, int64_t work) except -1 nogil:
+        """Offer an order without the help of a relaxation."""
+        if self.problem.shape == RANKING:
+            return self.repair(NULL, work)
+        return self.repair(self.problem.wanted.data(), work)
+
+    cdef int repair(self, const word_t* arcs, int64_t work) except -1 nogil:
+        """Offer an order near the given arcs, which may conflict, and an allowed one if easy."""
         if self.problem.loss == INFINITY:
             self.grace_end = now() + self.problem.clock.grace
-        if self.problem.loss == INFINITY and not self.two_levels and self.is_far(arcs):
+        self.improve(arcs, work)
+        if self.problem.loss >= self.problem.penalty and not self.has_tried_allowed:
+            self.has_tried_allowed = True
+            offer_allowed(self.problem)
+            if self.problem.loss < self.problem.penalty:
+                self.improve(self.problem.incumbent(), work)
+        self.grace_end = -INFINITY
+        return 0
+
+    cdef int improve(self, const word_t* arcs, int64_t work) except -1 nogil:
+        if self.problem.shape != ANY_ORDER:
+            self.moves.start_from(arcs)
+        elif self.problem.loss == INFINITY and not self.two_levels and self.is_far(arcs):
             # Without structure the best orders are nearly flat, and free moves rarely find them.
             self.two_levels = True
             self.drop_conflicts(arcs)
@@ -52,7 +84,7 @@ cdef class LocalSearch:
             self.drop_conflicts(arcs)
         if self.problem.loss == INFINITY or not self.must_stop():
             self.descend(work)
-        self.grace_end = -INFINITY
+        return 0
 
     cdef bint must_stop(self) noexcept nogil:
         return self.problem.clock.expired and (
@@ -73,17 +105,48 @@ cdef class LocalSearch:
                 n_open += not has_bit(arcs + i * width, j)
         return n_paths >= SAMPLES // 64 and 3 * n_open > n_paths
 
-    cdef void anneal(self, int64_t work) noexcept nogil:
+    cdef int anneal(self, int64_t work) except -1 nogil:
         """Heat the incumbent, and cool it over the given work."""
         cdef double n_labels = self.problem.n_labels
+        if self.problem.shape != ANY_ORDER:
+            return self.anneal_shaped(work)
         # A move changes about K costs at random. No one temperature suits all instances, so each
         # run draws its own.
         cdef double heat = self.problem.loss / (n_labels * sqrt(n_labels))
         heat *= exp(-(draw(&self.random, 1024) / 400.0))
         self.start_from(self.problem.order.data())
-        self.cool(heat, work)
+        return self.cool(heat, work)
 
-    cdef void cool(self, double heat, int64_t work) noexcept nogil:
+    cdef double find_heat(self) noexcept nogil:
+        """About how much a label's cost differs between places: the root of n times a mean cost,
+        if it pays for n of its pairs."""
+        cdef int64_t stride = 1 + self.problem.n_changes // SAMPLES, index = 0
+        cdef double[4] costs
+        cdef double cost, total = 0, count = 0
+        while index < self.problem.n_changes:
+            self.problem.read_costs(self.problem.changes[index] >> 2, costs)
+            cost = costs[arcs_of_state(self.problem.changes[index] & 3)]
+            if 0 < cost < self.problem.penalty:
+                total += cost
+                count += 1
+            index += stride
+        if not count:
+            return 0
+        return total / count * sqrt(1 + stride * count / self.problem.n_labels)
+
+    cdef int anneal_shaped(self, int64_t work) except -1 nogil:
+        cdef double heat = self.find_heat(), done = 0, temperature
+        cdef int label
+        self.moves.start_from(self.problem.incumbent())
+        cdef int64_t start = self.problem.clock.work
+        while done < 1 and not self.problem.clock.expired:
+            temperature = heat * pow(cooling, done)
+            for label in range(self.problem.n_labels):
+                self.moves.visit(label, temperature)
+            done = <double> (self.problem.clock.work - start) / work
+        return self.descend(work // 4)
+
+    cdef int cool(self, double heat, int64_t work) except -1 nogil:
         cdef int64_t start = self.problem.clock.work
         cdef double left = 1
         cdef int label = 0
@@ -91,9 +154,9 @@ cdef class LocalSearch:
             self.visit(label, heat * left)
             label = (label + 1) % self.problem.n_labels
             left = 1 - <double> (self.problem.clock.work - start) / work
-        self.descend(work // 4)
+        return self.descend(work // 4)
 
-    cdef void descend(self, int64_t work) noexcept nogil:
+    cdef int descend(self, int64_t work) except -1 nogil:
         """Sweep until nothing improves or the work is spent, but at least once."""
         cdef int64_t end = self.problem.clock.work + work
         cdef bint moved = True
@@ -101,10 +164,17 @@ cdef class LocalSearch:
         while moved:
             moved = False
             for label in range(self.problem.n_labels):
-                if not self.must_stop():
+                if self.must_stop():
+                    break
+                if self.problem.shape == ANY_ORDER:
                     moved |= self.visit(label, 0)
+                else:
+                    moved |= self.moves.visit(label, 0)
             moved &= self.problem.clock.work < end
+        if self.problem.shape != ANY_ORDER:
+            self.moves.write_arcs(self.below.data())
         self.problem.offer(self.below.data())
+        return 0
 
     cdef double allowance(self, double temperature) noexcept nogil:
         """A move is made if it adds less than this to the loss: the Metropolis rule."""

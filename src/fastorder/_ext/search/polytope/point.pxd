@@ -9,6 +9,7 @@ from ...common.vectors cimport extend
 from .clauses cimport Clause
 from ..problem cimport BACKWARD, BOTH, FORWARD, Problem, arcs_between
 from .rows cimport PER_PAIR, TIE, Row
+from .suspects cimport Suspects
 
 cdef enum:
     UNFIXED = -1
@@ -21,6 +22,7 @@ cdef struct Labels:
 @cython.final
 cdef class Point:
     cdef Problem problem
+    cdef Suspects suspects
     cdef vector[Labels] pairs  # the active ones
     cdef vector[int32_t] slots  # by pair index: 1 + the place in `pairs`, or 0
     cdef vector[double] costs  # of each active pair's four states

@@ -35,6 +35,7 @@ cdef inline void write_state(Point point, size_t slot) noexcept nogil:
 cdef class Point:
     def __cinit__(self, Problem problem):
         self.problem = problem
+        self.suspects = Suspects(problem)
 
     cdef int reset(self) except -1 nogil:
         cdef Labels pair
@@ -67,13 +68,14 @@ cdef class Point:
             write_state(self, slot)
             if self.n_fixed and not self.allows(slot, state_of(self, slot)):
                 self.mark_pair(<int> slot)
+        cdef const word_t* suspects = self.suspects.find(arcs, arcs_in, arcs, arcs_in)
         find_tails(arcs, tails, self.problem.n_labels, width)
         for i in range(self.problem.n_labels):
             if self.problem.height_two:
                 self.enqueue(i, i)
             elif has_bit(tails, i):
                 for word in range(width):
-                    heads = arcs[i * width + word] & tails[word]
+                    heads = suspects[i * width + word] & tails[word]
                     while heads:
                         j = pop_label(&heads, word)
                         if not is_subset(arcs + j * width, arcs + i * width, width):

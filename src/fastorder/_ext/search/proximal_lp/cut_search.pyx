@@ -5,6 +5,7 @@ cimport cython
 from libc.math cimport INFINITY
 
 from ..heuristics.annealing cimport Annealing
+from ..heuristics.local_search cimport LocalSearch
 from .node cimport CLOSE, SPLIT
 from ..polytope.point cimport UNFIXED
 
@@ -17,9 +18,9 @@ cdef inline size_t size_of(const Tableau* tableau) noexcept nogil:
 
 @cython.final
 cdef class CutSearch:
-    def __cinit__(self, Problem problem, Annealing annealing):
+    def __cinit__(self, Problem problem, Annealing annealing, LocalSearch local_search):
         self.problem = problem
-        self.node = Node(problem, annealing)
+        self.node = Node(problem, annealing, local_search)
         self.lp = self.node.lp
 
     cdef int reset(self) except -1 nogil:

@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
 from ..heuristics.annealing cimport Annealing
+from ..heuristics.local_search cimport LocalSearch
 from ...common.bits cimport word_t
 from ..polytope.clause_cuts cimport ClauseCuts
 from .formulation cimport Formulation
@@ -28,6 +29,7 @@ cdef class Node:
     cdef ClauseCuts clause_cuts
     cdef OddCycles odd_cycles
     cdef Annealing annealing
+    cdef LocalSearch local_search
     cdef vector[word_t] rounded
     cdef vector[double] loads
 

@@ -6,6 +6,7 @@ from libc.math cimport fabs
 
 from ..polytope.clauses cimport Clause
 from ..polytope.point cimport UNFIXED
+from ..problem cimport ANY_ORDER
 from .proximal cimport Column, PricedRow
 
 cdef int sweeps = 20
@@ -34,11 +35,12 @@ cdef double for_good = 0.01
 
 cdef int64_t cycle_work = 800  # for each fractional column
 cdef double rounding_share = 0.1
+cdef int64_t repair_work = 10_000_000
 
 
 @cython.final
 cdef class Node:
-    def __cinit__(self, Problem problem, Annealing annealing):
+    def __cinit__(self, Problem problem, Annealing annealing, LocalSearch local_search):
         self.problem = problem
         self.point = Point(problem)
         self.formulation = Formulation(self.point)
@@ -46,7 +48,7 @@ cdef class Node:
         self.triples = Triples(self.formulation)
         self.clause_cuts = ClauseCuts(self.point)
         self.odd_cycles = OddCycles(self.triples)
-        self.annealing = annealing
+        self.annealing, self.local_search = annealing, local_search
         self.rounded.resize(problem.wanted.size())
 
     cdef int reset(self) except -1 nogil:
@@ -148,7 +150,10 @@ cdef class Node:
         self.point.round_arcs(self.rounded.data())
         self.problem.offer(self.rounded.data())
         if self.annealing is not None and self.rounding_work <= rounding_share * self.own_work:
-            self.annealing.follow(self.point, self.rounded.data())
+            if self.problem.shape == ANY_ORDER:
+                self.annealing.follow(self.point, self.rounded.data())
+            else:
+                self.local_search.repair(self.rounded.data(), repair_work)
             self.rounding_work += self.problem.clock.work - start
         return 0
 

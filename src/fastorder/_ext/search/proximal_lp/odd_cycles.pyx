@@ -13,6 +13,7 @@ from libcpp.algorithm cimport pop_heap, push_heap, sort
 
 from ...common.random cimport draw
 from ..polytope.clauses cimport Clause
+from ...common.bits cimport has_bit
 from ...common.clock cimport spend
 from .formulation cimport make_literal
 from ..problem cimport BACKWARD, BOTH, FORWARD
@@ -124,6 +125,8 @@ cdef class OddCycles:
                 self.places[arcs[first].head] = first
             for first in range(starts[i], starts[i + 1]):
                 k, least = arcs[first].head, <float> (1 - most_slack) - arcs[first].value
+                if not has_bit(self.triples.suspects + i * self.problem.width, k):
+                    continue
                 for second in range(starts[k], starts[k + 1]):
                     # With i -> j at 1, the row's slack is that of the other two arcs' bounds.
                     last = spread[arcs[second].head]

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 from libcpp.vector cimport vector
 
+from ...common.bits cimport word_t
 from .formulation cimport Formulation
 from ..polytope.point cimport Point
 from ..problem cimport Problem
@@ -19,6 +20,7 @@ cdef class Triples:
     cdef vector[Arc] arcs  # the point's arcs above 0; label i has arcs[starts[i]:starts[i + 1]]
     cdef vector[int] starts
     cdef vector[float] spread  # one label's arcs, by head
+    cdef const word_t* suspects  # no other arc starts a row that is violated or has little slack
     cdef double worst  # the largest violation that `separate` saw
     cdef uint64_t random
 

@@ -4,7 +4,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from ...common.bits cimport bit_in_word, pop_label, word_t
+from ...common.bits cimport bit_in_word, has_bit, pop_label
 from ...common.random cimport draw
 from ..polytope.clauses cimport Clause
 from ...common.clock cimport spend
@@ -44,6 +44,8 @@ cdef class Triples:
             work = 10
             for at in range(self.starts[i], self.starts[i + 1]):
                 k = arcs[at].head
+                if not has_bit(self.suspects + i * self.problem.width, k):
+                    continue
                 onward, size = arcs + self.starts[k], self.starts[k + 1] - self.starts[k]
                 most, chosen = <float> (1 + least_violation) - arcs[at].value, -1
                 # A random start spreads the rows over all labels that are violated alike.
@@ -70,6 +72,10 @@ cdef class Triples:
         cdef int64_t width = self.problem.width, word
         cdef word_t heads
         cdef int i, j
+        self.suspects = self.point.suspects.find(
+            self.point.some.data(), self.point.some_in.data(), self.point.full.data(),
+            self.point.full_in.data(),
+        )
         self.spread.assign(self.problem.n_labels, 0)
         self.starts.assign(1, 0)
         self.arcs.clear()

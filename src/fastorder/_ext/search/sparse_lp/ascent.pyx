@@ -307,13 +307,16 @@ cdef class Ascent:
         cdef word_t rows, heads
         cdef int i, k
         cdef bint any_violated = False
+        cdef const word_t* suspects = self.point.suspects.find(
+            arcs, self.arcs_in.data(), arcs, self.arcs_in.data()
+        )
         find_tails(arcs, tails, self.problem.n_labels, width)
         for block in range(width):
             rows = tails[block]
             while rows and not spend(&self.problem.clock, 10 + width):
                 i = pop_label(&rows, block)
                 for word in range(width):
-                    heads = arcs[i * width + word] & tails[word]
+                    heads = suspects[i * width + word] & tails[word]
                     while heads:
                         k = pop_label(&heads, word)
                         self.problem.clock.work += 2 + width

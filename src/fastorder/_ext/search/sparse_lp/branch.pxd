@@ -24,7 +24,7 @@ cdef class BranchAndCut:
 
     cdef int run(self, Relaxation relaxation, int64_t work) except -1 nogil
     cdef int refine(self, Relaxation relaxation, int outcome, double bound) except -1 nogil
-    cdef void improve_incumbent(self, int64_t work_so_far, double root_bound) noexcept nogil
+    cdef int improve_incumbent(self, int64_t work_so_far, double root_bound) except -1 nogil
     cdef int choose_arc(self) noexcept nogil
-    cdef void repair(self, int64_t work) noexcept nogil
+    cdef int repair(self, int64_t work) except -1 nogil
     cdef int backtrack(self, Relaxation relaxation) except -1 nogil

@@ -87,13 +87,14 @@ cdef class BranchAndCut:
         relaxation.fix(variable, value)
         return True
 
-    cdef void improve_incumbent(self, int64_t work_so_far, double root_bound) noexcept nogil:
+    cdef int improve_incumbent(self, int64_t work_so_far, double root_bound) except -1 nogil:
         """The wider the gap, the less likely a proof, and the more work the local search gets."""
         self.repair(work_so_far // 16)
         if work_so_far >= LONG_SEARCH:
             self.local_search.anneal(
                 work_so_far // (1 if root_bound < 0.9 * self.problem.loss else 4)
             )
+        return 0
 
     cdef int choose_arc(self) noexcept nogil:
         """The most fractional arc, or -1 if the point is an order."""
@@ -106,9 +107,9 @@ cdef class BranchAndCut:
         self.problem.clock.work += self.point.values.size()
         return chosen
 
-    cdef void repair(self, int64_t work) noexcept nogil:
+    cdef int repair(self, int64_t work) except -1 nogil:
         self.point.round_arcs(self.rounded.data())
-        self.local_search.repair(self.rounded.data(), work)
+        return self.local_search.repair(self.rounded.data(), work)
 
     cdef int backtrack(self, Relaxation relaxation) except -1 nogil:
         """Move to the deepest half that is still open, and say whether there is one."""
