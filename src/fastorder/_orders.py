@@ -142,7 +142,8 @@ class Orders:
         [[1, 2, 1]]
         """
         states = self._valid_states()
-        if (is_incomparable := states == INCOMPARABLE).any():
+        is_incomparable = states == INCOMPARABLE
+        if is_incomparable.any():
             instance, pair = divmod(is_incomparable.argmax(), states.shape[1])
             first, second = (labels[pair] for labels in np.triu_indices(self.n_labels, 1))
             raise ValueError(
@@ -150,7 +151,9 @@ class Orders:
                 "incomparable. to_matrix gives the arcs of any order"
             )
         levels = from_states(states)
-        for instance in np.flatnonzero((to_states(levels) != states).any(axis=1))[:1]:
+        has_cycle = (to_states(levels) != states).any(axis=1)
+        if has_cycle.any():
+            instance = has_cycle.argmax()
             raise ValueError(f"instance {instance} is no ranking: its states are not transitive")
         return levels.astype(np.int64)
 
@@ -161,7 +164,8 @@ class Orders:
         return arcs.view(np.bool_)
 
     def _valid_states(self) -> NDArray[np.uint8]:
-        if not (feasible := self.feasible).all():
+        feasible = self.feasible
+        if not feasible.all():
             raise ValueError(
                 f"instance {feasible.argmin()} has no allowed order; orders[orders.feasible] "
                 "keeps those that have one"

@@ -22,7 +22,7 @@ PROVEN = "proven optimal"
 def _folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame = pd.DataFrame(np.hstack([X, RANKS]), columns=[*"uvw", *NAMES])
-    frame.to_csv("a.csv", index=False, sep=";", decimal=",", encoding="cp1252")
+    frame.to_csv("a.csv", index=False, sep=";", decimal=",")
     frame.iloc[:, ::-1].to_parquet("reversed.parquet")
 
 
@@ -36,7 +36,7 @@ def merge(text, options="", note=PROVEN):
     [
         ("", {}, RANKS),
         ("--no-ties --learner forest", {"ties": False, "estimator": "forest"}, RANKS),
-        ("--unranked last", {}, np.nan_to_num(RANKS, nan=9)),
+        ("--unranked last", {}, np.nan_to_num(RANKS, nan=np.inf)),
     ],
 )
 def test_fit_predict_and_score(options, settings, ranks):
@@ -103,7 +103,7 @@ class TestConsensus:
     def test_options(self):
         text = "n,a,b,c\n1,1,2,3\n1,1,2,3\n3,,1,\n"
         assert merge(text, "--weights n") == "a:1 b:2 c:3"
-        assert merge(text, "--weights n --unranked last") == "b:1 a:2 c:2"
+        assert merge(text, "--weights n --unranked last") == "b:1 a:2 c:3"
         assert merge("a,b\n1,1\n1,1\n2,1\n") == "a:1 b:1"
         assert merge("a,b\n1,1\n1,1\n2,1\n", "--no-ties") == "b:1 a:2"
 

@@ -24,9 +24,11 @@ each_learner = pytest.mark.parametrize("learner", [*NAMED, LogisticRegression()]
 both_kinds = pytest.mark.parametrize("learner", NAMED[:2])
 
 
-def small(estimator="joint-forest", own=None, **params):
-    own = {"n_estimators": 4, **(own or {})} if isinstance(estimator, str) else None
-    return OrderRanker(estimator, estimator_params=own, **{"n_jobs": 1, "random_state": 0} | params)
+def small(estimator="joint-forest", settings=None, **params):
+    settings = {"n_estimators": 4, **(settings or {})} if isinstance(estimator, str) else None
+    return OrderRanker(
+        estimator, estimator_params=settings, **{"n_jobs": 1, "random_state": 0} | params
+    )
 
 
 @each_learner
@@ -46,18 +48,20 @@ def test_no_ranking_has_a_higher_expected_tau_x(learner, deleted):
             assert_allclose(found, best, atol=1e-8)
 
 
-def test_a_pair_s_forest_is_scikit_learn_s_on_the_rows_that_rank_both():
-    ranks = delete(RANKS, 0.3)
+@pytest.mark.parametrize("mark", [np.nan, np.inf])
+def test_a_pair_s_forest_is_scikit_learn_s_on_the_rows_that_rank_both(mark):
+    ranks = delete(RANKS, 0.3, mark=mark)
     states = Orders.from_ranks(ranks).states
+    states[Orders.from_labels(np.isinf(ranks)).states == 3] = 2
     proba = small("forest").fit(X, ranks).predict_pair_proba(X)
-    for pair, own in enumerate(states.T):
-        forest = RandomForestClassifier(4, random_state=0).fit(X[own != 2], own[own != 2])
+    for pair, column in enumerate(states.T):
+        forest = RandomForestClassifier(4, random_state=0).fit(X[column != 2], column[column != 2])
         assert_allclose(proba[:, pair, forest.classes_], forest.predict_proba(X), atol=1e-6)
 
 
 def test_without_features_the_ranking_is_the_weighted_consensus():
     weights = np.random.default_rng(0).random(len(X)) * (X[:, 0] > -1)
-    model = small(own={"bootstrap": False}).fit(X * 0, RANKS, weights)
+    model = small(settings={"bootstrap": False}).fit(X * 0, RANKS, weights)
     expected = np.average(score_matrix(RANKS), 0, weights)
     assert_allclose(expect_matrices(model.predict_pair_proba(X[:1]), 4)[0], expected, atol=1e-12)
     assert_array_equal(model.predict(X[:1]), consensus(RANKS, weights).to_ranks())
@@ -66,7 +70,7 @@ def test_without_features_the_ranking_is_the_weighted_consensus():
 @pytest.mark.parametrize(("n_labels", "deleted"), [(3, 0), (6, 0.6), (40, 0), (40, 0.6)])
 def test_it_learns_far_more_than_the_consensus(n_labels, deleted):
     X, ranks = make_rankings(n_labels, 400, noise=0.1)
-    model = small(own={"n_estimators": 20}).fit(X[:350], delete(ranks[:350], deleted))
+    model = small(settings={"n_estimators": 20}).fit(X[:350], delete(ranks[:350], deleted))
     blind = metrics.tau_x(ranks[350:], consensus(ranks[:350]).to_ranks().repeat(50, axis=0))
     assert model.score(X[350:], ranks[350:]) > max(0.7, blind + 0.3)
 
@@ -74,7 +78,7 @@ def test_it_learns_far_more_than_the_consensus(n_labels, deleted):
 @both_kinds
 def test_only_the_order_of_ranks_counts_and_not_the_format_or_threads(learner):
     ranks = delete(RANKS, 0.3)
-    other = np.where(ranks == np.nanmax(ranks), np.inf, np.exp(ranks) + X[:, :1])
+    other = np.exp(ranks) + X[:, :1]
     twin = small(learner, n_jobs=2)
     twin.fit(sparse.csr_array(X), pd.DataFrame(other).astype("Float64"))
     expected = small(learner).fit(X, ranks).predict_pair_proba(X)
@@ -89,6 +93,23 @@ def test_constant_ranks_are_predicted(learner, ranking):
         assert model.predict(X[:2]).tolist() == [ranking] * 2
         assert model.score(X[:2], [ranking] * 2) == 1
     assert model.predict(X[:0]).shape == (0, len(ranking))
+
+
+@each_learner
+@pytest.mark.parametrize("has_gap", [False, True])
+def test_two_infinite_ranks_say_nothing_about_each_other(learner, has_gap):
+    ranks = np.full((40, 5), np.inf)
+    ranks[:9, :2], ranks[9:30, 2] = [1, 2], 1
+    ranks[9, 0] = np.nan if has_gap else np.inf
+    model = small(learner).fit(np.zeros((40, 1)), ranks)
+    for twin in (model, pickle.loads(pickle.dumps(model))):
+        assert twin.predict_pair_proba([[0]])[0, 0, 3] == 0
+        assert twin.predict([[0]]).tolist() == [[2, 3, 1, 4, 4]]
+
+
+def test_a_number_that_may_stand_for_a_gap_is_pointed_out():
+    with pytest.warns(UserWarning, match='-99 counts as the best rank, but may mean "not ranked"'):
+        small().fit(X[:2], [[1, 2, -99], [1, 2, 3]])
 
 
 @both_kinds
@@ -110,6 +131,7 @@ def test_a_label_that_is_never_ranked_comes_last(learner):
         ({}, RANKS.astype(str), r"y\[0, 0\] is '"),
         ({}, RANKS > 0, "boolean"),
         ({}, RANKS * [1, np.nan, np.nan, np.nan], "no row of y ranks two labels"),
+        ({}, RANKS + np.inf, "no row of y ranks two labels"),
         ({}, np.ones((80, 2049)), "limit of 2048"),
         ({"ties": None}, RANKS, "ties must be True or False"),
         ({"estimator": "linear", "estimator_params": None}, RANKS, "does not learn rankings"),
@@ -157,7 +179,7 @@ def test_a_damaged_array_is_refused_or_harmless(tmp_path):
         if array.dtype.names is None:
             damaged += [array.astype(np.int64), -array - 1, array + 100, array * 0]
         for other in [None, *damaged]:
-            changed = {key: own for key, own in (arrays | {name: other}).items() if own is not None}
+            changed = {key: new for key, new in (arrays | {name: other}).items() if new is not None}
             container.write(path, header, changed)
             try:
                 model = fastorder.load(path)
@@ -174,6 +196,6 @@ def test_a_grid_search_reaches_the_learner():
     assert search.best_params_ == {"estimator__max_depth": 6}
 
 
-@parametrize_with_checks([small(own={"n_estimators": 2, "bootstrap": False})])
+@parametrize_with_checks([small(settings={"n_estimators": 2, "bootstrap": False})])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

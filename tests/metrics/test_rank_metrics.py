@@ -15,9 +15,10 @@ WEIGHTS = RANDOM.random(30)
 both = pytest.mark.parametrize("metric", [tau_x, kendall_tau])
 
 
-@pytest.mark.parametrize("deleted", [0, 0.7])
-def test_tau_x_is_the_mean_product_over_known_pairs(deleted):
-    true = score_matrix(ranks := delete(TRUE, deleted))
+@pytest.mark.parametrize(("deleted", "mark"), [(0, np.nan), (0.7, np.nan), (0.7, np.inf)])
+def test_tau_x_is_the_mean_product_over_known_pairs(deleted, mark):
+    ranks = delete(TRUE, deleted, mark=mark)
+    true = score_matrix(ranks)
     sums, counts = (true * score_matrix(PREDICTED)).sum((1, 2)), abs(true).sum((1, 2))
     expected = np.average(sums[counts > 0] / counts[counts > 0], weights=WEIGHTS[counts > 0])
     assert tau_x(ranks, PREDICTED, sample_weight=WEIGHTS) == pytest.approx(expected)

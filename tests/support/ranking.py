@@ -16,9 +16,10 @@ def all_rankings(n_labels, ties=True):
 
 
 def score_matrix(ranks):
-    """Emond and Mason's a(i, j), which is 0 on the diagonal and for a label that is not ranked."""
-    own, other = np.asarray(ranks, float)[..., :, None], np.asarray(ranks, float)[..., None, :]
-    return (1.0 * (own <= other) - (own > other)) * ~np.eye(own.shape[-2], dtype=bool)
+    """Emond and Mason's a(i, j). It is 0 on the diagonal, for a NaN, and for two infinities."""
+    first, second = np.asarray(ranks, float)[..., :, None], np.asarray(ranks, float)[..., None, :]
+    is_known = ~np.eye(first.shape[-2], dtype=bool) & ((first < np.inf) | (second < np.inf))
+    return (1.0 * (first <= second) - (first > second)) * is_known
 
 
 def expect_matrices(proba, n_labels):
@@ -37,8 +38,8 @@ def agreement(ranks, mean_matrix):
     return (score_matrix(ranks) * mean_matrix).sum(axis=(-1, -2)) / (n_labels * (n_labels - 1))
 
 
-def delete(ranks, share, seed=0):
-    return np.where(np.random.default_rng(seed).random(np.shape(ranks)) < share, np.nan, ranks)
+def delete(ranks, share, seed=0, mark=np.nan):
+    return np.where(np.random.default_rng(seed).random(np.shape(ranks)) < share, mark, ranks)
 
 
 def make_rankings(n_labels=4, n=80, seed=0, noise=0.5):

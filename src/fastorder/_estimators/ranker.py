@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._decisions import Decision, Fitted, RankSearch
 from .._plan import make_plan
-from .._ranks import Levels, check_same_names, read_ranks
+from .._ranks import Levels, check_same_names, find_compared, read_votes
 from .._utils.warn import warn_caller
 from ..metrics import tau_x
 from .base import takes_own_params
@@ -77,8 +77,9 @@ class OrderRanker(OrderEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrderRanker":
         """Fit on features `(n, d)` and ranks `(n, K)`.
 
-        Smaller is better and equal values are tied. Only their order counts, so infinity is last.
-        NaN, `pandas.NA` or a masked cell is not ranked: it says nothing of the label's place.
+        Smaller is better and equal values are tied. NaN, `pandas.NA` or a masked cell is not
+        ranked: it says nothing of the label's place. Infinity is behind all other ranks, as for
+        the labels that a top-three list leaves out. Two infinities say nothing about each other.
         """
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
@@ -92,8 +93,9 @@ class OrderRanker(OrderEstimator):
             verbose=self.verbose,
         )
         X, attributes = self._check_features_to_fit(X, y, plan.learner.dtype)
-        levels = read_ranks(y, "y", {2: "(n, K)"})
-        self._check_options(n_labels := levels.shape[1])
+        levels = read_votes(y, "y", {2: "(n, K)"})
+        n_labels = levels.shape[1]
+        self._check_options(n_labels)
         X, levels, weights = check_weights(X, levels, sample_weight)
         _check_compared(levels, attributes.get("label_names_in_", np.arange(n_labels)))
         model = plan.fit(X, levels, weights)
@@ -131,8 +133,7 @@ class OrderRanker(OrderEstimator):
 
 
 def _check_compared(levels: Levels, names: NDArray[Any]) -> None:
-    is_ranked = levels > 0
-    is_compared = is_ranked[is_ranked.sum(axis=1) > 1].any(axis=0)
+    is_compared = find_compared(levels).any(axis=0)
     if len(names) == 1 or is_compared.all():
         return
     if not is_compared.any():

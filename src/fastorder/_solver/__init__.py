@@ -4,7 +4,8 @@ from .api import solve, solve_instances, solve_scores
 from .budget import Budget, TimeLimitWarning
 from .instances import Instances
 from .program import build_program
-from .rankings import consensus, solve_rankings
+from .rankings import solve_rankings
+from .votes import consensus
 
 __all__ = [
     "Budget",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._orders import Orders
-from .._ranks import Levels, check_same_names, read_ranks
+from .._ranks import LAST, Levels, check_same_names, read_ranks
 from .._utils.arrays import read_weights, require
 
 _Counts = NDArray[np.int64]
@@ -25,7 +25,8 @@ def tau_x(
     oppositely, and 0 if only one ties it. A row scores the mean over its pairs.
 
     Ranks are `(n, K)` or `(K,)`: smaller is better and equal values are tied. A label that is NaN
-    in `y_true` is left out, and so is a row with fewer than two labels left. K = 1 scores 1.
+    in `y_true` is left out, and so is a pair of labels that are both infinite there, as in a
+    top-ten list. A row without any pair left does not count. K = 1 scores 1.
 
     >>> tau_x([1, 2, 3], [1, 1, 2])
     0.6666666666666666
@@ -71,7 +72,9 @@ def _correlate(
         f"y_true has shape {true.shape} but y_pred has shape {predicted.shape}",
     )
     require(len(true), "y_true has no rows")
-    for row, label in np.argwhere((true > 0) & (predicted == 0))[:1]:
+    is_lacking = (true > 0) & (predicted == 0)
+    if is_lacking.any():
+        row, label = np.argwhere(is_lacking)[0]
         raise ValueError(f"y_pred[{row}, {label}] is NaN, but must rank all that y_true ranks")
     weights = np.ones(len(true))
     if sample_weight is not None:
@@ -92,8 +95,10 @@ def _count_pairs(true: Levels, predicted: Levels) -> _Counts:
     """Each row's known pairs: all, concordant less discordant, tied in each, and tied in both."""
     counts = np.zeros((5, len(true)), np.int64)
     for label in range(true.shape[1] - 1):
-        known = (true[:, label, None] > 0) & (true[:, label + 1 :] > 0)
-        one, two = (np.sign(own[:, label, None] - own[:, label + 1 :]) for own in (true, predicted))
+        better = np.minimum(true[:, label, None], true[:, label + 1 :])
+        known = (better > 0) & (better != LAST)
+        one = np.sign(true[:, label, None] - true[:, label + 1 :])
+        two = np.sign(predicted[:, label, None] - predicted[:, label + 1 :])
         for total, cells in zip(
             counts, (known, one * two, one == 0, two == 0, (one | two) == 0), strict=True
         ):

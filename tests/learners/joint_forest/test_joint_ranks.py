@@ -17,8 +17,9 @@ PROBA = np.insert(RANDOM.dirichlet([1, 1, 1], (60, 10)), 2, 0, axis=2)
 
 @pytest.mark.parametrize("proba", [PROBA, PROBA[:1]], ids=["own", "shared"])
 def test_standings_count_given_pairs_and_expect_the_others(proba):
-    given = score_matrix(ranks := delete(RANKS, 0.4))
-    matrices = np.where(given, given, expect_matrices(proba, 5))
+    ranks = delete(delete(RANKS, 0.3, 1, np.inf), 0.4)
+    is_unknown = np.isnan(ranks)[:, None] | np.isnan(ranks)[..., None]
+    matrices = np.where(is_unknown, expect_matrices(proba, 5), score_matrix(ranks))
     add_standings(proba, to_levels(ranks), standings := np.zeros((60, 2, 5), np.float32))
     ahead, behind = matrices.sum(axis=2), matrices.sum(axis=1)
     assert_allclose(standings, np.stack([ahead - behind, ahead + behind], 1) / 2, atol=1e-5)
@@ -46,6 +47,14 @@ def test_labels_that_never_meet_are_ordered_through_others():
     model = OrderRanker(estimator_params={"n_estimators": 3}, random_state=0)
     proba = model.fit(np.zeros((20, 1)), ranks).predict_pair_proba([[0]])
     assert_allclose(proba, np.eye(4)[Orders.from_ranks([1, 2, 3]).states])
+
+
+def test_a_few_missing_ranks_are_filled_in_once_and_alone(monkeypatch):
+    X, ranks = make_rankings(6, 300)
+    ranks[[7, 250], 0], updated = np.nan, []
+    monkeypatch.setattr(rank_growth._Filling, "update", lambda _, rows, proba: updated.extend(rows))
+    OrderRanker(estimator_params={"n_estimators": 5}, n_jobs=1).fit(X, ranks)
+    assert updated == [7, 250]
 
 
 def test_filling_beats_as_many_trees_on_the_given_ranks(monkeypatch):

@@ -1,25 +1,25 @@
-"""From orders to label vectors and arc matrices, and back."""
+"""From orders to label vectors, levels and arc matrices, and back."""
 
-from libc.stdint cimport int8_t, int64_t, uint8_t
+from libc.stdint cimport int8_t, int16_t, int64_t, uint8_t
 
-from ..common.pairs cimport OVER, TIED, UNDER
+from ..common.pairs cimport INCOMPARABLE, OVER, TIED, UNDER
 from .roles cimport IS_OVER, IS_TIED, IS_UNDER
 
 
 cdef void collect_roles(const uint8_t* states, uint8_t* roles, int64_t n_labels) noexcept nogil:
     cdef int64_t i, offset, count
-    cdef uint8_t state, is_over, is_under, tied, own
+    cdef uint8_t state, is_over, is_under, tied, first_roles
     for i in range(n_labels - 1):
-        own, count = 0, n_labels - i - 1
+        first_roles, count = 0, n_labels - i - 1
         # Bytes throughout and no branches, so that the loop is vectorised.
         for offset in range(count):
             state = states[offset]
             is_over = 0xFF if state == OVER else 0
             is_under = 0xFF if state == UNDER else 0
             tied = IS_TIED if state == TIED else 0
-            own |= is_over & IS_OVER | is_under & IS_UNDER | tied
+            first_roles |= is_over & IS_OVER | is_under & IS_UNDER | tied
             roles[i + 1 + offset] |= is_under & IS_OVER | is_over & IS_UNDER | tied
-        roles[i] |= own
+        roles[i] |= first_roles
         states += count
 
 
@@ -73,3 +73,36 @@ def encode_labels(const uint8_t[:, ::1] labels, const uint8_t[::1] table, uint8_
                 for j in range(i + 1, n_labels):
                     states[row, pair] = table[2 * labels[row, i] + labels[row, j]]
                     pair += 1
+
+
+def encode_levels(const int16_t[:, ::1] levels, uint8_t[:, ::1] states):
+    """A label of level 0 is incomparable with all others."""
+    cdef int64_t n_labels = levels.shape[1], row, i, j, pair
+    cdef int16_t first, second
+    cdef uint8_t state
+    with nogil:
+        for row in range(levels.shape[0]):
+            pair = 0
+            for i in range(n_labels):
+                first = levels[row, i]
+                for j in range(i + 1, n_labels):
+                    second = levels[row, j]
+                    state = UNDER * (first > second) + TIED * (first == second)  # OVER is 0
+                    states[row, pair] = state if first and second else <uint8_t> INCOMPARABLE
+                    pair += 1
+
+
+def count_ahead(const uint8_t[:, ::1] states, int16_t[:, ::1] n_ahead):
+    """Add, for each label, the number of those that are over it."""
+    cdef int64_t n_labels = n_ahead.shape[1], row, i, j, pair
+    cdef int16_t count
+    with nogil:
+        for row in range(n_ahead.shape[0]):
+            pair = 0
+            for i in range(n_labels):
+                count = 0
+                for j in range(i + 1, n_labels):
+                    count += states[row, pair] == UNDER
+                    n_ahead[row, j] += states[row, pair] == OVER
+                    pair += 1
+                n_ahead[row, i] += count

@@ -1,13 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def add_pair_states(
-    starts: NDArray[np.int64],
-    members: NDArray[np.int32],
-    weights: NDArray[np.float64],
-    levels: NDArray[np.int16],
-    sums: NDArray[np.float64],
-) -> None: ...
 def add_standings(
     proba: NDArray[np.float64], levels: NDArray[np.int16], standings: NDArray[np.float32]
 ) -> None: ...

@@ -1,11 +1,10 @@
 # distutils: language = c++
-"""From rankings to the frequencies of their pairs' states, and from those to missing ranks.
+"""From the chances of the pairs' states to the standings and places of labels without a rank.
 
-A ranking is a row of levels: 1 is the best, equal levels are tied, and 0 is not ranked. No
-level exceeds the number of labels.
+A ranking is a row of levels, as `_ranks.py` defines them.
 """
 
-from libc.stdint cimport int16_t, int32_t, int64_t
+from libc.stdint cimport int16_t, int64_t
 from libcpp.vector cimport vector
 
 from ..common.pairs cimport OVER, TIED, UNDER, pair_index
@@ -13,46 +12,6 @@ from ..common.pairs cimport OVER, TIED, UNDER, pair_index
 cdef enum:
     # The first pass places a label among only some of the others. The later ones see them all.
     N_PASSES = 3
-
-
-def add_pair_states(
-    const int64_t[::1] starts,
-    const int32_t[::1] members,
-    const double[::1] weights,
-    const int16_t[:, ::1] levels,
-    double[:, :, ::1] sums,
-):
-    """Add the weight of each of a row's rankings to the state that it gives each pair it ranks.
-
-    Row r has the rankings `levels[members[starts[r]:starts[r + 1]]]`. `sums` is (rows, pairs, 4).
-    """
-    cdef int64_t n_labels = levels.shape[1], row, pair, slot, i, j, count
-    cdef vector[double] scratch = vector[double](3 * n_labels)
-    cdef double* over = scratch.data()
-    cdef double* under = over + n_labels
-    cdef double* tied = under + n_labels
-    cdef const int16_t* later
-    cdef double own, other, weight
-    with nogil:
-        for row in range(sums.shape[0]):
-            pair = 0
-            for i in range(n_labels - 1):
-                count = n_labels - i - 1
-                for slot in range(starts[row], starts[row + 1]):
-                    own, weight = levels[members[slot], i], weights[slot]
-                    later = &levels[members[slot], i + 1]
-                    # No branches, so that the loop is vectorised.
-                    for j in range(count if own else 0):
-                        other = later[j]
-                        over[j] += weight if other > own else 0
-                        under[j] += weight if (other < own) & (other > 0) else 0
-                        tied[j] += weight if other == own else 0
-                for j in range(count):
-                    sums[row, pair, OVER] += over[j]
-                    sums[row, pair, UNDER] += under[j]
-                    sums[row, pair, TIED] += tied[j]
-                    over[j] = under[j] = tied[j] = 0
-                    pair += 1
 
 
 def add_standings(
@@ -63,22 +22,24 @@ def add_standings(
     A pair that is not ranked counts by the row's `proba`, or by the only row of it.
     """
     cdef int64_t n_labels = levels.shape[1], row, label, other, level, n_ranked
-    cdef vector[int64_t] up_to = vector[int64_t](n_labels + 1)
+    cdef int64_t last = n_labels + 1  # stands for LAST
+    cdef vector[int64_t] up_to = vector[int64_t](last + 1)
     cdef const double* states
     cdef double lead
     with nogil:
         for row in range(levels.shape[0]):
-            up_to.assign(n_labels + 1, 0)
+            up_to.assign(last + 1, 0)
             for label in range(n_labels):
-                up_to[levels[row, label]] += levels[row, label] > 0
-            for level in range(n_labels):
+                up_to[min(levels[row, label], last)] += levels[row, label] > 0
+            for level in range(last):
                 up_to[level + 1] += up_to[level]
-            n_ranked = up_to[n_labels]
+            n_ranked = up_to[last]
             for label in range(n_labels):
-                level = levels[row, label]
+                level = min(levels[row, label], last)
                 if level:
                     standings[row, 0, label] += n_ranked - up_to[level] - up_to[level - 1]
-                    standings[row, 1, label] += up_to[level] - up_to[level - 1] - 1
+                    if level < last:
+                        standings[row, 1, label] += up_to[level] - up_to[level - 1] - 1
                     continue
                 for other in range(n_labels):
                     if levels[row, other] or other > label:
@@ -96,7 +57,7 @@ def complete_levels(const double[:, :, ::1] proba, int16_t[:, ::1] levels):
     """Give each label that is not ranked the place that agrees best with `proba`, as above.
 
     The ranked labels keep their order. This is a local search, which may skip levels, and so go
-    past the number of labels.
+    past the number of labels. No level may be LAST.
     """
     cdef int64_t n_labels = levels.shape[1], row, label, n_levels, _
     cdef vector[double] leads = vector[double]((N_PASSES + 1) * n_labels + 2), ties = leads

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._ext.orders.frequencies import Frequencies
-from ..._ext.orders.rankings import add_pair_states
-from ..._ranks import INCOMPARABLE, Levels
+from ..._ext.orders.votes import add_pair_states
+from ..._ranks import INCOMPARABLE, LAST, Levels
 from ..._saving import Groups, Stored, join_parts, make_group
 from ..._utils.arrays import check_layout, check_range, require
 from ..._variants import check_pair_limit, count_pairs
@@ -44,14 +45,14 @@ class RankForest(Model):
     def __post_init__(self) -> None:
         check_layout("levels", self.levels, np.int16, 3)
         check_pair_limit(self.levels.shape[2])
-        check_range("levels", self.levels, 0, self.levels.shape[2])
+        check_range("levels", self.levels[self.levels != LAST], 0, self.levels.shape[2])
         require(len(self.levels) in (1, 2), "levels must be one table or two")
 
     @classmethod
     def from_trees(cls, trees: Iterable[Tree], n_features: int, *tables: Levels) -> Self:
         """From the training rows' rankings as given, and perhaps as filled in."""
-        distinct, own = np.unique(np.hstack(tables), axis=0, return_inverse=True)
-        Y = sparse.eye_array(len(distinct), dtype=np.uint8, format="csr")[own.ravel()]
+        distinct, numbers = np.unique(np.hstack(tables), axis=0, return_inverse=True)
+        Y = sparse.eye_array(len(distinct), dtype=np.uint8, format="csr")[numbers.ravel()]
         levels = np.array(np.hsplit(distinct, len(tables)))
         return cls(JointForest.from_trees(trees, Y, n_features, 4), levels)
 
@@ -64,22 +65,40 @@ class RankForest(Model):
         self,
         X: Any,
         n_threads: int,
-        work: Callable[[slice, NDArray[np.float64]], object],
-        out_of_bag: bool = False,
+        work: Callable[[NDArray[np.intp], NDArray[np.float64]], object],
+        out_of_bag: NDArray[np.bool_] | None = None,
     ) -> None:
-        """Call `work`, on threads, with the pair probabilities of a few rows at a time."""
-        n_pairs = count_pairs(self.levels.shape[2])
-        shares = [1] if len(self.levels) == 1 else [1 - _FILLED_WEIGHT, _FILLED_WEIGHT]
+        """Call `work`, on threads, with a few rows' numbers and pair probabilities at a time.
 
-        def visit(rows: slice, near: Neighbours) -> None:
+        With `out_of_bag`, X is the training rows. Only the marked ones are visited, each with the
+        trees that lack it.
+        """
+        n_pairs = count_pairs(self.levels.shape[2])
+        is_wanted = np.ones(X.shape[0], bool) if out_of_bag is None else out_of_bag
+
+        def visit(piece: slice, near: Neighbours) -> None:
+            rows = piece.start + np.flatnonzero(is_wanted[piece])
+            if not len(rows):
+                return
             chances, rankings, counts, _ = Frequencies(near).list_marginals()
-            starts, sums = np.append(0, counts.cumsum()), np.zeros((len(near), n_pairs, 4))
-            for share, levels in zip(shares, self.levels, strict=True):
-                add_pair_states(starts, rankings, share * chances, levels, sums)
+            # Equal weights are counted fastest in a run.
+            kept = np.lexsort([chances, np.arange(len(counts)).repeat(counts)])
+            kept = kept[is_wanted[piece].repeat(counts)]
+            chances, rankings = chances[kept], rankings[kept]
+            starts = np.append(0, counts[is_wanted[piece]].cumsum())
+            sums = np.zeros((len(rows), n_pairs, 4))
+            for shares, levels in zip(self._shares, self.levels, strict=False):
+                add_pair_states(starts, rankings, shares[rankings] * chances, levels, sums)
             work(rows, to_proba(sums))
 
         step = min(_PIECE_ROWS, _PIECE_PAIRS // max(n_pairs, 1))
-        self.forest.visit(X, n_threads, visit, step, out_of_bag, reading="labels")
+        self.forest.visit(X, n_threads, visit, step, out_of_bag is not None, reading="labels")
+
+    @cached_property
+    def _shares(self) -> list[NDArray[np.float64]]:
+        """Each ranking's weight as given and as filled in. A whole one is counted only once."""
+        filled = _FILLED_WEIGHT * (self.levels[0] != self.levels[-1]).any(axis=1)
+        return [1 - filled, filled]
 
     def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         raise ValueError("a model of rankings has no probabilities of labels")
@@ -88,8 +107,8 @@ class RankForest(Model):
         return self.forest.feature_importances()
 
     def to_arrays(self) -> Groups:
-        own = make_group("ranks", KIND, {"levels": self.levels})
-        return join_parts(own, forest=self.forest.to_arrays())
+        ranks = make_group("ranks", KIND, {"levels": self.levels})
+        return join_parts(ranks, forest=self.forest.to_arrays())
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..._labels import UNKNOWN, has_unknown
 from ..._orders import STATE_OF_LABELS
+from ..._ranks import LAST
 from ..._variants import N_STATES
 
 # The state of a row that is not trained on.
@@ -47,10 +48,11 @@ class RankCoding(Coding):
     def encode(self, Y: Any, labels: Sequence[int]) -> NDArray[np.int8]:
         first, second = (Y[:, label] for label in labels)
         states = self.states[np.sign(first - second) + 1]
-        return np.where((first > 0) & (second > 0), states, LEFT_OUT).astype(np.int8)
+        better = np.minimum(first, second)
+        return np.where((better > 0) & (better != LAST), states, LEFT_OUT).astype(np.int8)
 
     def leaves_rows_out(self, Y: Any) -> bool:
-        return not Y.all()
+        return not Y.all() or bool(((Y == LAST).sum(axis=1) > 1).any())
 
 
 LABEL_CODING = Coding(np.arange(2), 2)
