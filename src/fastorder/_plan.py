@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ._calibration import Calibrator, Noise, find_groups, read_noise
+from ._calibration import Noise, read_noise
+from ._calibration.fitting import Calibrator
+from ._calibration.groups import find_groups
 from ._decisions import RULES
 from ._hierarchy import Hierarchy
 from ._labels import find_frequencies, has_unknown
-from ._learners import Holdout, Learner, Model, PairLearner, Scorer, Weights, make_learner
+from ._learners import Holdout, Learner, Model, PairLearner, Scorer, Weights
 from ._learners.joint_forest.learner import JointLearner
 from ._learners.random_forest.plain import PlainForestLearner
+from ._learners.registry import make_learner
 from ._learners.scores.base import FixedLearner
 from ._utils.arrays import require
 from ._variants import N_STATES, check_option

@@ -175,13 +175,11 @@ def test_every_form_of_y_gives_the_same_model(labels):
 
 
 @pytest.mark.parametrize("labels", [2 * Y - 1, sparse.csr_array(2 * Y - 1)])
-def test_signed_labels_give_the_same_model_and_one_warning(labels):
-    with pytest.warns(UserWarning, match="predictions are 0 and 1") as caught:
-        model = small().fit(X, labels)
-    assert [warning.filename for warning in caught] == [__file__]
-    expected = small().fit(X, Y)
-    assert_array_equal(model.predict_pair_proba(X_TEST), expected.predict_pair_proba(X_TEST))
-    assert model.score(X, labels) == expected.score(X, Y)
+def test_signed_labels_are_refused_by_fit_but_scored(labels):
+    with pytest.raises(ValueError, match="pass Y > 0"):
+        small().fit(X, labels)
+    model = small().fit(X, Y)
+    assert model.score(X, labels) == model.score(X, Y)
 
 
 @pytest.mark.parametrize(

@@ -181,8 +181,11 @@ def test_tags_are_scored_by_name():
     model = small("linear").fit(TEXTS, TAGS)
     assert model.score(TEXTS, TAGS) == model.score(TEXTS, TABLE) > 0.9
     assert model.score(["my old tea"] * 2, [["drink"], ["drink", "unheard"]]) == 0.5
-    scores = cross_val_score(small(LogisticRegression(), per="label"), TEXTS, TAGS, cv=KFold(3))
-    assert scores.min() > 0.7
+    by_tags, by_table = (
+        cross_val_score(small(LogisticRegression(), per="label"), TEXTS, labels, cv=KFold(3))
+        for labels in (TAGS, TABLE)
+    )
+    assert_array_equal(by_tags, by_table)
 
 
 def test_audit_finds_a_wrong_tag_among_texts():

@@ -31,7 +31,9 @@ def test_an_inconsistent_file_is_refused(name, params, tmp_path):
 
     for key, array in arrays.items():
         # Release 0.2 wrote neither importances nor a link for LightGBM.
-        if "importances" not in key and (name, key) != ("lightgbm", "correction/link"):
+        # Release 0.3 wrote no order of the given scores.
+        is_optional = "importances" in key or key.endswith("labels/columns")
+        if not is_optional and (name, key) != ("lightgbm", "correction/link"):
             assert_refused(header, {other: arrays[other] for other in arrays if other != key})
         if key.startswith("correction/") or key.endswith("coefficients"):
             for wrong in (array[1:], array[None], array * np.nan, np.ones(array.shape, int)):

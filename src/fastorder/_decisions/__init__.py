@@ -2,6 +2,7 @@
 
 from .chunk import Chunk
 from .fitted import Fitted
+from .options import make_search, read_fit_options, read_fitted
 from .predictor import Predictor
 from .rules import RULES, Decision, abstention
 from .search import RankSearch, Search
@@ -15,4 +16,7 @@ __all__ = [
     "RankSearch",
     "Search",
     "abstention",
+    "make_search",
+    "read_fit_options",
+    "read_fitted",
 ]

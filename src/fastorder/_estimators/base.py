@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
-from inspect import signature
 from typing import Any, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 
-from .._learners import LEARNERS
+from .._learners.registry import LEARNERS
 from .._utils.alignment import align
 
 _NESTED = "estimator__"
@@ -68,14 +67,7 @@ class LearnerEstimator(BaseEstimator):
         return super().set_params(**params)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle lacks the parameters that came after its release.
-        parameters = signature(type(self)).parameters.values()
-        defaults = {
-            parameter.name: parameter.default
-            for parameter in parameters
-            if parameter.default is not parameter.empty
-        }
-        super().__setstate__(defaults | align(state))
+        super().__setstate__(align(state))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -85,7 +77,7 @@ class LearnerEstimator(BaseEstimator):
             tags.input_tags.allow_nan = learner_tags.allow_nan
         else:
             tags.input_tags.sparse = True
-            tags.input_tags.allow_nan = self.estimator not in ("linear", "precomputed")
+            tags.input_tags.allow_nan = self.estimator != "precomputed"
         return tags
 
     def _get_nested_params(self) -> dict[str, Any]:

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._calibration import Noise, read_noise
-from .._decisions import RULES, Fitted, Search, abstention
+from .._calibration import Noise
+from .._decisions import RULES, Fitted, abstention, read_fit_options
 from .._labels import find_constants
 from .._plan import check_settings
+from .._saving import LATER_PARAMS
 from .._utils.names import number_names
-from .._variants import N_STATES, Variant, check_option
+from .._variants import N_STATES, check_option
 from .base import takes_own_params
 from .multilabel import MultiLabelClassifier, list_classes, split_by_label
 from .ordering import OrderEstimator
@@ -141,7 +142,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> "OrderClassifier":
-        """Fit on features `(n, d)` and labels `(n, K)`: 0/1, boolean or -1/+1, dense or sparse.
+        """Fit on features `(n, d)` and labels `(n, K)`: 0/1 or boolean, dense or sparse.
 
         X may instead be texts: a list or Series of strings, or a DataFrame with one such column.
         y may instead have a list of tag names for each row. Its labels are then the sorted names.
@@ -176,7 +177,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
             constants=getattr(model, "constants", find_constants(training.Y)),
             hierarchy=training.plan.hierarchy,
             vocabulary=training.vocabulary,
-            **self._fit_options(),
+            **read_fit_options(vars(self)),
         )
         self._adopt(fitted, training.attributes)
         return self
@@ -201,7 +202,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
 
     @property
     def coef_(self) -> NDArray[np.float64]:
-        """For "linear", `(K, d)`: the scores before calibration are `X @ coef_.T + intercept_`."""
+        """For "linear", `(K, d)`: a row without NaN or outliers scores `coef_ @ x + intercept_`."""
         return self._coefficients()[:, :-1]
 
     @property
@@ -267,17 +268,12 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     def _adopt(self, fitted: Fitted, attributes: dict[str, Any]) -> None:
         super()._adopt(fitted, attributes | {"classes_": list_classes(fitted.n_labels)})
 
-    def _search(self) -> Search:
-        variant = Variant(self.order, self.target, self.height)
-        return Search(variant, self.reward, self.time_limit, self.n_jobs, self.total_time_limit)
-
-    def _fit_options(self) -> dict[str, Any]:
-        noise = read_noise(self.noise)
-        return {"order": self.order, "noise": noise, "allow_empty": self.allow_empty}
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(LATER_PARAMS | state)
 
     def _check_fitted(self) -> None:
         super()._check_fitted()
-        if self.calibrate not in ("auto", self._fitted.is_calibrated):
+        if self.calibrate != "auto" and self.calibrate != self._fitted.is_calibrated:
             raise ValueError(
                 f"calibrate is {self.calibrate!r}, but calibrated_ is {self.calibrated_}: "
                 "changing calibrate needs a refit"

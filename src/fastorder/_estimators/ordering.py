@@ -8,17 +8,17 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._decisions import Fitted, Predictor, Search
-from .._learners import LEARNERS
+from .._decisions import Fitted, Predictor, make_search, read_fit_options, read_fitted
+from .._learners.registry import LEARNERS
 from .._legacy import upgrade_state
 from .._orders import Orders
 from .._saving import OPTIONAL_ATTRIBUTES, Contents, load_model, save_model
 from .._utils.alignment import align
+from .._utils.tables import get_names
 from .._variants import check_option, count_pairs
 from .base import LearnerEstimator
 from .inputs import check_features
 from .texts import read_new_features
-from .training import find_label_names
 
 
 class OrderEstimator(LearnerEstimator):
@@ -87,21 +87,14 @@ class OrderEstimator(LearnerEstimator):
             state["_fitted"] = Fitted.from_arrays(*state["_fitted"])
         super().__setstate__(state)
 
-    def _search(self) -> Search:
-        raise NotImplementedError
-
-    def _fit_options(self) -> dict[str, Any]:
-        """The fields of `Fitted` that a fit would set now."""
-        return {"order": "preorder", "noise": None}
-
     def _check_options(self, n_labels: int) -> None:
-        self._search().check(count_pairs(n_labels))
+        make_search(vars(self)).check(count_pairs(n_labels))
 
     def _check_features_to_fit(self, X: Any, y: Any, dtype: Any) -> tuple[Any, dict[str, Any]]:
         """X, and the attributes for `_adopt`: a fit that fails leaves the earlier one whole."""
         fresh = BaseEstimator()
         X = check_features(fresh, X, dtype, reset=True)
-        names = find_label_names(y)
+        names = get_names(y)
         if names is not None:
             fresh.label_names_in_ = np.array(names, object)
         return X, vars(fresh)
@@ -116,8 +109,9 @@ class OrderEstimator(LearnerEstimator):
         self._fitted = fitted
 
     def _check_fitted(self) -> None:
-        check_is_fitted(self)
-        for name, now in self._fit_options().items():
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)  # words the error, but is slow
+        for name, now in read_fit_options(vars(self)).items():
             then = getattr(self._fitted, name)
             if now != then:
                 raise ValueError(
@@ -128,7 +122,7 @@ class OrderEstimator(LearnerEstimator):
     def _predictor(self, X: Any) -> Predictor:
         self._check_fitted()
         X = read_new_features(self, X, self._fitted.model.dtype, self._fitted.vocabulary)
-        return Predictor(self._fitted, X, self._search(), self.verbose)
+        return Predictor(self._fitted, X, make_search(vars(self)), self.verbose)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -145,8 +139,7 @@ def _build(contents: Contents) -> OrderEstimator:
     check_option("class", contents.name, classes)
     model = classes[contents.name](**contents.params)
     check_option("estimator", model.estimator, LEARNERS)
-    n_features = contents.attributes.get("n_features_in_", 0)
-    fitted = Fitted.from_arrays(contents.groups, n_features, **model._fit_options())
+    fitted = read_fitted(contents)
     model._check_options(fitted.n_labels)
     model._adopt(fitted, contents.attributes)
     return model

@@ -74,6 +74,3 @@ def read_training(
         X = X[rows]
         groups = None if groups is None else groups[rows]
     return Training(plan, X, Y, weights, groups, rows, n_rows, vocabulary, vars(fresh))
-
-
-find_label_names = get_names

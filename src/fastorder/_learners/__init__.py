@@ -2,7 +2,8 @@
 
 from .base import Holdout, Learner, Mixtures, Model, PairLearner, Scored, Scorer, Weights
 from .joint_forest.neighbours import Neighbours
-from .registry import LEARNERS, make_learner, read_scorer
+from .reading import read_scorer
+from .registry import LEARNERS, make_learner
 from .scores.frozen import GivenRows
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""From the `estimator` argument to a learner, and from a file's kinds to a model."""
+"""From the `estimator` argument to a learner."""
 
 from collections.abc import Callable, Mapping
 from numbers import Integral
@@ -9,11 +9,10 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
-from .._saving import Stored
 from .._utils.arrays import require
 from .._variants import check_option
 from .auto import AutoLearner, AutoSettings
-from .base import Learner, Scorer
+from .base import Learner
 from .joint_forest.growth import JointSettings
 from .joint_forest.learner import JointLearner
 from .linear.learner import LinearLearner, LinearSettings
@@ -35,12 +34,6 @@ LEARNERS: dict[str, tuple[type[Learner], Callable[[], Any]]] = {
     "linear": (LinearLearner, LinearSettings),
     "precomputed": (PrecomputedLearner, NoSettings),
 }
-
-_READERS = (
-    ClassifierLearner.readers
-    | FrozenLearner.readers
-    | {kind: reader for learner, _ in LEARNERS.values() for kind, reader in learner.readers.items()}
-)
 
 
 def make_learner(
@@ -109,11 +102,6 @@ def _configure(prototype: Any, params: Mapping[str, Any] | None, seed: int | Non
         prototype.set_params(**dict.fromkeys(names, seed))
     if params:
         prototype.set_params(**params)
-
-
-def read_scorer(stored: Stored) -> Scorer:
-    require(stored.kinds, "models are missing")
-    return _READERS[next(iter(stored.kinds.values()))].from_arrays(stored)
 
 
 def _is_lightgbm(part: Any) -> bool:

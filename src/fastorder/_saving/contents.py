@@ -16,6 +16,17 @@ from .stored import Groups
 
 _NAMES = ("feature_names_in_", "label_names_in_")
 OPTIONAL_ATTRIBUTES = (*_NAMES, "metadata_")
+# What the classifier's parameters mean where a file or a pickle from before them has none.
+LATER_PARAMS: dict[str, Any] = {
+    "per": "pair",
+    "reward": None,
+    "calibrate": "auto",
+    "noise": None,
+    "allow_empty": True,
+    "hierarchy": None,
+    "total_time_limit": None,
+}
+
 _Estimator = TypeVar("_Estimator")
 
 
@@ -59,7 +70,11 @@ def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimato
     """Read a file, and blame it for any error of `build` too."""
     try:
         header, arrays = container.read(path)
+        name = header.get("class", "OrderClassifier")  # versions 1 to 3 leave that one out
         params = dict(**header["params"])
+        if name == "OrderClassifier":
+            params = LATER_PARAMS | params
+        params.setdefault("total_time_limit", None)
         if "reward" in arrays:
             params["reward"] = arrays["reward"]
         if isinstance(params.get("noise"), list):
@@ -70,7 +85,6 @@ def load_model(path: Path, build: Callable[[Contents], _Estimator]) -> _Estimato
         require(isinstance(header["models"], dict), "models are missing")
         n_labels = len(arrays["constants"])
         check_label_limit(n_labels)
-        name = header.get("class", "OrderClassifier")  # versions 1 to 3 leave that one out
         attributes = _read_attributes(header, n_labels)
         return build(Contents(name, params, attributes, (header["models"], arrays)))
     except ValueError as error:
