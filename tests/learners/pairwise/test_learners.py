@@ -23,10 +23,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fastorder._learners import make_learner
 from fastorder._learners.packed import trees
 from fastorder._learners.packed.forests import ForestModels
 from fastorder._learners.pairwise.estimators import EstimatorModels
+from fastorder._learners.registry import make_learner
 from fastorder._utils.threads import run_pieces
 
 REFERENCES = {

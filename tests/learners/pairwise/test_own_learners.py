@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from fastorder import baselines
-from fastorder._learners import make_learner
+from fastorder._learners.registry import make_learner
 from fastorder._utils.threads import count_threads
 
 X, Y, X_TEST = make_problem()
