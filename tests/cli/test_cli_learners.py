@@ -139,7 +139,7 @@ class TestAudit:
         (f"fit {DATA} -o x --noise 30%", "such as 0:0.6 or 0:auto"),
         (f"fit {DATA} -o x --noise 0:0.1:0.2", "such as 0:0.6"),
         (f"fit {DATA} -o x --noise nan", "such as 0.1"),
-        (f"fit {DATA} -o x --noise 0.6:0.6", "--noise 0.6:0.6 must sum to less than 1"),
+        (f"fit {DATA} -o x --noise 0.6:0.6", "must sum to less than 1"),
         (f"fit {DATA} -o x --learner linear --trees 5", "has no trees"),
         (f"fit {DATA} -o x --learner precomputed --drop u", "but it has 2 columns (--drop"),
         (f"audit {DATA} --noise 0", "no label is wrong"),

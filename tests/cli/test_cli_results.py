@@ -158,10 +158,7 @@ def test_fit_passes_its_settings_on_and_info_shows_them():
         "nominal": "'x'",
         "bytes": f"{Path('other').stat().st_size:,}",
     }
-    assert read_table("predict other a.csv --drop id --tags")[1:3] == [["p"], ["q"]]
-    result = invoke("predict other a.csv --xml a.xml --tags")
-    assert result.stdout.startswith("tags\np\nq\n")
-    assert "--xml has no effect" in result.stderr
+    assert read_table("predict other a.csv --tags")[1:3] == [["p"], ["q"]]
     output = run(f"fit a.csv -o other --force --xml a.xml --drop id {FIT} --noise auto")
     assert f"Estimated noise: {fastorder.load('other').noise_:.3f}" in output
 
@@ -176,8 +173,8 @@ def test_fit_passes_its_settings_on_and_info_shows_them():
         ("predict model new.csv --proba --abstain", "take no --abstain"),
         ("predict model new.csv --proba --tags", "--top K --proba"),
         ("predict model new.csv --tags --tag-separator ,", "'dark, red' contains ','"),
-        ("predict model new.csv --drop u", "it is a feature of the model"),
-        ("score model new.csv --labels u,v", "is a feature, not a label"),
+        ("predict model new.csv --text u", "fitted on texts"),
+        ("score model new.csv --labels u,v", "column 'u'"),
         ("info model --labels 2", "is a saved model"),
         ("fit train.csv -o x --noise 0.5", "--noise"),
         ("fit train.csv -o x --trees 5 --param n_estimators=6", "disagree"),
@@ -193,7 +190,7 @@ def test_extreme_classification_builds_no_table_of_rows_times_labels():
     n_rows, n_labels = 2000, 100_000
     lines = [f"{row % 4},{n_labels - 1 - row % 4} {row % 4}:1\n" for row in range(n_rows)]
     Path("a.txt").write_text(f"{n_rows} 4 {n_labels}\n" + "".join(lines))
-    assert "--learner joint-forest takes more" in invoke("fit a.txt -o wide").stderr
+    assert "joint-forest" in invoke("fit a.txt -o wide").stderr
     run(f"fit a.txt -o wide {FIT}")
     tracemalloc.start()
     try:

@@ -2,7 +2,8 @@
 
 `metadata_["categories"]` holds `Dataset.categories`, and `metadata_["tags"]` the column and the
 separator of the tags, if the labels came from one. `metadata_["unranked"]` is "last" if an empty
-rank means that. Saved models keep all three, so their form is fixed.
+rank means that, and `metadata_["columns"]` names the columns of a file without a header. Saved
+models keep all these, so their form is fixed.
 """
 
 import sys
@@ -14,8 +15,8 @@ import numpy as np
 from scipy import sparse
 
 from .._estimators import OrderClassifier, OrderRanker, load
+from .._texts import TextRows
 from .._utils.names import number_names
-from .._utils.tables import NamedTable
 from .._utils.threads import cut
 from .._variants import count_rows_that_fit
 from ..datasets import Dataset
@@ -26,21 +27,16 @@ FOR_LABELS = "is for a model of labels, but this one predicts ranks"
 Model = OrderClassifier | OrderRanker
 
 
-def name_tables(data: Dataset) -> tuple[NamedTable, NamedTable]:
-    """X and Y, for a fit."""
-    return NamedTable(data.X, data.feature_names), NamedTable(data.Y, data.label_names)
-
-
-def fit_dataset(model: Model, data: Dataset, request: Request) -> Model:
-    X, Y = name_tables(data)
-    model.fit(X, data.Y if request.ranks else Y)
+def remember_file(model: Model, data: Dataset, request: Request) -> None:
+    """Give a fitted model what `FileModel` reads."""
     model.label_names_in_ = np.array(data.label_names, object)
     model.metadata_ = {"categories": data.categories}
     if isinstance(request.labels, str) and not request.ranks:
         model.metadata_["tags"] = {"column": request.labels, "separator": request.tag_separator}
     if request.unranked == "last":
         model.metadata_["unranked"] = "last"
-    return model
+    if request.columns is not None:
+        model.metadata_["columns"] = request.columns
 
 
 def count_labels(model: Model) -> int:
@@ -62,14 +58,17 @@ class FileModel:
 
     def __init__(self, path: Path, n_jobs: int) -> None:
         model = self._model = load(path).set_params(n_jobs=n_jobs, verbose=sys.stderr.isatty())
-        if not hasattr(model, "feature_names_in_"):
+        self.hierarchy = model._fitted.hierarchy
+        self._vocabulary = model._fitted.vocabulary
+        if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
             raise ValueError(
                 "the model has no feature names to match the columns with: fit it with `fastorder "
                 "fit` or on a DataFrame, or set its feature_names_in_ before saving it"
             )
         # The readers match the names, and scikit-learn would warn that a plain array has none.
-        self.feature_names = list(model.feature_names_in_)
-        del model.feature_names_in_
+        self.feature_names = list(vars(model).pop("feature_names_in_", []))
+        columns = getattr(model, "metadata_", {}).get("columns")
+        self.columns: Any = columns if isinstance(columns, list) else None
         self.categories = get_categories(model)
         self.is_ranker = isinstance(model, OrderRanker)
         self.unranked = getattr(model, "metadata_", {}).get("unranked", "unknown")
@@ -87,6 +86,25 @@ class FileModel:
         X, Y = (np.empty((0, len(names))) for names in (self.feature_names, self.label_names))
         return Dataset(X, Y, self.feature_names, self.label_names, self.categories)
 
+    def find_text_column(self, given: str | None) -> str | None:
+        """The column that --text names, or else that of the training file."""
+        if self._vocabulary is None:
+            if given is not None:
+                raise ValueError("--text is for a model that was fitted on texts")
+            return None
+        if given is None and self._vocabulary.column is None:
+            raise ValueError("the model was fitted on texts: name their column with --text")
+        return self._vocabulary.column if given is None else given
+
+    def hint_at_columns(self, error: ValueError) -> ValueError:
+        """The error of reading a file by its header, if the training file had none."""
+        names = ",".join(map(str, self.columns))
+        return ValueError(f"{error}; the training file was read with --columns {names}")
+
+    def get_rows(self, data: Dataset) -> Any:
+        """X for the methods below."""
+        return data.X if data.texts is None else TextRows(data.texts, data.X)
+
     def predict(
         self, X: Any, abstain: bool, cost: float | None, recall: float | None
     ) -> Iterator[sparse.csr_array]:
@@ -99,13 +117,15 @@ class FileModel:
             return self._in_blocks(self._model.predict, X)
         return iter([self._model.predict(X, sparse_output=True)])
 
-    def predict_marginals(self, X: Any) -> Iterator[sparse.csr_array]:
-        return self._in_blocks(self._model.predict_marginals, X)
+    def predict_marginals(self, X: Any, sparse_output: bool) -> Iterator[Any]:
+        return self._in_blocks(self._model.predict_marginals, X, sparse_output)
 
-    def _in_blocks(self, method: Any, X: Any, **options: Any) -> Iterator[sparse.csr_array]:
+    def _in_blocks(
+        self, method: Any, X: Any, sparse_output: bool = True, **options: Any
+    ) -> Iterator[Any]:
         """For results that may fill every cell. Each block gets its share of the total time."""
         n, seconds = X.shape[0], self._model.total_time_limit
         for rows in cut(n, count_rows_that_fit(len(self.label_names))):
             self._model.total_time_limit = seconds and seconds * (rows.stop - rows.start) / n
-            yield method(X[rows], sparse_output=True, **options)
+            yield method(X[rows], sparse_output=sparse_output, **options)
         self._model.total_time_limit = seconds

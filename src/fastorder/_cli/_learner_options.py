@@ -9,7 +9,7 @@ import click
 
 from .._learners import LEARNERS
 from .._plan import PER
-from ._options import Command, jobs_option, params_option
+from ._options import FILE, Command, jobs_option, params_option
 
 
 def _parse_noise(context: click.Context, option: click.Parameter, text: str | None) -> Any:
@@ -21,7 +21,8 @@ def _parse_noise(context: click.Context, option: click.Parameter, text: str | No
     except ValueError:
         rates = []
     most = 0.5 if len(rates) == 1 else 1
-    if len(rates) not in (1, 2) or not all(isinstance(r, str) or 0 <= r < most for r in rates):
+    are_shares = all(isinstance(rate, str) or 0 <= rate < most for rate in rates)
+    if len(rates) not in (1, 2) or not are_shares:
         raise click.BadParameter(
             f"{text!r} is not auto, a share below 0.5 such as 0.1, or a pair of shares below 1 "
             "such as 0:0.6 or 0:auto"
@@ -60,6 +61,22 @@ per_option = click.option(
 )
 
 
+hierarchy_option = click.option(
+    "--hierarchy",
+    type=FILE,
+    help="A table of child and parent. A label then implies its parents.",
+)
+
+empty_option = click.option(
+    "--no-empty",
+    "allow_empty",
+    is_flag=True,
+    flag_value=False,
+    default=True,
+    help="Every row has a label.",
+)
+
+
 def learner_options(default: str) -> Callable[[Command], Command]:
     """Add the options for `take_learner`. `default` only describes the default learner."""
     learner = click.option(
@@ -85,6 +102,8 @@ def learner_options(default: str) -> Callable[[Command], Command]:
 def take_learner(options: dict[str, Any]) -> dict[str, Any]:
     """Remove these options from `options`, and give the estimator's arguments for them."""
     learner, trees, params = (options.pop(name) for name in ("learner", "trees", "params"))
+    if learner is None and options["text"] is not None:
+        learner = "auto"
     if trees and learner and "n_estimators" not in LEARNERS[learner][1]().get_params():
         raise ValueError(f"--learner {learner} has no trees; omit --trees")
     if trees and params.setdefault("n_estimators", trees) != trees:

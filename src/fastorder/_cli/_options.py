@@ -79,18 +79,49 @@ drop_option = click.option(
 )
 
 
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="The encoding of text files, such as cp1252.  [default: UTF-8]",
+)
+
+columns_option = click.option(
+    "--columns",
+    metavar="NAMES",
+    callback=lambda context, option, text: None if text is None else _split_names(text),
+    help="The names of all columns of a file that has no header, separated by commas.",
+)
+
+text_option = click.option(
+    "--text", metavar="COLUMN", help="A column of free text, whose words become features."
+)
+
+groups_option = click.option(
+    "--groups",
+    metavar="COLUMN",
+    help="Rows with the same value here, such as a patient, are held out together. It is no "
+    "feature.",
+)
+
+tag_separator_option = click.option(
+    "--tag-separator",
+    metavar="TEXT",
+    callback=lambda context, option, text: _TYPED_SEPARATORS.get(text, text),
+    help='What stands between two tags in a cell, such as "/", space or tab.',
+)
+
+
+def file_options(command: Command) -> Command:
+    """Add the options that any file may need, with or without labels."""
+    return text_option(columns_option(encoding_option(command)))
+
+
 def reading_options(command: Command) -> Command:
     """Add the options that give `drop`, `tag_separator` and `xml` to `datasets.load`."""
-    tag_separator = click.option(
-        "--tag-separator",
-        metavar="TEXT",
-        callback=lambda context, option, text: _TYPED_SEPARATORS.get(text, text),
-        help='What stands between two tags in a cell, such as "/", space or tab.',
-    )
     xml = click.option(
         "--xml", type=FILE, help="MULAN's list of the labels, if it is not found beside the data."
     )
-    return drop_option(tag_separator(xml(command)))
+    return drop_option(tag_separator_option(xml(command)))
 
 
 label_file_option = click.option(
@@ -106,9 +137,14 @@ missing_option = click.option(
 )
 
 
+def labelled_options(command: Command) -> Command:
+    """Add the options that say how to read labelled data: arguments of `Request`."""
+    return labels_option(reading_options(label_file_option(missing_option(file_options(command)))))
+
+
 def data_options(command: Command) -> Command:
-    """Add all the options that say how to read labelled data: the arguments of `Request`."""
-    return labels_option(reading_options(label_file_option(missing_option(command))))
+    """Add those, and the one that only training data needs."""
+    return labelled_options(groups_option(command))
 
 
 params_option = click.option(

@@ -1,7 +1,6 @@
 """`fastorder audit`."""
 
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +8,23 @@ import click
 import numpy as np
 
 from .._estimators import audit
-from ..datasets import load
+from .._estimators.inputs import check_labels, imply_ancestors
+from .._hierarchy import Hierarchy
 from ..datasets._columns import find_xml
-from ..datasets._text import check_limit, hold_pipe
-from ._file_models import name_tables
-from ._learner_options import learner_options, noise_option, take_learner
+from ..datasets._request import Request
+from ..datasets._text import check_limit
+from ._learner_options import (
+    empty_option,
+    hierarchy_option,
+    learner_options,
+    noise_option,
+    take_learner,
+)
 from ._options import FILE, data_options, force_option, table_option
-from ._score_columns import show_pairing
-from ._tables import REAL, TEXT, WHOLE, check_table, read_identifiers, write_table
+from ._tables import REAL, TEXT, WHOLE, check_table, write_table
+from ._training import name_tables, read_hierarchy, read_training
 
-_OWN_COLUMNS = ("row", "label", "given", "chance")
-
-
-def _find_identifiers(name: str, data: Path, label_file: Path | None) -> tuple[Any, list[Any]]:
-    try:
-        return read_identifiers(data, name)
-    except ValueError:
-        if label_file:
-            with suppress(ValueError):
-                return read_identifiers(label_file, name)
-        raise
+_OUR_COLUMNS = ("row", "label", "given", "chance")
 
 
 @click.command()
@@ -37,8 +33,10 @@ def _find_identifiers(name: str, data: Path, label_file: Path | None) -> tuple[A
 @click.option(
     "--id", "identifier", metavar="COLUMN", help="Copy this column to the output. It is no feature."
 )
-@learner_options("joint-forest")
+@learner_options("joint-forest; auto with --text")
 @noise_option("auto")
+@empty_option
+@hierarchy_option
 @click.option(
     "--above",
     metavar="CHANCE",
@@ -50,8 +48,9 @@ def _find_identifiers(name: str, data: Path, label_file: Path | None) -> tuple[A
 @force_option
 def command(
     data: Path,
-    identifier: str | None,
     noise: Any,
+    allow_empty: bool,
+    hierarchy: Path | None,
     above: float | None,
     top: int | None,
     out: Path | None,
@@ -63,16 +62,21 @@ def command(
     Each line gives the row (counted from 1), the label, its value in the file, and the chance that
     this value is wrong, according to models that have not seen the row.
     """
-    check_table(out, force, data, options["label_file"], options["xml"] or find_xml(data))
-    learner, named = take_learner(options), [] if identifier is None else [identifier]
-    options["drop"] += named
-    with hold_pipe(data), hold_pipe(options["label_file"] or data):
-        identifiers = [_find_identifiers(name, data, options["label_file"]) for name in named]
-        dataset = load(data, **options, sparse_labels=True)
-    if learner.get("estimator") == "precomputed":
-        show_pairing(dataset)
+    xml = options["xml"] or find_xml(data)
+    check_table(out, force, data, options["label_file"], xml, hierarchy)
+    learner = take_learner(options)
+    parents = read_hierarchy(hierarchy, options["encoding"])
+    request = Request(**options, sparse_labels=True)
+    dataset = read_training(data, request, learner.get("estimator"), parents)
     check_limit("cells", dataset.Y.shape[0] * dataset.Y.shape[1], " to audit; take fewer rows")
-    chances = audit(*name_tables(dataset), noise=noise, **learner)
+    chances = audit(
+        *name_tables(dataset, request),
+        noise=noise,
+        groups=dataset.groups,
+        allow_empty=allow_empty,
+        hierarchy=parents,
+        **learner,
+    )
 
     above = (0 if top else 0.5) if above is None else above
     rows, labels = np.nonzero(chances > above)
@@ -81,13 +85,21 @@ def command(
     if not len(worst):
         message = f"no label is wrong with a chance above {above:g}; --top N lists the likeliest"
         warnings.warn(message, stacklevel=1)
-    copied = f"{identifier} (copied)" if identifier in _OWN_COLUMNS else identifier
+    labelled = dataset.Y
+    if parents is not None:
+        edges = Hierarchy.read(parents, len(dataset.label_names), dataset.label_names)
+        labelled = imply_ancestors(check_labels(labelled, unknown=True), edges)
     columns = [
         ("row", WHOLE, (rows + 1).tolist()),
-        *((copied, kind, [cells[row] for row in rows]) for kind, cells in identifiers),
         ("label", TEXT, [dataset.label_names[label] for label in labels]),
-        ("given", WHOLE, dataset.Y[rows, labels].astype(int).tolist() if len(rows) else []),
+        ("given", WHOLE, labelled[rows, labels].astype(int).tolist() if len(rows) else []),
         ("chance", REAL, [float(f"{chance:.6g}") for chance in chances[rows, labels]]),
     ]
-    header = [(str(name), kind) for name, kind, _ in columns]
+    if dataset.identifiers is not None:
+        name = str(request.identifier)
+        if name in _OUR_COLUMNS:
+            name += " (copied)"
+        cells = dataset.identifiers.to_pylist()
+        columns.insert(1, (name, dataset.identifiers.type, [cells[row] for row in rows]))
+    header = [(name, kind) for name, kind, _ in columns]
     write_table(out, header, zip(*(cells for *_, cells in columns), strict=True))

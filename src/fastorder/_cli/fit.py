@@ -8,12 +8,14 @@ import click
 from .._decisions import RULES
 from .._estimators import OrderClassifier, OrderRanker
 from .._utils.names import list_names
-from .._variants import VARIANTS
+from .._variants import ALL_VARIANTS
 from ..datasets._columns import find_xml
 from ..datasets._request import Request
-from ._file_models import fit_dataset
+from ._file_models import remember_file
 from ._learner_options import (
     describe_noise,
+    empty_option,
+    hierarchy_option,
     is_estimated,
     learner_options,
     noise_option,
@@ -31,32 +33,39 @@ from ._options import (
     time_limit_option,
     unranked_option,
 )
-from ._score_columns import show_pairing
+from ._training import name_tables, read_hierarchy, read_training
+
+_FOR_LABELS = ("per", "rule", "calibrate", "noise", "allow_empty", "hierarchy")
 
 
 @click.command()
 @click.argument("data", type=FILE)
 @click.option("--out", "-o", metavar="MODEL", required=True, type=FILE, help="The file to write.")
 @data_options
-@learner_options("forest, or joint-forest with --ranks")
+@learner_options("forest; auto with --text; joint-forest with --ranks")
 @per_option
 @click.option(
     "--variant",
-    type=click.Choice(list(VARIANTS), case_sensitive=False),
+    type=click.Choice(list(ALL_VARIANTS), case_sensitive=False),
     metavar="NAME",
     default="PR-H",
     show_default=True,
-    help=f"One of {', '.join(VARIANTS)}.",
+    help=f"One of {', '.join(ALL_VARIANTS)}.",
 )
 @click.option(
     "--rule",
     type=click.Choice(RULES),
-    default="consistent",
-    show_default=True,
     help="How an order becomes labels. f1 takes those of the highest expected F1 instead, and "
-    "macro-f1 gives each label its own threshold.",
+    "macro-f1 gives each label its own threshold.  [default: consistent; f1 with --text]",
+)
+@click.option(
+    "--calibrate/--no-calibrate",
+    default=None,
+    help="Fit the probabilities to the labels of held-out rows.  [default: where it is needed]",
 )
 @noise_option(None)
+@empty_option
+@hierarchy_option
 @ranks_option
 @unranked_option
 @ties_option
@@ -65,23 +74,37 @@ from ._score_columns import show_pairing
 @force_option
 def command(data: Path, out: Path, variant: str, ties: bool, force: bool, **options: Any) -> None:
     """Fit a model on a data file, and save it."""
-    check_output(out, force, data, options["label_file"], options["xml"] or find_xml(data))
+    xml = options["xml"] or find_xml(data)
+    check_output(out, force, data, options["label_file"], xml, options["hierarchy"])
     shared = take_learner(options)
     shared |= {name: options.pop(name) for name in ("time_limit", "total_time_limit")}
-    for_labels = {name: options.pop(name) for name in ("per", "rule", "noise")}
+    for_labels = {name: options.pop(name) for name in _FOR_LABELS}
     model: OrderClassifier | OrderRanker
     if options["ranks"]:
-        refuse_options("is for labels, not for --ranks", *for_labels, "variant", "tag_separator")
+        others = "variant", "tag_separator", "text", "groups"
+        refuse_options("is for labels, not for --ranks", *_FOR_LABELS, *others)
         model = OrderRanker(**shared, ties=ties)
     else:
         refuse_options("needs --ranks", "ties", "unranked")
-        model = OrderClassifier(**shared, **for_labels, **vars(VARIANTS[variant]))
-    dataset = (request := Request(**options, sparse_labels=True)).read(data)
-    if model.estimator == "precomputed" and not request.ranks:
-        show_pairing(dataset)
-    (n_rows, n_features), n_labels = dataset.X.shape, len(dataset.label_names)
-    fit_dataset(model, dataset, request).save(out)
-    click.echo(f"Wrote {out} (rows: {n_rows}, features: {n_features}, labels: {n_labels})")
+        for_labels["hierarchy"] = read_hierarchy(for_labels["hierarchy"], options["encoding"])
+        if for_labels["rule"] is None:
+            for_labels["rule"] = "consistent" if options["text"] is None else "f1"
+        if for_labels["calibrate"] is None:
+            for_labels["calibrate"] = "auto"
+        model = OrderClassifier(**shared, **for_labels, **vars(ALL_VARIANTS[variant]))
+
+    request = Request(**options, sparse_labels=True)
+    dataset = read_training(data, request, model.estimator, for_labels["hierarchy"])
+    grouping = {} if dataset.groups is None else {"groups": dataset.groups}
+    model.fit(*name_tables(dataset, request), **grouping)
+    remember_file(model, dataset, request)
+    model.save(out)
+
+    n_rows, n_features = dataset.X.shape
+    sizes = f"rows: {n_rows}, features: {n_features}, labels: {len(dataset.label_names)}"
+    if model._fitted.vocabulary is not None:
+        sizes += f", terms of the texts: {len(model._fitted.vocabulary.terms)}"
+    click.echo(f"Wrote {out} ({sizes})")
     if dataset.categories:
         click.echo(f"Nominal features: {list_names(list(dataset.categories))}")
     if isinstance(model, OrderClassifier) and is_estimated(model.noise):

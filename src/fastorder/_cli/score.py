@@ -1,18 +1,23 @@
 """`fastorder score`."""
 
+import warnings
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 from scipy import sparse
 
 from .. import metrics
-from ..datasets import load_features
+from .._estimators.inputs import check_labels, imply_ancestors
+from .._labels import UNKNOWN
+from ..datasets import Dataset
 from ..datasets._request import Request
-from ..datasets._text import hold_pipe
 from ._file_models import FOR_LABELS, FileModel
-from ._options import FILE, abstention_options, data_options, jobs_option, refuse_options
+from ._options import FILE, abstention_options, jobs_option, labelled_options, refuse_options
 from ._streams import check_stdout, print_facts
 
 _SCORES = {
@@ -33,34 +38,70 @@ _RANK_SCORES = {"tau_x": metrics.tau_x, "Kendall tau": metrics.kendall_tau}
 _MAX_STORED_CELLS = 10**8
 
 
-def _read(model: FileModel, path: Path, reading: dict[str, Any]) -> tuple[Any, Any]:
-    """X and Y, with the model's columns."""
+def _make_request(model: FileModel, reading: dict[str, Any]) -> Request:
+    """What is not given is as in the training file."""
     if reading["labels"] is None and reading["xml"] is None:
         reading["labels"] = model.tag_column
     if reading["tag_separator"] is None:
         reading["tag_separator"] = model.tag_separator
-    like = model.as_dataset() if model.has_label_names else None
+    reading["text"] = model.find_text_column(reading["text"])
     reading |= {"ranks": model.is_ranker, "unranked": model.unranked}
-    data = Request(**reading, sparse_labels=True, like=like).read(path)
-    if like:
-        return data.X, data.Y
-    if (Y := data.Y).shape[1] != len(model.label_names):
-        raise ValueError(
-            f"the model has {len(model.label_names)} labels without names, which are matched by "
-            f"position, but {path} has {Y.shape[1]}"
-        )
-    return load_features(path, model.feature_names, model.categories), Y
+    return Request(**reading, sparse_labels=True, like=model.as_dataset())
+
+
+def _read(model: FileModel, path: Path, request: Request) -> Dataset:
+    """The data, with the model's columns."""
+    if not model.has_label_names:
+        if not path.is_file():
+            raise ValueError("a model without label names reads its data twice: give no pipe")
+        Y = replace(request, like=None).read(path).Y
+        if Y.shape[1] != len(model.label_names):
+            raise ValueError(
+                f"the model has {len(model.label_names)} labels without names, which are matched "
+                f"by position, but {path} has {Y.shape[1]}"
+            )
+        return replace(request.read_features(path), Y=Y)
+    try:
+        return request.read(path)
+    except ValueError as error:
+        if request.columns is not None or model.columns is None:
+            raise
+        # The training file had no header. Taken for a row, a header would have a bad label.
+        with warnings.catch_warnings(action="error"), suppress(ValueError, OSError, Warning):
+            if path.is_file():
+                return replace(request, columns=model.columns).read(path)
+        raise model.hint_at_columns(error) from error
+
+
+def _add_ancestors(Y: Any, model: FileModel) -> Any:
+    labels = imply_ancestors(check_labels(Y, unknown=True, to_learn=False), model.hierarchy)
+    labels.data = np.where(labels.data == UNKNOWN, np.nan, 1)
+    return labels.tocsr()
+
+
+def _report_labels(Y: Any, predicted: Any, names: list[str]) -> str:
+    """A cell that is unknown or abstained on becomes a 0 on both sides, which no figure counts."""
+    from sklearn.metrics import classification_report  # slow to import
+
+    tables = [((Y == 1) > (predicted == -1)), ((predicted == 1) > (Y != Y))]
+    options: dict[str, Any] = {"target_names": names, "digits": 4, "zero_division": 0}
+    if len(names) == 1:  # scikit-learn takes a single column for two classes
+        columns = (table.toarray().ravel().astype(int) for table in tables)
+        return classification_report(*columns, labels=[1], **options)
+    return classification_report(*(table.astype(np.int32) for table in tables), **options)
 
 
 @click.command()
 @click.argument("model", type=FILE)
 @click.argument("data", type=FILE)
-@data_options
+@labelled_options
+@click.option("--per-label", is_flag=True, help="Add each label's precision, recall and F1.")
 @abstention_options
 @jobs_option
 def command(
     model: Path,
     data: Path,
+    per_label: bool,
     abstain: bool,
     cost: float | None,
     recall: float | None,
@@ -75,14 +116,16 @@ def command(
     check_stdout()
     saved = FileModel(model, n_jobs)
     if saved.is_ranker:
-        refuse_options(FOR_LABELS, "abstain", "cost", "recall")
-    with hold_pipe(data):
-        X, Y = _read(saved, data, reading)
+        refuse_options(FOR_LABELS, "per_label", "abstain", "cost", "recall")
+    dataset = _read(saved, data, _make_request(saved, reading))
+    X = saved.get_rows(dataset)
+    Y = dataset.Y if saved.hierarchy is None else _add_ancestors(dataset.Y, saved)
     abstain = abstain or cost is not None or recall is not None
     blocks, n_cells = [], 0
     for block in saved.predict(X, abstain, cost, recall):
         blocks.append(block if saved.is_ranker else block.astype("int8"))
-        if (n_cells := n_cells + block.nnz) > _MAX_STORED_CELLS:
+        n_cells += block.nnz
+        if n_cells > _MAX_STORED_CELLS:
             raise ValueError(
                 f"past the limit of {_MAX_STORED_CELLS:,} cells that are predicted or abstained "
                 "on; score fewer rows, or abstain by --cost"
@@ -93,3 +136,5 @@ def command(
         scores, predicted = _RANK_SCORES, predicted.toarray()
     facts = {name: f"{score(Y, predicted):.4f}" for name, score in scores.items()}
     print_facts({"rows": X.shape[0], **facts})
+    if per_label:
+        click.echo("\n" + _report_labels(Y, predicted, saved.label_names), nl=False)

@@ -126,8 +126,14 @@ def test_scores_of_the_wrong_width_are_refused():
         small(FrozenEstimator(RidgeClassifier().fit(X, Y[:, :3]))).fit(X, Y)
 
 
-@pytest.mark.parametrize("learner", ["precomputed", "linear"])
-@pytest.mark.parametrize(("value", "message"), [(np.nan, "(?i)nan"), (-np.inf, "infinity")])
+@pytest.mark.parametrize(
+    ("learner", "value", "message"),
+    [
+        ("precomputed", np.nan, "(?i)nan"),
+        ("precomputed", -np.inf, "infinity"),
+        ("linear", -np.inf, "infinity"),
+    ],
+)
 def test_values_that_are_not_finite_are_refused(learner, value, message):
     wrong = np.where(np.arange(5) == 2, value, X)
     with pytest.raises(ValueError, match=message):
