@@ -29,6 +29,8 @@ def make_second(forest: Learner, n_rows: int, n_features: int, rates: Rates) -> 
     """A joint forest that averages more rows the noisier they are, and tries more features."""
     params = forest.prototype.get_params()
     leaf, features = params["min_samples_leaf"], params["max_features"]
+    if leaf == "auto":
+        leaf = 1
     if isinstance(leaf, Integral):
         wanted = min(_LEAF_ROWS / rates.width**1.5, n_rows / _LEAST_LEAVES)
         leaf = max(int(leaf), round(wanted))
