@@ -24,8 +24,9 @@ class JointLearner(PairLearner):
         if goal == "ranks":
             return grow_for_ranks(self.prototype, X, Y, weights, self.n_jobs, self.verbose)
         order = "partial" if goal == "partial" else "preorder"
+        guide = Guide.of(Y, weights)
         trees = grow_trees(
-            self.prototype, X, Guide.of(Y, weights), weights, self.n_jobs, self.verbose
+            self.prototype, X, guide, weights, self.n_jobs, self.verbose, may_coarsen=True
         )
         return JointForest.from_trees(trees, Y, X.shape[1], N_STATES[order], weights)
 
@@ -41,6 +42,7 @@ class JointLearner(PairLearner):
             self.n_jobs,
             self.verbose,
             groups=holdout.groups,
+            may_coarsen=True,
         )
         forest = JointForest.from_trees(trees, Y, X.shape[1], N_STATES["preorder"], weights)
         marginals = forest.out_of_bag_marginals(X, count_threads(self.n_jobs))

@@ -98,7 +98,7 @@ cdef class Grower:
             raise ValueError("targets and weights must fit the columns")
         cdef Node root = Node(0, 0, 0, 0)
         cdef double heaviest = 0
-        cdef int64_t row, column
+        cdef int64_t row, slot, column
         cdef Gap gap
         self.histograms.gaps.clear()
         self.splits.clear()
@@ -111,7 +111,8 @@ cdef class Grower:
                 heaviest = max(heaviest, weights[row])
                 self.rows[root.size], self.slots[row] = row, root.size
                 root.size += weights[row] > 0
-            for row in range(self.n_rows):
+            for slot in range(root.size):
+                row = self.rows[slot]
                 self.weights[row] = max(weights[row] / heaviest, least_weight)
                 for column in range(self.n_targets):
                     (<float*> self.target(row))[column] = targets[row, column]
