@@ -3,6 +3,7 @@
 import _thread
 import threading
 import tracemalloc
+from contextlib import nullcontext
 
 import joblib
 import numpy as np
@@ -14,8 +15,8 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 from fastorder import OrderRanker, baselines
+from fastorder._learners.pairwise import costs
 from fastorder._learners.random_forest import learner as forest
-from fastorder._utils.progress import listen
 
 X, Y, X_TEST = make_problem(4, n=90)
 
@@ -197,12 +198,16 @@ def test_the_trees_grow_on_a_cluster_s_workers(monkeypatch):
 @pytest.mark.parametrize("n_labels", [2, 4, 9])
 def test_progress_moves_before_the_first_forest_is_whole(n_labels, monkeypatch):
     monkeypatch.setattr(forest, "_PIECE_ROWS", 1)
-    steps = []
-    with listen(lambda title, done, total: steps.append(done / total)):
-        small().fit(*make_problem(n_labels)[:2])
-    assert steps == sorted(steps)
-    assert len(set(steps)) >= 5
-    assert steps[-1] == 1
+    steps, totals = [], []
+
+    def progress(title, total, unit, verbose):
+        totals.append(total)
+        return nullcontext(steps.append)
+
+    monkeypatch.setattr(costs, "progress", progress)
+    small(verbose=1).fit(*make_problem(n_labels)[:2])
+    assert np.count_nonzero(steps) >= 4
+    assert totals == [sum(steps)]
 
 
 @pytest.mark.parametrize("values", ["ones", "numbers", "nan"])

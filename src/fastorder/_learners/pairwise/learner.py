@@ -1,6 +1,7 @@
 """Fitting a separate model for each pair or label."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from itertools import combinations
 from typing import Any, ClassVar
@@ -9,20 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from ..._utils.threads import count_threads
-from ..._utils.warn import warn_caller
-from ..._utils.workers import run_fits
-from ..._variants import N_STATES, check_pair_limit, count_pairs
+from ..._variants import N_STATES, check_pair_limit
 from ..base import Holdout, Model, PairLearner, Scored, Weights, score_in_folds
 from .coding import LABEL_CODING, LEFT_OUT, PAIR_CODINGS, PREFERENCE_CODING, RANK_CODING, Coding
+from .costs import Columns, Forecast
 from .estimators import EstimatorModels
 from .model import KINDS, Models, SeparateModels
 
 _CODINGS = {**PAIR_CODINGS, "preferences": PREFERENCE_CODING, "ranks": RANK_CODING}
-_MANY_MODELS = 5000
 _FEW_ROWS = 10
 
 
@@ -36,6 +34,8 @@ class SeparateLearner(PairLearner):
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         super().__init__(prototype, n_jobs, verbose)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
+        # A learner serves one `fit`, which may ask it and its copies for several groups of models.
+        self.forecast = Forecast()
 
     def fit(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:
         n_labels = Y.shape[1]
@@ -44,7 +44,7 @@ class SeparateLearner(PairLearner):
             Y = sparse.csc_array(Y.shape, dtype=np.uint8)
         pairs = None
         if goal != "labels" and n_labels > 1:
-            _check_size(n_labels)
+            check_pair_limit(n_labels)
             columns = list(combinations(range(n_labels), 2))
             pairs = self.fit_models(X, Y, weights, columns, _CODINGS[goal])
         labels = None
@@ -56,30 +56,19 @@ class SeparateLearner(PairLearner):
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
         fit = partial(self.fit, goal="labels")
-        return [score_in_folds(fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
+        # The folds have all rows `n_folds - 1` times, and the last fit once more.
+        with self.forecast.repeating(holdout.n_folds):
+            return [score_in_folds(fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
 
     def fit_models(
-        self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
+        self, X: Any, Y: Any, weights: Any, columns: Sequence[Columns], coding: Coding
     ) -> Models:
         """One model for each pair or label in `columns`."""
-        # X, Y and the weights are arguments of their own, so that Dask sends each only once.
-        calls = (
-            delayed(fit_model)(self.kind, self.prototype, X, Y, weights, own, coding)
-            for own in columns
-        )
-        unit = "label" if len(columns[0]) == 1 else "pair"
-        parts = run_fits(calls, len(columns), unit, self.n_jobs, self.verbose)
-        return self.kind.join(parts, X.shape[1], coding.n_states)
-
-
-def _check_size(n_labels: int) -> None:
-    check_pair_limit(n_labels)
-    if count_pairs(n_labels) >= _MANY_MODELS:
-        warn_caller(
-            f"{n_labels} labels need {count_pairs(n_labels):,} models, one per pair, which "
-            'may take hours and many gigabytes; estimator="joint-forest" fits a single model, '
-            'and per="label" one per label'
-        )
+        fit = partial(fit_model, coding=coding)
+        shared = self.kind, self.prototype, X, Y, weights
+        parts = self.forecast.fit_each(fit, shared, columns, self.n_jobs, self.verbose)
+        with closing(parts):
+            return self.kind.join(parts, X.shape[1], coding.n_states)
 
 
 def fit_model(
@@ -88,7 +77,7 @@ def fit_model(
     X: Any,
     Y: Any,
     weights: NDArray[np.float64] | None,
-    columns: tuple[int, ...],
+    columns: Columns,
     coding: Coding,
 ) -> Any:
     """What `kind` keeps of the model of one pair or label."""

@@ -2,21 +2,30 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from itertools import islice
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from ..._ext.trees.random_forest.bootstrap import bootstrap_counts
 from ..._ext.trees.random_forest.gather import gather_forest
 from ..._ext.trees.random_forest.grow import usable_paths
-from ..._utils.progress import progress
+from ..._ext.trees.split import SPLIT32
 from ..._utils.threads import cut, run_pieces
 from ..._utils.warn import warn_caller
 from ..._utils.workers import Workers
 from ..packed.forests import ForestModels, VotingForest, vote_out_of_bag
 from ..pairwise.coding import LABEL_CODING, LEFT_OUT, Coding
+from ..pairwise.costs import (
+    SAMPLE_MODELS,
+    Columns,
+    Tracker,
+    put_sample_first,
+    restore_order,
+    run_timed,
+)
 from ..pairwise.model import Models
 from ..tree_settings import Limits, draw_seeds
 from .columns import Table, make_bit_table, make_rank_table
@@ -59,11 +68,10 @@ class ForestLearner(PlainForestLearner):
 
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         super().__init__(prototype, n_jobs, verbose)
-        # A learner serves one `fit`, which may ask it and its copies for several groups of models.
         self._warned_of: set[str] = set()
 
     def fit_models(
-        self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
+        self, X: Any, Y: Any, weights: Any, columns: Sequence[Columns], coding: Coding
     ) -> Models:
         if not self._grows_natively(X, weights):
             return super().fit_models(X, Y, weights, columns, coding)
@@ -88,14 +96,13 @@ class ForestLearner(PlainForestLearner):
             return unseen
 
         shared = find_unseen(0) if self._shares_samples(Y, LABEL_CODING) else None
-        votes = {}
 
-        def vote(label: int) -> None:
+        def vote(label: int) -> NDArray[np.float64]:
             unseen = find_unseen(label) if shared is None else shared
-            votes[label] = vote_out_of_bag(forests[label], X, unseen)
+            return vote_out_of_bag(forests[label], X, unseen)
 
-        run_pieces(vote, labels, self._workers().n_threads)
-        return [(forests[label], votes[label]) for label in labels]
+        votes = run_pieces(vote, labels, self._workers().n_threads)
+        return list(zip(forests, votes, strict=True))
 
     def _grows_natively(self, X: Any, weights: Any) -> bool:
         """Whether our growers give scikit-learn's trees. If not, the user is told why."""
@@ -114,7 +121,7 @@ class ForestLearner(PlainForestLearner):
         return self.prototype.class_weight is None and not coding.leaves_rows_out(Y)
 
     def _make_block(
-        self, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
+        self, Y: Any, weights: Any, columns: Sequence[Columns], coding: Coding
     ) -> Block | None:
         """None if all rows are left out."""
         states = np.array([coding.encode(Y, labels) for labels in columns])
@@ -122,8 +129,8 @@ class ForestLearner(PlainForestLearner):
         if not len(rows):
             return None
         states = states.take(rows, axis=1).view(np.uint8)
-        own_weights = None if weights is None else weights[rows]
-        return Block(states, rows, Sampling.of(self.prototype, states[0], own_weights))
+        row_weights = None if weights is None else weights[rows]
+        return Block(states, rows, Sampling.of(self.prototype, states[0], row_weights))
 
     def _workers(self) -> Workers:
         return Workers(self.prototype.n_jobs if self.n_jobs is None else self.n_jobs)
@@ -133,14 +140,15 @@ class ForestLearner(PlainForestLearner):
         X: Any,
         Y: Any,
         weights: Any,
-        columns: Sequence[tuple[int, ...]],
+        columns: Sequence[Columns],
         coding: Coding,
         seeds: NDArray[np.uint32],
     ) -> Generator[VotingForest]:
         """The forest of each pair or label in turn. Close it to stop the threads."""
         workers = self._workers()
         n_targets = min(_BLOCK_TARGETS, len(columns)) if self._shares_samples(Y, coding) else 1
-        blocks = [columns[block] for block in cut(len(columns), n_targets)]
+        order = put_sample_first(len(columns))
+        blocks = [[columns[i] for i in order[block]] for block in cut(len(columns), n_targets)]
         n_candidates = min(Limits.of(self.prototype, *X.shape).max_features, X.shape[1])
         n_trees = _PIECE_ROWS // (X.shape[0] * (1 + n_candidates // _CANDIDATES_PER_ROW))
         fair_share = len(seeds) * len(blocks) // workers.min_pieces
@@ -148,30 +156,38 @@ class ForestLearner(PlainForestLearner):
         min_decrease, fused = self.prototype.min_impurity_decrease, fuses_products()
 
         def plan() -> Iterator[Piece]:
-            for own in blocks:
-                block = self._make_block(Y, weights, own, coding) or _make_certain(coding.default)
+            for targets in blocks:
+                block = self._make_block(Y, weights, targets, coding)
+                if block is None:
+                    block = _make_certain(coding.default)
                 limits = Limits.of(self.prototype, len(block.rows), X.shape[1])
                 for group in groups:
                     yield Piece(*block, seeds[group], limits, min_decrease, fused)
 
+        def gather(tracker: Tracker, results: Iterator[Any]) -> Iterator[VotingForest]:
+            for number, targets in enumerate(blocks):
+                pieces: list[Any] = []
+                for group in groups:
+                    piece, seconds = next(results)
+                    n_grown = len(targets) * len(seeds[group])
+                    if number * n_targets < SAMPLE_MODELS:
+                        tracker.add_size(0 if pieces else len(targets), n_grown, _measure(piece))
+                    tracker.add_work(n_grown, seconds)
+                    pieces.append(piece)
+                for target in range(len(targets)):
+                    yield _pack(pieces, target, coding.n_states)
+
+        n_workers = workers.n_threads if workers.is_local else effective_n_jobs(workers.n_jobs)
         # Progress is counted in trees where whole forests would be too few, or too slow.
-        in_trees = len(columns) == 1 or n_trees < len(seeds)
-        n_grown, per_step = 0, 1 if in_trees else len(seeds)
-        unit = "tree" if in_trees else "label" if len(columns[0]) == 1 else "pair"
-        total = len(columns) * len(seeds) // per_step
-        with progress("Fitting", total, unit, self.verbose) as advance:
+        shows_trees = len(columns) == 1 or n_trees < len(seeds)
+        with Tracker(
+            self.forecast, columns, n_workers, self.verbose, len(seeds), shows_trees
+        ) as tracker:
             weight = bound_weight(self.prototype, X.shape[0], weights)
             is_light = weight <= _MAX_BIT_WEIGHT * X.shape[0]
             table = (is_light and make_bit_table(X)) or make_rank_table(X, workers.n_threads)
-            with closing(workers.run(_grow_piece, table, plan())) as results:
-                for block in blocks:
-                    pieces = []
-                    for group, piece in zip(groups, islice(results, len(groups)), strict=True):
-                        pieces.append(piece)
-                        n_grown = n_grown % per_step + len(block) * len(seeds[group])
-                        advance(n_grown // per_step)
-                    for target in range(len(block)):
-                        yield _pack(pieces, target, coding.n_states)
+            with closing(workers.run(partial(run_timed, _grow_piece), table, plan())) as results:
+                yield from restore_order(order, gather(tracker, results))
 
 
 def _make_certain(state: int) -> Block:
@@ -181,6 +197,12 @@ def _make_certain(state: int) -> Block:
 
 def _grow_piece(table: Table, piece: Piece, stop: NDArray[np.uint8]) -> Any:
     return table.make_grower(usable_paths()[-1], stop).grow(*piece)
+
+
+def _measure(piece: Any) -> int:
+    """The bytes of a piece's splits and roots, which are nearly all that its trees will take."""
+    *_, roots, split_starts = piece
+    return int(split_starts[-1]) * SPLIT32.itemsize + roots.nbytes
 
 
 def _pack(pieces: Sequence[Any], target: int, n_states: int) -> VotingForest:

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
-from sklearn.utils.parallel import delayed
 
-from ..._utils.workers import run_fits
 from ..base import Holdout, Scored, Weights
 from ..packed.forests import ForestModels, VotingForest, vote_out_of_bag
 from ..pairwise.coding import LABEL_CODING, LEFT_OUT, Coding
+from ..pairwise.costs import Columns
 from ..pairwise.estimators import EstimatorModels
 from ..pairwise.learner import SeparateLearner, fit_model
 from ..pairwise.model import Models, SeparateModels
@@ -26,7 +25,7 @@ class PlainForestLearner(SeparateLearner):
     dtype = ForestModels.dtype
 
     def fit_models(
-        self, X: Any, Y: Any, weights: Any, columns: Sequence[tuple[int, ...]], coding: Coding
+        self, X: Any, Y: Any, weights: Any, columns: Sequence[Columns], coding: Coding
     ) -> Models:
         return super().fit_models(by_column(X), Y, weights, columns, coding)
 
@@ -42,12 +41,9 @@ class PlainForestLearner(SeparateLearner):
 
     def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[VotingForest, NDArray[Any]]]:
         """Each label's forest, with the training rows' out-of-bag marginals."""
-        columns, n_labels = by_column(X), Y.shape[1]
-        calls = (
-            delayed(_fit_bagged)(self.prototype, X, columns, Y, weights, label)
-            for label in range(n_labels)
-        )
-        return list(run_fits(calls, n_labels, "label", self.n_jobs, self.verbose))
+        shared = self.prototype, X, by_column(X), Y, weights
+        labels = [(label,) for label in range(Y.shape[1])]
+        return list(self.forecast.fit_each(_fit_bagged, shared, labels, self.n_jobs, self.verbose))
 
 
 def by_column(X: Any) -> Any:
@@ -59,15 +55,13 @@ def by_column(X: Any) -> Any:
 
 
 def _fit_bagged(
-    prototype: Any, X: Any, columns: Any, Y: Any, weights: Any, label: int
+    prototype: Any, X: Any, columns: Any, Y: Any, weights: Any, label: Columns
 ) -> tuple[VotingForest, NDArray[np.float64]]:
-    fitted, states = fit_model(
-        EstimatorModels, prototype, columns, Y, weights, (label,), LABEL_CODING
-    )
+    fitted, states = fit_model(EstimatorModels, prototype, columns, Y, weights, label, LABEL_CODING)
     if fitted is None:
         return ForestModels.certain(states, 2), np.full(X.shape[0], float(states))
     # A row whose label is unknown is out of bag for every tree.
-    known = np.flatnonzero(LABEL_CODING.encode(Y, (label,)) != LEFT_OUT)
+    known = np.flatnonzero(LABEL_CODING.encode(Y, label) != LEFT_OUT)
     unseen = np.ones((X.shape[0], len(fitted)), bool)
     for tree, drawn in enumerate(fitted.estimators_samples_):
         unseen[known[drawn], tree] = False
