@@ -16,8 +16,9 @@ from fastorder._ext.trees.joint_forest.levels import MOST_LEVELS
 from fastorder._learners.joint_forest import columns as joint_columns
 from fastorder._learners.joint_forest import growth as joint_growth
 from fastorder._learners.joint_forest.columns import make_columns
-from fastorder._learners.joint_forest.growth import JointSettings, find_importances, grow_trees
+from fastorder._learners.joint_forest.growth import JointSettings, grow_trees
 from fastorder._learners.joint_forest.guides import Guide
+from fastorder._learners.joint_forest.tree import find_importances
 from fastorder._learners.packed.trees import Forest, Forests
 
 GO_ON = np.zeros(1, np.uint8)

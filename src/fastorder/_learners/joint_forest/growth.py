@@ -1,7 +1,7 @@
 """Growing the joint forest's trees."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
@@ -15,11 +15,10 @@ from ..._ext.trees.joint_forest.grow import Grower
 from ..._utils.progress import progress
 from ..._utils.threads import cut
 from ..._utils.workers import Workers
-from ..packed.importances import Importances
-from ..packed.trees import Forest
 from ..tree_settings import VALID, Limits, draw_seeds
 from .columns import Columns, make_columns
 from .guides import Guide
+from .tree import Tree, pack_tree
 from .trial import is_no_worse
 
 # A task's trees have about this many rows in all, which outweighs the cost of a grower's memory.
@@ -30,8 +29,6 @@ _COARSE_ROWS = 8_000
 _TRIAL_TREES = 4
 _LEAST_TRIAL_ROWS = 20_000
 _LEAST_TRIAL_FOREST = 30
-# Even the lightest member of a leaf has a positive share.
-LEAST_SHARE = np.finfo(np.float64).tiny
 
 
 class JointSettings(BaseEstimator):
@@ -50,7 +47,7 @@ class JointSettings(BaseEstimator):
         n_estimators: int = 100,
         n_components: int = 16,
         max_features: Any = "sqrt",
-        min_samples_leaf: float | str = "auto",
+        min_samples_leaf: float | str = 1,
         max_depth: int | None = None,
         bootstrap: bool = True,
         random_state: Any = None,
@@ -62,26 +59,6 @@ class JointSettings(BaseEstimator):
         self.max_depth = max_depth
         self.bootstrap = bootstrap
         self.random_state = random_state
-
-
-class Tree(NamedTuple):
-    """A packed tree. Its leaves have `sizes` training rows each: the `members`, with `shares`.
-
-    `importances` is each split's share of the tree's decrease in impurity.
-    """
-
-    packed: Forest
-    sizes: NDArray[np.int32]
-    members: NDArray[np.int32]
-    shares: NDArray[np.float64]
-    importances: NDArray[np.float32]
-
-
-def find_importances(trees: Iterable[Tree]) -> Importances:
-    """Each feature's mean share of a tree's decrease in impurity."""
-    parts = ((tree.packed.splits["test"] // 2, tree.importances) for tree in trees)
-    features, shares = map(np.concatenate, zip(*parts, strict=True))
-    return Importances(np.empty(0, np.int32), np.empty(0)).add(features, shares.astype(np.float64))
 
 
 class _Plan(NamedTuple):
@@ -196,7 +173,7 @@ def _grow_batch(
         if plan not in growers:
             sizes = targets.shape[1], plan.max_features, plan.min_leaf, plan.max_depth
             growers[plan] = Grower(columns, *sizes, stop, random_cuts=plan.random_cuts)
-        trees.append(_pack(*growers[plan].grow(targets, sample, tree_seed), sample))
+        trees.append(pack_tree(*growers[plan].grow(targets, sample, tree_seed), sample))
     return trees
 
 
@@ -218,20 +195,3 @@ def _draw_sample(
     if groups is None:
         return counts
     return counts[groups] if weights is None else counts[groups] * weights
-
-
-def _pack(
-    splits: NDArray[np.void],
-    sizes: NDArray[np.int32],
-    members: NDArray[np.int32],
-    decreases: NDArray[np.float64],
-    sample: Any,
-) -> Tree:
-    weights = sample[members]
-    totals = np.add.reduceat(weights, np.cumsum(sizes) - sizes)
-    shares = np.maximum(weights / np.repeat(totals, sizes), LEAST_SHARE)
-    root = np.array([0 if len(splits) else ~0], np.int32)
-    importances = (decreases / (decreases.sum() or 1)).astype(np.float32)
-    return Tree(
-        Forest(splits, root, np.empty((len(sizes), 0))), sizes, members, shares, importances
-    )

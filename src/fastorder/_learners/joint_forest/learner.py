@@ -1,23 +1,21 @@
 """The learner "joint-forest"."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from ..._utils.threads import count_threads
 from ..._variants import N_STATES
-from ..base import Holdout, Model, PairLearner, Scored, Scorer, Weights
+from ..base import Holdout, Model, PairLearner, Scored, Weights
 from ..tree_settings import with_bootstrap
 from .growth import grow_trees
 from .guides import Guide
-from .model import READERS, JointForest
+from .model import JointForest
 from .rank_growth import grow_for_ranks
-from .rank_model import KIND, RankForest
 
 
 class JointLearner(PairLearner):
     """One joint forest, whichever probabilities are asked for."""
 
     dtype = JointForest.dtype
-    readers: ClassVar[dict[str, type[Scorer]]] = {**READERS, KIND: RankForest}
     revision = 3
 
     def fit(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:

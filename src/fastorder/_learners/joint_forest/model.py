@@ -18,9 +18,9 @@ from ..._variants import count_pairs
 from ..base import Model
 from ..packed.importances import Importances
 from ..packed.trees import Forest, Forests
-from .growth import LEAST_SHARE, Tree, find_importances
 from .leaves import Leaves
 from .neighbours import Neighbours, make_rows
+from .tree import LEAST_SHARE, Tree, find_importances
 
 # A piece of work is up to this many rows, and writes about this many pairs.
 _PIECE_ROWS = 128
@@ -285,9 +285,6 @@ class JointForest(Model):
         for bag, members in zip(bags, owned, strict=True):
             bag[members] = True
         return bags
-
-
-READERS: dict[str, type[Model]] = dict.fromkeys((_KIND, _KIND_WITH_UNKNOWN), JointForest)
 
 
 def _name_group(n_labels: int) -> str:

@@ -16,9 +16,9 @@ from ..._saving import Groups, Stored, join_parts, make_group
 from ..._utils.arrays import check_layout, check_range, require
 from ..._variants import check_pair_limit, count_pairs
 from ..base import Model
-from .growth import Tree
 from .model import JointForest
 from .neighbours import Neighbours
+from .tree import Tree
 
 KIND = "joint-ranks"
 # A piece of work is up to this many rows, and writes about this many pairs.

@@ -6,16 +6,14 @@ independently, so the mean of r_s . r_t is the squared error of a forest without
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from ..packed.trees import Forest, Forests
-
-if TYPE_CHECKING:
-    from .growth import Tree
+from .tree import Tree
 
 # The trees are judged as a forest of this many, so that `n_estimators` does not change their kind.
 _N_TREES = 100
@@ -25,8 +23,8 @@ _TOLERANCE = 0.005
 
 
 def is_no_worse(
-    coarse: Sequence["Tree"],
-    fine: Sequence["Tree"],
+    coarse: Sequence[Tree],
+    fine: Sequence[Tree],
     X: Any,
     targets: NDArray[np.float32],
     weights: NDArray[np.float64] | None,
@@ -56,7 +54,7 @@ def is_no_worse(
     return coarse_error <= (1 + _TOLERANCE) * fine_error
 
 
-def _find_leaf_means(tree: "Tree", targets: NDArray[np.float32]) -> NDArray[np.float32]:
+def _find_leaf_means(tree: Tree, targets: NDArray[np.float32]) -> NDArray[np.float32]:
     starts = np.append(0, np.cumsum(tree.sizes))
     shares = tree.shares.astype(np.float32)
     leaves = sparse.csr_array((shares, tree.members, starts), (len(tree.sizes), len(targets)))

@@ -160,9 +160,10 @@ class Tracker(ExitStack):
 
     @property
     def _advice(self) -> str:
+        joint = 'estimator="joint-forest" (--learner joint-forest)'
         if self._noun == "label":
-            return 'The learners "joint-forest" and "linear" fit all labels at once, far faster'
-        return 'The learner "joint-forest" fits a single model for all pairs, far faster'
+            return f'{joint} and "linear" fit all labels at once, far faster'
+        return f"{joint} fits a single model for all pairs, far faster"
 
 
 def run_timed(work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:

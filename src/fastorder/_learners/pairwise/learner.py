@@ -18,7 +18,7 @@ from ..base import Holdout, Model, PairLearner, Scored, Weights, score_in_folds
 from .coding import LABEL_CODING, LEFT_OUT, PAIR_CODINGS, PREFERENCE_CODING, RANK_CODING, Coding
 from .costs import Columns, Forecast
 from .estimators import EstimatorModels
-from .model import KINDS, Models, SeparateModels
+from .model import Models, SeparateModels
 
 _CODINGS = {**PAIR_CODINGS, "preferences": PREFERENCE_CODING, "ranks": RANK_CODING}
 _FEW_ROWS = 10
@@ -29,7 +29,6 @@ class SeparateLearner(PairLearner):
 
     kind: ClassVar[type[Models]] = EstimatorModels
     dtype = EstimatorModels.dtype
-    readers = dict.fromkeys(KINDS, SeparateModels)
 
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         super().__init__(prototype, n_jobs, verbose)
