@@ -1,4 +1,4 @@
-"""Texts as features: the TF-IDF weights of their words, and of pairs of words."""
+"""Texts as features: the TF-IDF weights of their words, stems and pairs of words."""
 
 import math
 import re
@@ -25,13 +25,22 @@ _WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])+|\S")
 # From this many texts on, a term that only one of them has is left out.
 _MANY_TEXTS = 1000
 _MAX_TERMS = 2**18
+# A word's first letters stand for its stem, in any language.
+_STEM_LETTERS = 4
+# Pairs are many and rare, so at full weight they drown the words.
+_PAIR_WEIGHT = 0.5
 _GROUP = "vocabulary"
 
 
 def list_terms(text: str) -> list[str]:
-    """The words and the pairs of adjacent words. Saved models rely on this staying as it is."""
+    """The words, stems and pairs of adjacent words. Saved models rely on this staying as it is."""
     words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
-    return words + [f"{first} {second}" for first, second in pairwise(words)]
+    if not words:
+        return []
+    stems = [word[:_STEM_LETTERS] + "-" for word in words if len(word) >= _STEM_LETTERS]
+    # The first word and the last each pair with an end of the text.
+    pairs = [f"{first} {second}" for first, second in pairwise(["", *words, ""])]
+    return words + stems + pairs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +65,10 @@ class TextRows:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Vocabulary:
-    """The terms, each with its inverse document frequency, and the name of the texts' column."""
+    """The terms, each with its inverse document frequency, and the name of the texts' column.
+
+    A pair's `idf` includes its lesser weight.
+    """
 
     terms: list[str]
     idf: NDArray[np.float64]
@@ -66,12 +78,14 @@ class Vocabulary:
     def fit(cls, rows: TextRows) -> tuple[Self, sparse.csr_matrix]:
         """The vocabulary of these texts, and what `transform` gives for them."""
         from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.preprocessing import normalize
 
         vectorizer = TfidfVectorizer(
             analyzer=list_terms,
             min_df=2 if len(rows.texts) >= _MANY_TEXTS else 1,
             max_features=_MAX_TERMS,
             sublinear_tf=True,
+            norm=None,
         )
         try:
             weights = vectorizer.fit_transform(rows.texts)
@@ -81,7 +95,9 @@ class Vocabulary:
             ) from error
         weights.sort_indices()
         terms = vectorizer.get_feature_names_out().tolist()
-        return cls(terms, vectorizer.idf_, rows.column), weights
+        factors = np.array([_PAIR_WEIGHT if " " in term else 1 for term in terms])
+        weights.data *= factors[weights.indices]
+        return cls(terms, vectorizer.idf_ * factors, rows.column), normalize(weights, copy=False)
 
     def transform(self, texts: list[str]) -> sparse.csr_matrix:
         """What the fitted `TfidfVectorizer` gives, without its long setup for each call."""
@@ -113,7 +129,7 @@ class Vocabulary:
             return None
         terms = _decode(arrays[f"{_GROUP}/terms"]).split("\n")
         idf = arrays[f"{_GROUP}/idf"]
-        check_vector("idf", idf, len(terms), 1, 100)
+        check_vector("idf", idf, len(terms), _PAIR_WEIGHT, 100)
         require(len(set(terms)) == len(terms), "a term stands twice in the vocabulary")
         column = arrays.get(f"{_GROUP}/column")
         return cls(terms, idf, None if column is None else _decode(column))

@@ -54,6 +54,7 @@ def test_texts_give_tag_names_also_from_a_file_and_a_pickle(learner, tmp_path):
 
 def test_texts_are_the_features_of_scikit_learns_vectorizer():
     vectorizer = TfidfVectorizer(analyzer=list_terms, sublinear_tf=True).fit(TEXTS)
+    vectorizer.idf_ *= [0.5 if " " in term else 1 for term in vectorizer.get_feature_names_out()]
     new = ["tea tea tea, and RICE!", "", "unheard", *TEXTS[:5]]
     vocabulary, weights = Vocabulary.fit(TextRows(TEXTS))
     assert_allclose(weights.toarray(), vectorizer.transform(TEXTS).toarray())
@@ -72,6 +73,10 @@ def test_texts_are_the_features_of_scikit_learns_vectorizer():
 )
 def test_words_in_any_script(text, words):
     assert list_terms(text)[: len(words)] == words
+
+
+def test_terms_are_words_stems_and_pairs():
+    assert list_terms("So lovely") == ["so", "lovely", "love-", " so", "so lovely", "lovely "]
 
 
 def test_a_script_without_spaces_is_learnt():
