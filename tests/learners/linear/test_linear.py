@@ -166,10 +166,11 @@ def test_a_wrong_penalty_is_refused(alpha):
         small("linear").set_params(estimator__alpha=alpha).fit(*make_problem()[:2])
 
 
-def test_too_many_coefficients_and_huge_features_are_refused():
+def test_too_many_coefficients_and_huge_features_are_refused(monkeypatch):
+    monkeypatch.setattr(learner, "_MAX_COEFFICIENTS", 200)
     X, Y, _ = make_problem()
-    with pytest.raises(ValueError, match="past the limit of 268435456 coefficients"):
-        small("linear").fit(sparse.eye_array(len(Y), 2**27), Y)
+    with pytest.raises(ValueError, match="past the limit of 200 coefficients"):
+        small("linear").fit(sparse.eye_array(len(Y), 100), Y)
     with pytest.raises(ValueError, match="scale the features down"):
         small("linear").fit(X * 1e300, Y)
 

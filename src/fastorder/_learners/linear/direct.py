@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg import cholesky, get_lapack_funcs
+from scipy.linalg import cholesky, get_blas_funcs, get_lapack_funcs
 
 from ..._utils.threads import cut
 from .model import Floats
@@ -23,40 +23,56 @@ _BLOCK_ROWS = 1024
 
 def solve_primal(X: Any, problem: Problem) -> Solution:
     """By the features' products with each other, for X with no more columns than rows."""
-    means, gram, loads = _find_moments(X, problem)
     roots = np.sqrt(problem.weights)[:, None]
+    means = problem.shares.astype(X.dtype) @ X
     mean_targets = problem.shares @ problem.targets
+    targets = ((problem.targets - mean_targets) * roots).astype(X.dtype)
 
-    def regress(penalty: float, batches: list[Rows]) -> tuple[Floats, Floats, Floats]:
-        inverse = _invert_factor(gram, penalty)
-        coefficients = inverse @ (inverse.T @ loads)
-        intercepts = mean_targets - means @ coefficients
-        # With these rows F of a group, H is F Fᵀ. The last column is the intercept's.
-        basis = np.c_[inverse, np.zeros(len(means))].astype(X.dtype, order="C")
-        offsets = np.append(means @ inverse, -(problem.weights.sum() ** -0.5))
+    def read(rows: Any) -> NDArray[Any]:
+        """The centred and weighted rows. Their last column is the intercept's."""
+        block = np.empty((len(roots[rows]), len(means) + 1), X.dtype)
+        np.subtract(X[rows].toarray() if sparse.issparse(X) else X[rows], means, out=block[:, :-1])
+        block[:, -1] = 1
+        block *= roots[rows].astype(X.dtype)
+        return block
+
+    gram = np.zeros((len(means) + 1, len(means) + 1))
+    loads = np.zeros((len(gram), targets.shape[1]))
+    for piece in cut(len(roots), _BLOCK_ROWS):
+        block = read(piece)
+        gram += block.T @ block
+        loads += block.T @ targets[piece]
+    gram = gram.astype(X.dtype, copy=False)
+
+    def regress(penalty: float, batches: list[Rows]) -> tuple[Floats, Floats]:
+        """The coefficients with the intercepts, and the held-out errors of these rows."""
+        inverse = _invert_factor(gram, np.append(np.full(len(means), penalty), 0))
+        table = inverse @ (inverse.T @ loads.astype(X.dtype))
+        multiply = get_blas_funcs("trmm", [inverse])
         errors = []
         for rows in batches:
             flat = rows.ravel()
-            block = X[flat]
-            residuals = problem.targets[flat] - block @ coefficients - intercepts
-            factors = block @ basis - offsets
-            factors *= roots[flat]
-            errors.append(_leave_out(factors, residuals * roots[flat], len(rows)) / roots[flat])
-        return coefficients, intercepts, np.concatenate(errors)
+            block = read(flat)
+            residuals = targets[flat] - block @ table
+            # With F = block @ inverse, H is F Fᵀ.
+            factors = multiply(1, inverse.T, block.T, lower=True, overwrite_b=True).T
+            errors.append(_leave_out(factors, residuals, len(rows)) / roots[flat])
+        return table.astype(np.float64), np.concatenate(errors)
 
     penalty = problem.penalty
     if penalty is None:
         sample = draw_rows(problem.holdout, X.shape[0], _SAMPLE_ROWS)
         batches = _batch(problem.groups, sample)
         rows = np.concatenate(batches, axis=None)
-        unit = np.trace(gram) / problem.weights.sum()
+        unit = float(np.trace(gram[:-1, :-1]) / problem.weights.sum())
         penalty = choose_penalty(
-            lambda penalty: problem.find_loss(regress(penalty, batches)[2], rows), unit
+            lambda penalty: problem.find_loss(regress(penalty, batches)[1], rows), unit
         )
     batches = _batch(problem.groups, np.arange(X.shape[0]))
-    coefficients, intercepts, errors = regress(penalty, batches)
+    table, errors = regress(penalty, batches)
     errors[np.concatenate(batches, axis=None)] = errors.copy()
-    return Solution(coefficients, intercepts, _to_scores(errors, problem))
+    intercepts = mean_targets + table[-1] - means @ table[:-1]
+    return Solution(table[:-1], intercepts, _to_scores(errors, problem))
 
 
 def solve_dual(gram: NDArray[Any], problem: Problem) -> Solution:
@@ -93,20 +109,6 @@ def _regress_dual(
         blocks = factors @ factors.mT + 1e-30 * np.eye(rows.shape[1])
         errors[rows] = _solve_each(blocks, duals[rows])
     return duals, intercepts.astype(np.float64), errors
-
-
-def _find_moments(X: Any, problem: Problem) -> tuple[Floats, Floats, Floats]:
-    """The features' means, and their centred products with each other and with the targets."""
-    roots = np.sqrt(problem.weights)[:, None]
-    targets = np.c_[problem.targets - problem.shares @ problem.targets, np.ones(len(roots))]
-    gram = np.zeros((X.shape[1], X.shape[1]))
-    loads = np.zeros((X.shape[1], targets.shape[1]))
-    for rows in cut(len(roots), len(roots) if sparse.issparse(X) else _BLOCK_ROWS):
-        block = X[rows] * roots[rows]
-        gram += block.T @ block
-        loads += block.T @ (targets[rows] * roots[rows])
-    means = loads[:, -1] / problem.weights.sum()
-    return means, gram - np.outer(loads[:, -1], means), loads[:, :-1]
 
 
 def _invert_factor(gram: NDArray[Any], penalties: Any) -> NDArray[Any]:
@@ -155,5 +157,9 @@ def _to_scores(errors: Floats, problem: Problem) -> Floats:
     n_rows = len(errors)
     members = sparse.csr_array((problem.shares, (problem.groups, np.arange(n_rows))))
     rest = np.maximum(1 - members.sum(axis=1), 1e-9)[:, None]
-    shifts = members @ (problem.targets - problem.shares @ problem.targets) / rest
-    return problem.targets - errors + shifts[problem.groups]
+    shifts = members @ (problem.targets - problem.shares @ problem.targets)
+    shifts /= rest
+    scores = shifts.take(problem.groups, axis=0)
+    scores += problem.targets
+    scores -= errors
+    return scores

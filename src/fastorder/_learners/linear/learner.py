@@ -17,12 +17,13 @@ from .problem import Problem, Rows, Solution
 from .unknown import regress_known
 
 # The coefficients are dense.
-MAX_COEFFICIENTS = 2**28
-# The order of a direct solver's matrix: one that costs next to nothing, and the largest.
-_SMALL_ORDER = 512
+_MAX_COEFFICIENTS = 2**28
+# The largest order of a direct solver's matrix.
 _MAX_ORDER = 4096
-# Its time is cubic in that order. Conjugate gradients take as long for a cell of X and a label as
-# it does for so many units of that cube, and their setting up is worth so many labels.
+# Costs are in units of that order cubed. This one takes some hundredths of a second.
+_SMALL_COST = 3e8
+# Conjugate gradients cost so much for a cell of X and a label. Choosing their penalty costs as much
+# as so many labels do.
 _CELL_COST = 1000
 _SETUP_LABELS = 8
 
@@ -51,8 +52,8 @@ class LinearLearner(Learner):
 
 def check_coefficients(X: Any, Y: Any) -> None:
     require(
-        X.shape[1] * Y.shape[1] <= MAX_COEFFICIENTS,
-        f"{X.shape[1]} features times {Y.shape[1]} labels is past the limit of {MAX_COEFFICIENTS} "
+        X.shape[1] * Y.shape[1] <= _MAX_COEFFICIENTS,
+        f"{X.shape[1]} features times {Y.shape[1]} labels is past the limit of {_MAX_COEFFICIENTS} "
         'coefficients for "linear" and "auto"; "joint-forest" has no such limit',
     )
 
@@ -82,7 +83,8 @@ def _solve(X: Any, problem: Problem) -> Solution:
     """By the solver that is fastest for this shape."""
     order = min(X.shape)
     iterative_cost = _CELL_COST * X.size * (problem.targets.shape[1] + _SETUP_LABELS)
-    if order > _MAX_ORDER or order**3 > max(iterative_cost, _SMALL_ORDER**3):
+    direct_cost = order**2 * (order + max(X.shape) / 2)
+    if order > _MAX_ORDER or direct_cost > max(iterative_cost, _SMALL_COST):
         return solve_iteratively(X, problem)
     if X.shape[1] <= X.shape[0]:
         return solve_primal(X, problem)

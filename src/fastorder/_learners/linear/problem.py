@@ -46,6 +46,9 @@ class Problem:
         return self.weights / self.weights.sum()
 
     def take(self, rows: Rows) -> Self:
+        """These rows, whose numbers rise."""
+        if len(rows) == len(self.weights):
+            return self
         holdout = take_holdout(self.holdout, rows)
         return replace(
             self, targets=self.targets[rows], weights=self.weights[rows], holdout=holdout

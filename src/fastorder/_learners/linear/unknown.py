@@ -36,7 +36,7 @@ def regress_known(
     )
     for rows, labels in _split_labels(unknown, unknown_shares):
         groups = rows if holdout.groups is None else holdout.groups[rows]
-        if not inputs.shape[1] or len(np.unique(groups)) < 2:
+        if not inputs.shape[1] or not len(rows) or groups.min() == groups.max():
             continue
         targets = ones[:, labels].toarray(order="C").astype(np.float64)
         if len(rows) == len(weights) and unknown_shares[labels].any():
@@ -46,6 +46,8 @@ def regress_known(
             targets /= np.maximum(1 - unknown_shares[labels], 1e-3)
             targets += frequencies[labels]
         part = solve(rows, Problem(targets, weights, holdout, penalty).take(rows))
+        if part.scores.shape == Y.shape:
+            return part
         whole.coefficients[:, labels] = part.coefficients
         whole.intercepts[labels] = part.intercepts
         if len(rows) < len(weights):
