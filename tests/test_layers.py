@@ -16,7 +16,7 @@ LAYERS = [
     ["experiments"],
     ["_scaling", "compat"],
     ["_estimators", "baselines", "_estimator"],
-    ["_plan"],
+    ["_plan", "_features"],
     ["_decisions"],
     ["_calibration"],
     ["_learners"],

@@ -12,6 +12,7 @@ from commands import fail, invoke, run
 
 import fastorder
 from fastorder._cli._options import parse_labels
+from fastorder._learners.registry import LEARNERS
 
 # The shade decides the first label and the size the second.
 TRAIN = "size,shade,süß,=big\n" + "1,red,1,0\n9,red,1,1\n1,green,0,0\n9,blue,0,1\n1,blue,0,0\n" * 25
@@ -148,3 +149,24 @@ def test_predictions_are_utf8_in_any_locale():
         check=True,
     )
     assert result.stdout.decode().splitlines()[0] == "süß,'=big"
+
+
+def test_predict_imports_no_library_that_is_slow_to_start():
+    lines = []
+    for learner in LEARNERS:
+        drop = "--labels süß, --drop shade,=big" if learner == "precomputed" else "--labels -2"
+        trees = "" if learner in ("auto", "linear", "precomputed") else "--trees 2"
+        fit = f"fit train.csv {drop} --learner {learner} {trees} -j 1 -o {learner}"
+        assert invoke(fit).exit_code == 0
+        lines.append(f"predict {learner} new.csv --id id")
+    run("fit train.csv --labels -2 --text shade -o texts")
+    run("fit train.csv --labels -2 --ranks --trees 2 -o ranks")
+    lines += ["predict ranks new.csv", "predict forest new.csv --abstain -o out.jsonl"]
+    lines += [f"predict texts new.csv {option}" for option in ("--tags", "--proba", "--top 1")]
+    program = (
+        "import sys; from fastorder._cli import main\n"
+        "for line in sys.argv[1:]:\n"
+        "    main(line.split(), standalone_mode=False)\n"
+        "    assert not {'sklearn', 'pandas', 'scipy.stats'} & set(sys.modules), line"
+    )
+    subprocess.run([sys.executable, "-c", program, *lines], check=True, stdout=subprocess.DEVNULL)

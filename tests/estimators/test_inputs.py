@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.validation import validate_data
 
 from fastorder import metrics
-from fastorder._estimators.inputs import check_features
+from fastorder._features import check_features
 
 X, _, Y = generate(100, 0, n_labels=3)
 LABELS = pd.DataFrame(Y, columns=["a", "b", "c"])

@@ -9,41 +9,31 @@ models keep all these, so their form is fixed.
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._estimators import OrderClassifier, OrderRanker, load
+from .._decisions import RULES, Decision, Fitted, Predictor, abstention, make_search, read_fitted
+from .._features import read_new_features
+from .._saving import Contents, load_model
 from .._texts import TextRows
 from .._utils.names import number_names
 from .._utils.threads import cut
-from .._variants import count_rows_that_fit
+from .._variants import check_option, count_rows_that_fit
 from ..datasets import Dataset
-from ..datasets._request import Request
 
 FOR_LABELS = "is for a model of labels, but this one predicts ranks"
 
-Model = OrderClassifier | OrderRanker
+_RANKS = Decision(lambda chunk: chunk.orders.to_ranks(), reads_order=True)
 
 
-def remember_file(model: Model, data: Dataset, request: Request) -> None:
-    """Give a fitted model what `FileModel` reads."""
-    model.label_names_in_ = np.array(data.label_names, object)
-    model.metadata_ = {"categories": data.categories}
-    if isinstance(request.labels, str) and not request.ranks:
-        model.metadata_["tags"] = {"column": request.labels, "separator": request.tag_separator}
-    if request.unranked == "last":
-        model.metadata_["unranked"] = "last"
-    if request.columns is not None:
-        model.metadata_["columns"] = request.columns
+def count_labels(model: Any) -> int:
+    return model._fitted.n_labels
 
 
-def count_labels(model: Model) -> int:
-    return model.n_outputs_ if isinstance(model, OrderRanker) else len(model.classes_)
-
-
-def get_categories(model: Model) -> dict[str, list[str]]:
+def get_categories(model: Any) -> dict[str, list[str]]:
     categories = getattr(model, "metadata_", {}).get("categories", {})
     if not isinstance(categories, dict) or not all(
         isinstance(words, list) and all(isinstance(word, str) for word in words)
@@ -53,31 +43,44 @@ def get_categories(model: Model) -> dict[str, list[str]]:
     return categories
 
 
+def _build(contents: Contents) -> tuple[Contents, Fitted]:
+    check_option("class", contents.name, ("OrderClassifier", "OrderRanker"))
+    if contents.name == "OrderClassifier":
+        check_option("rule", contents.params["rule"], RULES)
+    return contents, read_fitted(contents)
+
+
 class FileModel:
-    """A saved model, and what it knows of the columns of its training file."""
+    """A saved model, and what it knows of the columns of its training file.
+
+    It makes no estimator, since importing scikit-learn takes longer than most predictions.
+    """
 
     def __init__(self, path: Path, n_jobs: int) -> None:
-        model = self._model = load(path).set_params(n_jobs=n_jobs, verbose=sys.stderr.isatty())
-        self.hierarchy = model._fitted.hierarchy
-        self._vocabulary = model._fitted.vocabulary
-        if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
+        contents, self._fitted = load_model(path, _build)
+        self._params = contents.params | {"n_jobs": n_jobs}
+        self.hierarchy = self._fitted.hierarchy
+        self._vocabulary = self._fitted.vocabulary
+        self.is_ranker = contents.name == "OrderRanker"
+        attributes = contents.attributes
+        if "n_features_in_" in attributes and "feature_names_in_" not in attributes:
             raise ValueError(
                 "the model has no feature names to match the columns with: fit it with `fastorder "
                 "fit` or on a DataFrame, or set its feature_names_in_ before saving it"
             )
-        # The readers match the names, and scikit-learn would warn that a plain array has none.
-        self.feature_names = list(vars(model).pop("feature_names_in_", []))
-        columns = getattr(model, "metadata_", {}).get("columns")
+        self.feature_names = list(attributes.get("feature_names_in_", []))
+        self.has_label_names = "label_names_in_" in attributes
+        numbered = number_names("y", self._fitted.n_labels)
+        self.label_names = list(attributes.get("label_names_in_", numbered))
+
+        metadata = attributes.get("metadata_", {})
+        self.categories = get_categories(SimpleNamespace(metadata_=metadata))
+        self.unranked = metadata.get("unranked", "unknown")
+        columns = metadata.get("columns")
         self.columns: Any = columns if isinstance(columns, list) else None
-        self.categories = get_categories(model)
-        self.is_ranker = isinstance(model, OrderRanker)
-        self.unranked = getattr(model, "metadata_", {}).get("unranked", "unknown")
-        self.has_label_names = hasattr(model, "label_names_in_")
-        numbered = number_names("y", count_labels(model))
-        self.label_names = list(getattr(model, "label_names_in_", numbered))
         self.tag_column: str | None = None
         self.tag_separator: str | None = None
-        match getattr(model, "metadata_", {}):
+        match metadata:
             case {"tags": {"column": str(column), "separator": str() | None as separator}}:
                 self.tag_column, self.tag_separator = column, separator
 
@@ -102,30 +105,35 @@ class FileModel:
         return ValueError(f"{error}; the training file was read with --columns {names}")
 
     def get_rows(self, data: Dataset) -> Any:
-        """X for the methods below."""
-        return data.X if data.texts is None else TextRows(data.texts, data.X)
+        """X for the methods below. The readers have matched its columns by name."""
+        X = data.X if data.texts is None else TextRows(data.texts, data.X)
+        width = SimpleNamespace(n_features_in_=len(self.feature_names))
+        return read_new_features(width, X, self._fitted.model.dtype, self._vocabulary)
 
     def predict(
         self, X: Any, abstain: bool, cost: float | None, recall: float | None
     ) -> Iterator[sparse.csr_array]:
         """The labels, with -1 for an abstention, or else the ranks, in blocks of rows."""
         if self.is_ranker:
-            return iter([sparse.csr_array(self._model.predict(X))])
-        if abstain:
-            return self._in_blocks(self._model.predict_partial, X, cost=cost, recall=recall)
-        if self._model.rule == "paper":
-            return self._in_blocks(self._model.predict, X)
-        return iter([self._model.predict(X, sparse_output=True)])
+            return iter([sparse.csr_array(self._make_predictor(X).decide(_RANKS))])
+        rule = self._params["rule"]
+        decision = abstention(cost, recall) if abstain else RULES[rule]
+        may_be_full = abstain or rule == "paper"
+        predictors = self._in_blocks(X) if may_be_full else [self._make_predictor(X)]
+        return (predictor.decide(decision, as_sparse=True) for predictor in predictors)
 
     def predict_marginals(self, X: Any, sparse_output: bool) -> Iterator[Any]:
-        return self._in_blocks(self._model.predict_marginals, X, sparse_output)
+        return (predictor.marginals(sparse_output) for predictor in self._in_blocks(X))
 
-    def _in_blocks(
-        self, method: Any, X: Any, sparse_output: bool = True, **options: Any
-    ) -> Iterator[Any]:
-        """For results that may fill every cell. Each block gets its share of the total time."""
-        n, seconds = X.shape[0], self._model.total_time_limit
-        for rows in cut(n, count_rows_that_fit(len(self.label_names))):
-            self._model.total_time_limit = seconds and seconds * (rows.stop - rows.start) / n
-            yield method(X[rows], sparse_output=sparse_output, **options)
-        self._model.total_time_limit = seconds
+    def _in_blocks(self, X: Any) -> Iterator[Predictor]:
+        """For results that may fill every cell."""
+        for rows in cut(X.shape[0], count_rows_that_fit(len(self.label_names))):
+            block = X[rows]
+            yield self._make_predictor(block, block.shape[0] / X.shape[0])
+
+    def _make_predictor(self, X: Any, share_of_time: float = 1) -> Predictor:
+        seconds = self._params["total_time_limit"]
+        search = make_search(
+            self._params | {"total_time_limit": seconds and seconds * share_of_time}
+        )
+        return Predictor(self._fitted, X, search, sys.stderr.isatty())

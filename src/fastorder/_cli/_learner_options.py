@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .._learners import LEARNERS
+from .._learners.registry import LEARNERS
 from .._plan import PER
 from ._options import FILE, Command, jobs_option, params_option
 

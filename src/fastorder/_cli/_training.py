@@ -66,6 +66,18 @@ def name_tables(data: Dataset, request: Request) -> tuple[Any, Any]:
     return X, data.Y if request.ranks else NamedTable(data.Y, data.label_names)
 
 
+def remember_file(model: Any, data: Dataset, request: Request) -> None:
+    """Give a fitted model what `FileModel` reads."""
+    model.label_names_in_ = np.array(data.label_names, object)
+    model.metadata_ = {"categories": data.categories}
+    if isinstance(request.labels, str) and not request.ranks:
+        model.metadata_["tags"] = {"column": request.labels, "separator": request.tag_separator}
+    if request.unranked == "last":
+        model.metadata_["unranked"] = "last"
+    if request.columns is not None:
+        model.metadata_["columns"] = request.columns
+
+
 def _add_implied_tags(data: Dataset, hierarchy: Parents) -> Dataset:
     """An ancestor that no row names is a label too."""
     added = sorted(list_implied_tags(hierarchy, data.label_names) - set(data.label_names))

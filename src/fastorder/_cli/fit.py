@@ -11,7 +11,6 @@ from .._utils.names import list_names
 from .._variants import ALL_VARIANTS
 from ..datasets._columns import find_xml
 from ..datasets._request import Request
-from ._file_models import remember_file
 from ._learner_options import (
     describe_noise,
     empty_option,
@@ -33,7 +32,7 @@ from ._options import (
     time_limit_option,
     unranked_option,
 )
-from ._training import name_tables, read_hierarchy, read_training
+from ._training import name_tables, read_hierarchy, read_training, remember_file
 
 _FOR_LABELS = ("per", "rule", "calibrate", "noise", "allow_empty", "hierarchy")
 

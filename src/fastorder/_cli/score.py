@@ -12,7 +12,6 @@ import numpy as np
 from scipy import sparse
 
 from .. import metrics
-from .._estimators.inputs import check_labels, imply_ancestors
 from .._labels import UNKNOWN
 from ..datasets import Dataset
 from ..datasets._request import Request
@@ -74,6 +73,8 @@ def _read(model: FileModel, path: Path, request: Request) -> Dataset:
 
 
 def _add_ancestors(Y: Any, model: FileModel) -> Any:
+    from .._estimators.inputs import check_labels, imply_ancestors  # slow to import
+
     labels = imply_ancestors(check_labels(Y, unknown=True, to_learn=False), model.hierarchy)
     labels.data = np.where(labels.data == UNKNOWN, np.nan, 1)
     return labels.tocsr()

@@ -1,21 +1,19 @@
-"""Validation of what users pass to `fit` and `predict`.
-
-scikit-learn is imported where it is used, so that a saved model predicts without it.
-"""
+"""Validation of the labels, weights and groups that users pass to `fit`."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils import check_array, check_consistent_length
 
+from .._features import check_features as check_features
+from .._features import check_indices
 from .._hierarchy import Hierarchy
 from .._labels import UNKNOWN
 from .._missing import read_label_table
 from .._utils.alignment import align
 from .._variants import check_label_limit
-from .features import check_features as check_features
-from .features import check_indices
 
 _TAGS_HINT = (
     "OrderClassifier also takes lists of tag names, as strings; for any other lists of tags, use "
@@ -35,8 +33,6 @@ def check_labels(
     With `unknown`, NaN, None, pandas.NA and masked cells are allowed, and with `signs`, -1 for 0.
     Labels `to_learn` from must have a 0 beside any unknown cell.
     """
-    from sklearn.utils import check_array
-
     if Y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     try:
@@ -105,8 +101,6 @@ def imply_ancestors(Y: Any, hierarchy: Hierarchy) -> Any:
 
 def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray[Any] | None]:
     """X, Y and the weights, less the rows of weight 0: those must not make a state occur."""
-    from sklearn.utils import check_array, check_consistent_length
-
     check_consistent_length(X, Y)
     if sample_weight is None:
         return X, Y, None

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._decisions import Fitted, Predictor, make_search, read_fit_options, read_fitted
+from .._features import read_new_features
 from .._learners.registry import LEARNERS
 from .._legacy import upgrade_state
 from .._orders import Orders
@@ -18,7 +19,6 @@ from .._utils.tables import get_names
 from .._variants import check_option, count_pairs
 from .base import LearnerEstimator
 from .inputs import check_features
-from .texts import read_new_features
 
 
 class OrderEstimator(LearnerEstimator):

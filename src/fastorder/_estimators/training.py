@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
+from .._features import read_features
 from .._hierarchy import Hierarchy, list_implied_tags
 from .._learners import Weights
 from .._plan import Plan, make_plan
@@ -15,7 +16,6 @@ from .._texts import Vocabulary
 from .._utils.tables import NamedTable, get_names
 from .._utils.tags import collect_names, read_tags, tabulate_tags
 from .inputs import check_groups, check_labels, check_weights, imply_ancestors
-from .texts import read_features
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,14 +1,12 @@
 """Learn: the models that estimate the probabilities of pair states and of labels."""
 
+from typing import Any
+
 from .base import Holdout, Learner, Mixtures, Model, PairLearner, Scored, Scorer, Weights
 from .joint_forest.neighbours import Neighbours
 from .reading import read_scorer
-from .registry import LEARNERS, make_learner
-from .scores.frozen import GivenRows
 
 __all__ = [
-    "LEARNERS",
-    "GivenRows",
     "Holdout",
     "Learner",
     "Mixtures",
@@ -18,6 +16,14 @@ __all__ = [
     "Scored",
     "Scorer",
     "Weights",
-    "make_learner",
     "read_scorer",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # The registry imports scikit-learn, which a saved model does not need.
+    if name in ("LEARNERS", "make_learner"):
+        from . import registry
+
+        return getattr(registry, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

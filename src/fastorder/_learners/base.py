@@ -152,8 +152,6 @@ class Learner(ABC):
     """A way to score labels. `prototype` has its parameters, as a scikit-learn estimator."""
 
     dtype: ClassVar[Any] = Scorer.dtype
-    # The class that reads each kind of group that this learner's models store.
-    readers: ClassVar[dict[str, type[Scorer]]]
     # Rises when the same seed starts to give other models, so that experiments do not mix them.
     revision: ClassVar[int] = 1
     takes_weights = True

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
@@ -22,7 +22,12 @@ from .random_forest.learner import ForestLearner
 from .random_forest.plain import PlainForestLearner
 from .scores.classifiers import ClassifierLearner
 from .scores.frozen import FrozenLearner
-from .scores.precomputed import NoSettings, PrecomputedLearner
+from .scores.precomputed import PrecomputedLearner
+
+
+class NoSettings(BaseEstimator):
+    """The prototype of a learner without parameters."""
+
 
 # Each name's learner, and what makes its prototype.
 LEARNERS: dict[str, tuple[type[Learner], Callable[[], Any]]] = {

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +22,27 @@ class NamedTable:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.values.shape
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GivenRows:
+    """X as the user gave it, since their model may read column names or texts."""
+
+    table: Any
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        from sklearn.utils import indexable  # slow to import
+
+        (X,) = indexable(X)
+        return cls(X if hasattr(X, "shape") else np.array(X, object))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.table.shape
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(getattr(self.table, "iloc", self.table)[rows])
 
 
 def list_columns(table: Any) -> list[Any] | None:

@@ -109,6 +109,6 @@ def _pack_score(trees: list[dict[str, str]]) -> Forest:
 def _require_plain(condition: bool) -> None:
     if not condition:
         raise ValueError(
-            'estimator="lightgbm" supports neither another objective, nor linear trees, random '
+            'the learner "lightgbm" supports neither another objective, nor linear trees, random '
             "forest mode, categorical features or zero_as_missing: pass an LGBMClassifier instead"
         )

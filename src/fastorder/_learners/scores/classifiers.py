@@ -1,13 +1,14 @@
-"""A user's classifier as the source of scores: one for each label, or one for all.
-
-scikit-learn is imported where it is used, so that a saved model loads without it.
-"""
+"""A user's classifier as the source of scores: one for each label, or one for all."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import delayed
+from sklearn.utils.validation import has_fit_parameter
 
 from ..._labels import find_constants, has_unknown
 from ..._saving import Groups, Stored, make_group
@@ -64,11 +65,7 @@ class ClassifierScores(Scorer):
 
 
 class ClassifierLearner(Learner):
-    readers: ClassVar[dict[str, type[Scorer]]] = {ClassifierScores.kind: ClassifierScores}
-
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
-        from sklearn.utils.validation import has_fit_parameter
-
         super().__init__(prototype, n_jobs, verbose)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
         self._refuses_table = False
@@ -77,9 +74,6 @@ class ClassifierLearner(Learner):
         return [score_in_folds(self._fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
 
     def _fit(self, X: Any, Y: Any, weights: Weights) -> Scorer:
-        from sklearn.base import clone
-        from sklearn.utils.parallel import delayed
-
         constants = find_constants(Y)
         varied = np.flatnonzero(constants < 0)
         takes_table, takes_column = _find_targets(self.prototype)
@@ -122,8 +116,6 @@ class ClassifierLearner(Learner):
 
 def _find_targets(classifier: Any) -> tuple[bool, bool]:
     """Whether it takes a table of labels, and whether it takes a single label."""
-    from sklearn.utils import get_tags
-
     if hasattr(classifier, "steps"):
         return _find_targets(classifier.steps[-1][1])
     if hasattr(classifier, "refit") and hasattr(classifier, "estimator"):  # a search

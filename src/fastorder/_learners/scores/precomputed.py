@@ -1,12 +1,11 @@
 """The learner "precomputed": X holds the scores that another model gave."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
 
 from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import check_vector, require
@@ -29,10 +28,6 @@ _IMPOSSIBLE = 1e-9
 _STRAY = 0.25
 # With fewer labels, rows that a user has picked by their scores may all be in order.
 _SORTED_LABELS = 4
-
-
-class NoSettings(BaseEstimator):
-    """The prototype of a learner without parameters."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,10 +90,6 @@ class GivenScores(Scorer):
 
 
 class PrecomputedLearner(FixedLearner):
-    readers: ClassVar[dict[str, type[Scorer]]] = {
-        "probabilities": GivenScores,
-        "scores": GivenScores,
-    }
     score_names: list[str] | None = None
 
     def check_tables(self, X: Any, Y: Any) -> None:

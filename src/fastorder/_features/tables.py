@@ -1,7 +1,7 @@
-"""From X in any form to the array or CSR matrix that the learners read.
+"""X as a table of numbers.
 
-A table that is already in that form takes a few microseconds, and needs no scikit-learn. It is
-imported to convert the others, and to word the errors and warnings about columns.
+An array or a CSR matrix takes a few microseconds, and needs no scikit-learn. That is imported to
+convert other tables, and to word the errors and warnings about columns.
 """
 
 from collections.abc import Mapping
@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._learners import GivenRows
 from .._utils.alignment import align
-from .._utils.tables import NamedTable, list_columns, stack_vectors
+from .._utils.tables import GivenRows, NamedTable, list_columns, stack_vectors
 
 _CSR = (sparse.csr_matrix, sparse.csr_array)
 # pandas gives so few cells sooner than it gives their types.

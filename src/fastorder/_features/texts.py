@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._texts import TextRows, Vocabulary
-from .inputs import check_features
+from .tables import check_features
 
 
 def read_features(model: Any, X: Any, dtype: Any) -> tuple[Any, Vocabulary | None]:
