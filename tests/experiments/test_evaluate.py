@@ -196,7 +196,7 @@ class OneColumn(BaseEstimator):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"data": X}, "a path, a Dataset or a pair"),
+        ({"data": X}, "a path, a name, a Dataset or a pair"),
         ({"data": [TRAIN, TEST]}, "several are a list of paths or a dict by name"),
         ({"data": ["file.arff", TEST]}, "several are a list of paths or a dict by name"),
         ({"learner": GaussianNB}, "cannot use this learner.*instance"),

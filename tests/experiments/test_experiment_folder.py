@@ -28,7 +28,8 @@ from fastorder import __version__
 
 SETTINGS = (
     "methods noise folds repeats learner rule seed paper time_limit fixed_test learner_params "
-    "one_model learner_revision estimators per recall calibrations"
+    "one_model learner_revision estimators per recall calibration_revision learner_digest "
+    "estimator_digests"
 )
 
 
@@ -162,7 +163,7 @@ def test_version_1_resumes_with_the_predictions_that_it_would_have_had(old):
     for path in old.glob("predictions/*fold1*"):
         path.unlink()
     assert resume(old).exit_code == 0
-    assert json.loads((old / "experiment.json").read_text())["format_version"] == 1
+    assert json.loads((old / "experiment.json").read_text())["format_version"] == 4
     for path in stored(VERSION_1):
         with np.load(path) as expected, np.load(old / "predictions" / path.name) as found:
             assert set(found) - {"PR-H.pairs"} == set(expected)
@@ -182,7 +183,7 @@ def test_two_revisions_of_a_learner_are_never_mixed(tmp_path):
 
     stored(old)[0].unlink()
     kept = contents(old / "predictions")
-    assert "every task of PR-H, BR is run again" in resume(old, *learner).output
+    assert "tasks of PR-H, BR are to run again" in resume(old, *learner).output
     assert contents(old / "revision1" / "predictions") == kept
     assert (old / "revision1" / "summary.csv").read_bytes() == before[Path("summary.csv")]
     assert (old / "revision1" / "experiment.json").read_bytes() == before[Path("experiment.json")]
@@ -201,7 +202,7 @@ def test_other_versions_are_recorded(old):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 4}, "format version 4"),
+        ({"format_version": 5}, "format version 5"),
         ({"format": "other"}, "its format is not"),
         ({"settings": {}}, "it lacks 'learner'"),
         ({"datasets": 3}, "cannot read .*: datasets cannot be 3"),
@@ -222,7 +223,7 @@ def test_a_setting_of_the_wrong_type_is_named(finished, tmp_path, name):
     manifest = json.loads((finished / "experiment.json").read_text())
     wrong_scalar = 1 if isinstance(manifest["settings"][name], bool) else True
     for value in (
-        "text" if name in ("estimators", "calibrations") else {"a": 1},
+        "text" if name in ("estimators", "estimator_digests") else {"a": 1},
         [{}],
         wrong_scalar,
     ):

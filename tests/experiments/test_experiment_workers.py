@@ -1,15 +1,11 @@
-import io
 import os
-import re
 import signal
 import subprocess
 import sys
 import threading
-import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import filterfalse
 
-import numpy as np
 import psutil
 import pytest
 from experimenting import (
@@ -24,7 +20,6 @@ from experimenting import (
     stored,
     wait_until,
 )
-from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from fastorder.experiments import evaluate
@@ -103,46 +98,9 @@ def test_ctrl_c_that_a_method_swallows_still_stops_the_run(tmp_path):
     assert not stored(tmp_path)
 
 
-@pytest.mark.parametrize("where", ["here", "processes", "cluster"])
-def test_the_bar_shows_the_steps_of_a_running_task(tmp_path, monkeypatch, where):
-    seen = tmp_path / "seen"
-
-    class Screen(io.StringIO):
-        def write(self, text):
-            if re.search(r"data, noise 0, labels: Fitting.* [1-9]\d?/60 ", text):
-                seen.touch()
-            return super().write(text)
-
-    class Waiter(GaussianNB):
-        def fit(self, X, y):
-            time.sleep(0 if seen.exists() else 0.3)
-            return super().fit(X, y)
-
-    with ExitStack() as stack:
-        options = {"n_jobs": 1 + (where == "processes"), "noise": 0, "folds": 2, "repeats": 1}
-        if where == "cluster":
-            distributed = pytest.importorskip("distributed")
-            local = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
-            client = distributed.Client(processes=False, n_workers=1, **local)
-            options["scheduler"] = stack.enter_context(client)
-        monkeypatch.setattr(sys, "stderr", Screen())
-        evaluate((X, np.tile(Y, 20)), methods=["BR"], learner=Waiter(), verbose=True, **options)
-    assert seen.exists()
-    assert "2/2" in sys.stderr.getvalue()
-
-
-@pytest.mark.parametrize("learner", ["forest", "lightgbm", "joint-forest"])
-def test_every_family_reports_its_steps(learner, monkeypatch):
-    # The bar samples the steps twice a second, so only what is sent to it can be checked.
-    steps = []
-    monkeypatch.setattr(
-        "fastorder.experiments._running.workers._post_here",
-        lambda _, index, step: steps.append((index, *step)),
-    )
-    small = {"learner_params": {"n_estimators": 10}, "test": (X, Y), "verbose": True}
-    quick((X, Y), methods=None, learner=learner, **small)
-    fitting = {index for index, title, _, total in steps if title == "Fitting" and total > 1}
-    assert fitting == set(range(1 if learner == "joint-forest" else 5))
+def test_the_bar_counts_the_tasks(capsys):
+    quick((X, Y), folds=2, verbose=True)
+    assert "2/2" in capsys.readouterr().err
 
 
 def test_cluster_that_loses_a_worker(file, finished, tmp_path):

@@ -159,8 +159,8 @@ def test_models_are_shared():
 
     methods = [*VARIANTS, "BR", "CLR", "CLR-original"]
     evaluate((X, Y), methods=methods, learner=Counted(), noise=0.4, folds=2, repeats=1, n_jobs=1)
-    # In each fold: three pairs for preorders, for partial orders and for CLR, and three labels.
-    assert len(fits) == 2 * 12
+    # Three pairs for preorders. Three pairs and three labels for partial orders, and for CLR too.
+    assert len(fits) == 2 * 15
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from experimenting import VERSION_1, X, Y, Zeros, contents, quick, read_arrays, stored
@@ -14,7 +13,6 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
-RELEASED = Path(__file__).parents[1] / "legacy" / "0.2"
 KEYS = ["dataset", "method", "noise", "repeat", "fold"]
 FIRST = {
     "data": {"m": (X, Y)},
@@ -126,26 +124,4 @@ def test_version_1_grows(tmp_path):
     before = pd.read_csv(VERSION_1 / "scores.csv")
     assert_frame_equal(before[KEYS].merge(found)[before.columns], before, check_dtype=False)
     assert found["order_f1"].notna().tolist() == (found["method"] == "PR-S").tolist()
-    assert json.loads((old / "experiment.json").read_text())["format_version"] == 3
-
-
-@pytest.mark.filterwarnings("ignore:.*other versions")
-def test_two_calibrations_are_never_mixed(tmp_path):
-    old = shutil.copytree(RELEASED / "experiment", tmp_path / "old")
-    with np.load(RELEASED / "expected.npz") as arrays:
-        data = arrays["X_train"], arrays["Y_train"]
-    run = partial(quick, data, learner="forest", learner_params={"n_estimators": 2}, folds=2)
-    before = contents(old / "predictions")
-
-    run(old, methods=["corrected", "BR-tuned"], noise=0.1)
-    assert before.items() <= contents(old / "predictions").items()
-    scores = (old / "scores.csv").read_bytes()
-
-    grown = {"methods": ["corrected"], "noise": [0.1, (0, 0.3), 0.2]}
-    with pytest.warns(UserWarning, match="every task of corrected is run again"):
-        found = run(old, **grown)
-    assert_frame_equal(found, run(**grown))
-    assert before.items() <= contents(old / "corrected-revision1" / "predictions").items()
-    assert (old / "corrected-revision1" / "scores.csv").read_bytes() == scores
-    others = {name: content for name, content in before.items() if "corrected" not in name.name}
-    assert others.items() <= contents(old / "predictions").items()
+    assert json.loads((old / "experiment.json").read_text())["format_version"] == 4

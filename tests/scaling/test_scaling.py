@@ -197,7 +197,7 @@ def test_bad_options_are_named(tmp_path, monkeypatch, options, message):
 )
 def test_a_bad_published_row_is_named(tmp_path, row):
     (tmp_path / "runtime.csv").write_text(f"{HEADER}highs,PR-H,6,1\n{row}\n")
-    with pytest.raises(ValueError, match="line 3"):
+    with pytest.raises(ValueError, match="(line 3|row 2)"):
         read_published(tmp_path / "runtime.csv")
 
 

@@ -6,11 +6,15 @@ from typing import Any
 import click
 
 from .._decisions import RULES
-from .._learners import LEARNERS
+from .._learners.registry import LEARNERS
+from .._utils.warn import warn_caller
 from .._variants import check_option
+from ..datasets._fetch import fetch_files
 from ..experiments import evaluate
-from ..experiments._running.data import name_files
-from ..experiments._running.protocol import METHODS, ON_REQUEST, Settings
+from ..experiments._reporting.paper import PAPER_SETS, fetch_published, format_table
+from ..experiments._running.catalogue import METHODS, ON_REQUEST
+from ..experiments._running.settings import Settings
+from ..experiments._running.sources import find_public_name, name_sources
 from ._learner_options import per_option
 from ._options import (
     FILE,
@@ -21,6 +25,8 @@ from ._options import (
     parse_labels,
     reading_options,
 )
+
+_PAPER_FOLDER = Path("paper-study")
 
 
 class _List(click.ParamType):
@@ -47,20 +53,20 @@ class _Rate(click.types.FloatParamType):
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True, type=FILE)
+@click.argument("data", nargs=-1, type=click.Path())
 @click.option(
     "--out",
     "-o",
-    required=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="The experiment's folder: new, empty, or one to resume or add to.",
+    help="The experiment's folder: new, empty, or one to resume or add to. Only the paper's study "
+    f"has a default: {_PAPER_FOLDER}.",
 )
 @click.option(
     "--test",
     "tests",
-    type=FILE,
+    type=click.Path(),
     multiple=True,
-    help="A fixed test file, in place of the folds. Give one for each data file, in their order.",
+    help="A fixed test set, in place of the folds. Give one for each data set, in their order.",
 )
 @labels_option
 @click.option(
@@ -112,7 +118,11 @@ class _Rate(click.types.FloatParamType):
     "is not given as 0.",
 )
 @click.option("--seed", type=int, help=f"Of folds, noise and models.  [default: {Settings.seed}]")
-@click.option("--paper", is_flag=True, help="Use the authors' folds, seed and rule.")
+@click.option(
+    "--paper",
+    is_flag=True,
+    help="Use the authors' folds, seed and rule, and without DATA their data sets.",
+)
 @click.option(
     "--time-limit",
     default=Settings.time_limit,
@@ -122,9 +132,9 @@ class _Rate(click.types.FloatParamType):
 @jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 def command(
-    data: tuple[Path, ...],
-    out: Path,
-    tests: tuple[Path, ...],
+    data: tuple[str, ...],
+    out: Path | None,
+    tests: tuple[str, ...],
     label_files: tuple[Path, ...],
     labels: Any,
     labels_for: tuple[tuple[str, str], ...],
@@ -134,17 +144,26 @@ def command(
 ) -> None:
     """Cross-validate the eight variants and the baselines under label noise.
 
+    DATA are files, or names from `fastorder fetch --list`.
+
     Every finished fold is stored in the --out folder. If the run is stopped, the same command
     resumes it. With more methods, files or noise levels, it runs only what is missing.
     `fastorder report` makes tables and plots from that folder.
     """
-    files = name_files(data)
+    if not data:
+        if not options["paper"]:
+            raise click.UsageError("give data files or names, or --paper for the paper's study")
+        data = _fetch_paper_sets()
+        out = out or _PAPER_FOLDER
+    if out is None:
+        raise click.UsageError("Missing option '--out' / '-o'.")
+    files = name_sources(data)
     placed = dict.fromkeys(files, labels)
     listed: dict[str, Path | None] = dict.fromkeys(files, xml)
     for name, text in labels_for:
         check_option("the data set that labels are given for", name, files)
         placed[name], listed[name] = parse_labels(text), None
-    evaluate(
+    scores = evaluate(
         files,
         out,
         test=tests or None,
@@ -155,3 +174,26 @@ def command(
         **options,
     )
     click.echo(f"Wrote {out / 'scores.csv'} and {out / 'summary.csv'}")
+    paper_sets = [name for name in PAPER_SETS if find_public_name(files.get(name))]
+    if options["paper"] and paper_sets and not tests:
+        try:
+            published = fetch_published(paper_sets)
+        except ConnectionError as error:
+            warn_caller(f"the published values are left out: {error}")
+            published = {}
+        click.echo(f"\n{format_table(scores, published)}")
+
+
+def _fetch_paper_sets() -> tuple[str, ...]:
+    """Those that can be had. The same command adds the others later."""
+    names = []
+    for name in PAPER_SETS:
+        try:
+            fetch_files(name)
+        except ConnectionError as error:
+            warn_caller(f"{name} is left out: {error}")
+        else:
+            names.append(name)
+    if not names:
+        raise ConnectionError("none of the paper's data sets could be downloaded")
+    return tuple(names)

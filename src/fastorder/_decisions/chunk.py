@@ -33,12 +33,6 @@ class Chunk:
     def __post_init__(self) -> None:
         self.proven = np.ones(self.X.shape[0], bool)
 
-    def under(self, search: Search) -> "Chunk":
-        """The same rows and pair probabilities, for another variant."""
-        other = replace(self, search=search)
-        other.pair_proba = self.pair_proba
-        return other
-
     @cached_property
     def pair_proba(self) -> NDArray[np.float64]:
         if self.fitted.n_pairs == 0:

@@ -4,8 +4,7 @@ import math
 from pathlib import Path
 
 from .._variants import VARIANTS
-from ..datasets._columns import read_columns
-from ..datasets._load import open_table
+from ..datasets import load_features
 
 # By variant and solver: the number of labels and the seconds of each point.
 Published = dict[tuple[str, str], list[tuple[int, float]]]
@@ -17,14 +16,13 @@ _WORDS = {"solver": ["highs", "glpk"], "variant": list(VARIANTS)}
 def read_published(path: Path) -> Published:
     """Read the authors' `runtime.csv`."""
     published: Published = {}
-    with open_table(path) as table:
-        rows, _, _ = read_columns(table, [], (_COLUMNS, _WORDS))
-        for row, (engine, variant, n_labels, seconds) in enumerate(rows.tolist()):
-            if math.isnan(engine + variant) or not (n_labels % 1 == 0 < n_labels and seconds > 0):
-                raise ValueError(
-                    f"line {table.lines[row]}: expected highs or glpk, a variant, a number of "
-                    "labels, and seconds above 0"
-                )
-            curve = _WORDS["variant"][int(variant)], f"preorder4mlc-{_WORDS['solver'][int(engine)]}"
-            published.setdefault(curve, []).append((int(n_labels), seconds))
+    rows = load_features(path, _COLUMNS, _WORDS)
+    for row, (engine, variant, n_labels, seconds) in enumerate(rows.tolist()):
+        if math.isnan(engine + variant) or not (n_labels % 1 == 0 < n_labels and seconds > 0):
+            raise ValueError(
+                f"{path}, row {row + 1}: expected highs or glpk, a variant, a number of labels, "
+                "and seconds above 0"
+            )
+        curve = _WORDS["variant"][int(variant)], f"preorder4mlc-{_WORDS['solver'][int(engine)]}"
+        published.setdefault(curve, []).append((int(n_labels), seconds))
     return published

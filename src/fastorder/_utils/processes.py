@@ -5,11 +5,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing import resource_tracker
+from contextlib import ExitStack, contextmanager
+from multiprocessing import parent_process, resource_tracker
 from typing import Any
-
-import psutil
 
 _POLL_SECONDS = 0.2
 
@@ -62,9 +60,11 @@ def start_worker(parent: int, initializer: Callable[..., object] | None, *initar
 
 
 def _exit_after(parent: int) -> None:
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(parent)
-        # A killed process stays a zombie until its own parent asks how it ended.
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+    process = parent_process()
+    if process is not None and process.sentinel is not None:
+        process.join()
+    else:
+        # loky gives its workers no sentinel on POSIX, where an orphan gets another parent.
+        while os.getppid() == parent:
             time.sleep(_POLL_SECONDS)
     os._exit(1)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from .._running.folder import Folder
 from .._running.noise import Level
-from .._running.protocol import Cell
 from .._running.scores import LABEL_METRICS, LOWER_IS_BETTER, Scores
+from .._running.tasks import Cell
 from .ranks import Ranking, rank_methods
 
 

@@ -10,8 +10,8 @@ from ..._utils.files import atomic_write
 from ..._utils.warn import warn_caller
 from .._running.folder import Folder
 from .._running.noise import list_rates, spell_level
-from .._running.protocol import Settings
 from .._running.scores import score, warn_unproven
+from .._running.settings import Settings
 from .comparison import Comparison, compare
 from .plots import draw_figures, render
 from .ranks import ALPHA, Ranking

@@ -1,221 +1,155 @@
-"""An experiment's data: from files or arrays to checked matrices, their folds and their digest."""
+"""An experiment's checked data: its folds, and its digest."""
 
 import hashlib
-import os
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import check_array
+from sklearn.model_selection import GroupKFold, KFold
+from sklearn.utils.validation import has_fit_parameter
 
-from ..._estimators.inputs import check_labels
+from ..._estimators.inputs import check_features
+from ..._estimators.texts import find_texts
 from ..._labels import UNKNOWN
-from ..._variants import check_option, check_pair_limit
-from ...datasets import Dataset, load
-from .protocol import Settings, Task
+from ..._utils.threads import cut
+from ..._variants import N_STATES, count_pairs, count_rows_that_fit
+from .noise import add_noise
+from .settings import Settings
+from .tasks import Task
 
-_PATH = str | os.PathLike
+
+class Naming(NamedTuple):
+    """Whether a method gets the names of the columns: those of given scores, and of the labels."""
+
+    scores: bool
+    labels: bool
 
 
 class Fold(NamedTuple):
-    """What a task trains on, noise included, and what it is tested on."""
+    """What a task trains on, as `fit` takes it and with its noise, and what it is tested on."""
 
     X: Any
-    Y: NDArray[np.int8]
+    Y: Any
+    groups: NDArray[np.intp] | None
     X_test: Any
     truth: NDArray[np.int8]
     rows: NDArray[np.int64]
 
+    @property
+    def has_unknown(self) -> bool:
+        return bool(np.isnan(np.asarray(self.Y)).any())
+
+    def fit(self, model: Any) -> Any:
+        if self.groups is not None and has_fit_parameter(model, "groups"):
+            model.fit(self.X, self.Y, groups=self.groups)
+        else:
+            model.fit(self.X, self.Y)
+        return model
+
+    def cut_test_rows(self) -> Iterator[tuple[Any, NDArray[np.int8]]]:
+        """The test rows and their truth, few enough at a time to list their pairs."""
+        n_rows, n_labels = self.truth.shape
+        step = count_rows_that_fit(count_pairs(n_labels) * N_STATES["preorder"])
+        if n_rows <= step:
+            yield self.X_test, self.truth  # a user's last step may get what cannot be sliced
+            return
+        for rows in cut(n_rows, step):
+            yield _take(self.X_test, rows), self.truth[rows]
+
 
 @dataclass(frozen=True)
 class Data:
-    """Features and labels, and the fixed test set if there is one."""
+    """Features and labels, and the fixed test set if there is one.
+
+    X is an array, a sparse matrix, an array of texts or a data frame. Rows with the same number in
+    `groups` stay in one fold.
+    """
 
     X: Any
     Y: NDArray[np.int8]
+    feature_names: list[Any] | None
+    label_names: list[Any] | None
+    groups: NDArray[np.intp] | None
     test: "Data | None" = None
 
-    def fold(self, settings: Settings, task: Task) -> Fold:
+    @property
+    def has_unknown(self) -> bool:
+        return UNKNOWN in self.Y
+
+    def fold(self, settings: Settings, task: Task, naming: Naming) -> Fold:
         """Copies of the rows, so that no estimator can change what the next one sees."""
-        if self.test is None:
-            tested, (train, test) = self, settings.split(len(self.Y), task)
-        else:
-            tested, train, test = self.test, np.arange(len(self.Y)), np.arange(len(self.test.Y))
-        X, Y = self._take(train)
-        return Fold(X, settings.add_noise(Y, task), *tested._take(test), test.astype(np.int64))
+        tested = self.test or self
+        train, test = self._split(settings, task)
+        X = _take(self.X, train)
+        X_test = _take(tested.X, test)
+        noisy = add_noise(self.Y[train], task.noise, [settings.seed, task.repeat, task.fold])
+        # Wide integers, since arithmetic on int8 overflows without a word.
+        Y = with_nan(noisy.astype(np.int64))
+        if naming.scores and X.shape == Y.shape:
+            X = _name_columns(X, self.feature_names)
+            X_test = _name_columns(X_test, self.feature_names)
+        if naming.labels:
+            Y = _name_columns(Y, self.label_names)
+        groups = None if self.groups is None else self.groups[train]
+        return Fold(X, Y, groups, X_test, tested.Y[test], test.astype(np.int64))
 
     def describe(self) -> dict[str, Any]:
         """The size of the data, and a digest of its values that ignores how they are stored."""
         digest = hashlib.sha256()
-        for array in (self.X, self.Y, *((self.test.X, self.test.Y) if self.test else ())):
-            if not sparse.issparse(array):
-                array = check_array(array, dtype=np.float64, ensure_all_finite=False)
-            matrix = sparse.csr_array(array, dtype=np.float64, copy=True)
-            matrix.sum_duplicates()
-            matrix.eliminate_zeros()
-            matrix.data[np.isnan(matrix.data)] = np.nan
-            for part in (matrix.shape, matrix.indptr, matrix.indices):
-                digest.update(np.asarray(part, "<i8").tobytes())
-            digest.update(matrix.data.astype("<f8").tobytes())
+        for part in filter(None, (self, self.test)):
+            digest.update(_spell_features(part.X))
+            digest.update(_spell_matrix(part.Y))
+        if self.groups is not None:
+            digest.update(self.groups.astype("<i8").tobytes())
         rows, labels = self.Y.shape
         return {"rows": rows, "labels": labels, "sha256": digest.hexdigest()}
 
-    def _take(self, rows: NDArray[np.intp]) -> tuple[Any, NDArray[np.int8]]:
-        return getattr(self.X, "iloc", self.X)[rows], self.Y[rows]
+    def _split(self, settings: Settings, task: Task) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The training rows and the test rows."""
+        if self.test is not None:
+            return np.arange(len(self.Y)), np.arange(len(self.test.Y))
+        random = settings.seed
+        if not settings.paper:
+            # Unlike Generator, RandomState gives the same stream in every version of NumPy.
+            random = np.random.RandomState([settings.seed, task.repeat])
+        kind = KFold if self.groups is None else GroupKFold
+        splitter = kind(settings.folds, shuffle=True, random_state=random)
+        return list(splitter.split(self.Y, groups=self.groups))[task.fold]
 
 
-def with_nan(Y: NDArray[np.int8]) -> NDArray[Any]:
+def with_nan(Y: NDArray[np.integer]) -> NDArray[Any]:
     """Labels as estimators and metrics take them: with NaN for an unknown cell."""
     is_unknown = Y == UNKNOWN
     return np.where(is_unknown, np.nan, Y) if is_unknown.any() else Y
 
 
-def name_files(paths: Iterable[Any]) -> dict[str, Path]:
-    """Name each data set as its file without the suffix."""
-    named: dict[str, Path] = {}
-    for path in map(Path, paths):
-        name = (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
-        if name in named:
-            raise ValueError(f"{named[name]} and {path} would both be named {name}: rename one")
-        named[name] = path
-    return named
+def _take(X: Any, rows: slice | NDArray[np.intp]) -> Any:
+    return getattr(X, "iloc", X)[rows]
 
 
-def gather(
-    data: Any, test: Any, label_file: Any, reading: Mapping[str, Any], settings: Settings
-) -> dict[str, Data]:
-    """The data sets by name, from any of the forms that `evaluate` takes.
-
-    `reading` has arguments of `load`, each for all files or as a dict by data set.
-    """
-    if isinstance(data, Mapping):
-        sources = dict(data)
-    else:
-        listed = _listed(data)
-        sources = name_files(listed) if _are_paths(listed) else {"data": data}
-    if not sources or not all(isinstance(name, str) for name in sources):
-        raise ValueError(f"data needs at least one data set, named by text; got {list(sources)}")
-    tests = dict.fromkeys(sources) if test is None else _match_tests(list(sources), test)
-    options = _options_by_name(list(sources), reading)
-    own_files, test_files = _match_label_files(label_file, sources, tests)
-    gathered = {}
-    for name, source in sources.items():
-        train, held_out = source, tests[name]
-        if isinstance(source, _PATH):
-            train = load(source, **options[name], label_file=own_files.get(name))
-        if isinstance(held_out, _PATH):
-            like = train if isinstance(train, Dataset) else None
-            held_out = load(held_out, **options[name], label_file=test_files.get(name), like=like)
-        try:
-            gathered[name] = _check_data(train, held_out, settings)
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
-    return gathered
+def _name_columns(table: Any, names: list[Any] | None) -> Any:
+    if names is None or isinstance(table, pd.DataFrame):
+        return table
+    return pd.DataFrame(table.toarray() if sparse.issparse(table) else table, columns=names)
 
 
-def _options_by_name(names: list[str], reading: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    options: dict[str, dict[str, Any]] = {name: {} for name in names}
-    for option, given in reading.items():
-        by_name = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
-        for name, value in by_name.items():
-            check_option(f"a data set in `{option}`", name, names)
-            options[name][option] = value
-    return options
+def _spell_features(X: Any) -> bytes:
+    rows = find_texts(X)
+    if rows is None:
+        return _spell_matrix(check_features(None, X, np.float64, reset=True))
+    texts = json.dumps(rows.texts).encode()
+    return texts if rows.features is None else texts + _spell_features(rows.features)
 
 
-def _match_label_files(given: Any, *groups: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """For each group of sources, the label files of those that are files."""
-    if given is None:
-        return [{} for _ in groups]
-    names = [[name for name in group if isinstance(group[name], _PATH)] for group in groups]
-    paths, n_files = _listed(given), sum(map(len, names))
-    if isinstance(given, Mapping) or not _are_paths(paths) or len(paths) != n_files:
-        raise ValueError(
-            "give one label file for each data file and then one for each test file, in their "
-            f"order: that makes {n_files}; got {given!r}"
-        )
-    rest = iter(paths)
-    return [{name: next(rest) for name in own} for own in names]
-
-
-def _match_tests(names: list[str], test: Any) -> dict[str, Any]:
-    """Each data set's test set, given by name or in the same order."""
-    if not isinstance(test, Mapping):
-        listed = _listed(test)
-        if len(listed) != len(names):
-            raise ValueError(
-                f"give one test set for each data set, in their order: there are {len(names)} "
-                f"data sets and {len(listed)} test sets"
-            )
-        return dict(zip(names, listed, strict=True))
-    if (given := {name for name in test if test[name] is not None}) != set(names):
-        raise ValueError(f"the data sets are {names}, but the test sets are for {sorted(given)}")
-    return dict(test)
-
-
-def _are_paths(items: Iterable[Any]) -> bool:
-    return all(isinstance(item, _PATH) for item in items)
-
-
-def _listed(source: Any) -> list[Any]:
-    """Several files, or else one data set."""
-    several = isinstance(source, Iterable) and not isinstance(source, str | np.ndarray)
-    return items if several and _are_paths(items := list(source)) else [source]
-
-
-def _check_data(train: Any, test: Any, settings: Settings) -> Data:
-    X, Y = _check_arrays(train)
-    if Y.shape[1] < 2:
-        raise ValueError("it has 1 label, and comparing orders needs at least 2")
-    if settings.needs_pairs:
-        check_pair_limit(Y.shape[1])
-    if len(Y) < settings.folds:
-        raise ValueError(f"it has {len(Y)} rows, too few for {settings.folds} folds")
-    if test is None:
-        return Data(X, Y)
-    held_out = Data(*_check_arrays(test))
-    for what, ours, theirs in (("features", X, held_out.X), ("labels", Y, held_out.Y)):
-        if ours.shape[1] != theirs.shape[1]:
-            raise ValueError(f"it has {ours.shape[1]} {what}, but its test set {theirs.shape[1]}")
-    for (what, ours), theirs in zip(_layout(train).items(), _layout(test).values(), strict=True):
-        if None not in (ours, theirs) and ours != theirs:
-            raise ValueError(f"its test set has other {what}, or has them in another order")
-    return Data(X, Y, held_out)
-
-
-def _check_arrays(source: Any) -> tuple[Any, NDArray[np.int8]]:
-    if isinstance(source, Dataset):
-        source = source.X, source.Y
-    is_pair = isinstance(source, tuple | list) and len(source) == 2
-    if not is_pair or _is_data_set(source[0]):
-        raise ValueError(
-            "a data set is a path, a Dataset or a pair (X, Y), and several are a list of paths or "
-            f"a dict by name; got {type(source).__name__}"
-        )
-    X = check_array(source[0], "csr", ensure_all_finite="allow-nan", input_name="X")
-    Y = check_labels(source[1], unknown=True).toarray().astype(np.int8)
-    if X.shape[0] != len(Y):
-        raise ValueError(f"X has {X.shape[0]} rows, but Y has {len(Y)}")
-    # A data frame stays one, since the user's pipeline may pick its columns by name.
-    return source[0] if hasattr(source[0], "iloc") else X, Y
-
-
-def _is_data_set(item: Any) -> bool:
-    """Whether what stands in the place of X is a whole data set, the first of a list of two."""
-    if isinstance(item, tuple | list) and item:
-        return getattr(item[0], "ndim", 0) == 2
-    return isinstance(item, Dataset | _PATH)
-
-
-def _layout(source: Any) -> dict[str, Any]:
-    """What the columns stand for, or None where the source does not say."""
-    known: list[Any]
-    if isinstance(source, Dataset):
-        known = [source.feature_names, source.label_names, source.categories]
-    else:
-        known = [*(list(getattr(part, "columns", [])) or None for part in source), None]
-    return dict(zip(("features", "labels", "nominal values"), known, strict=True))
+def _spell_matrix(array: Any) -> bytes:
+    matrix = sparse.csr_array(array, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    matrix.data[np.isnan(matrix.data)] = np.nan
+    layout = np.concatenate([matrix.shape, matrix.indptr, matrix.indices])
+    return layout.astype("<i8").tobytes() + matrix.data.astype("<f8").tobytes()

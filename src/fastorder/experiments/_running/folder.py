@@ -16,7 +16,8 @@ from ..._utils.files import atomic_write
 from ..._utils.warn import warn_caller
 from .manifest import MANIFEST, Manifest
 from .noise import spell_level
-from .protocol import Scope, Settings, Task
+from .settings import Settings
+from .tasks import Scope, Task
 
 # Arrays by name: "rows", "truth", and those of each method, whose names start with its key.
 Predictions = dict[str, NDArray[Any]]
@@ -58,7 +59,8 @@ class Folder:
         lacking = {}
         for task, methods in self.settings.tasks(scope).items():
             stored = self.find(task)
-            if absent := [method for method in methods if self.settings.key(method) not in stored]:
+            absent = [method for method in methods if self.settings.key(method) not in stored]
+            if absent:
                 lacking[task] = absent
         return lacking
 
@@ -80,7 +82,8 @@ class Folder:
         Those in `parts` must be there, and "" is the array without a suffix.
         """
         key = self.settings.key(method)
-        if (file := self.find(task).get(key)) is None:
+        file = self.find(task).get(key)
+        if file is None:
             return None
         with _open_arrays(file) as arrays:
             parts += tuple(part for part in ("abstain", "pairs") if f"{key}.{part}" in arrays)
@@ -101,7 +104,9 @@ class Folder:
         data = list(self.manifest.datasets).index(task.dataset)
         noise = spell_level(task.noise, separator="_")
         name = f"data{data}-noise{noise}-repeat{task.repeat}-fold{task.fold}-{task.family}"
-        return self.path / "predictions" / f"{name}{f'-part{part}' * bool(part)}.npz"
+        if part:
+            name += f"-part{part}"
+        return self.path / "predictions" / f"{name}.npz"
 
 
 @contextmanager

@@ -1,23 +1,30 @@
-"""Taking up an experiment: what a call may add to it, and what must not be mixed with it."""
+"""Taking up an experiment: what a call may add to it, and what it may not change."""
 
-import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from ..._utils.warn import warn_caller
+from .catalogue import uses_recall
 from .data import Data
 from .folder import Folder
 from .manifest import MANIFEST, Manifest, installed_versions
-from .protocol import METHODS, Scope, Settings, uses_recall
+from .models import Models
+from .renewal import renew
+from .settings import Settings
+from .tasks import Scope
 
 _MAY_GROW = ("methods", "noise", "estimators")
-_NOT_THE_USERS = ("one_model", "learner_revision", "calibrations")
-_TABLES = ("scores.csv", "summary.csv")
+_MAY_BE_RENEWED = (
+    "one_model",
+    "learner_revision",
+    "calibration_revision",
+    "learner_digest",
+    "estimator_digests",
+)
 
 
-def take_up(path: Path, settings: Settings, data: Mapping[str, Data]) -> Folder:
+def take_up(path: Path, settings: Settings, models: Models, data: Mapping[str, Data]) -> Folder:
     """Begin the experiment, or add it to the one in a folder that the caller has locked."""
     wanted = Manifest(settings, {name: data[name].describe() for name in sorted(data)})
     stored = Folder.open(path) if (path / MANIFEST).exists() else None
@@ -25,7 +32,8 @@ def take_up(path: Path, settings: Settings, data: Mapping[str, Data]) -> Folder:
     if stored and (stored.has_predictions() or any(path.glob("*.csv"))):
         begun = _find_begun(stored)
         _check_same(stored, wanted, begun)
-        grown = _renew(stored, Folder(path, _join(stored.manifest, wanted, begun)), wanted)
+        grown = _join(stored.manifest, wanted, begun)
+        grown = replace(grown, settings=renew(Folder(path, grown), settings, models, data))
         if (grown.settings, grown.datasets) == (stored.settings, stored.manifest.datasets):
             return stored
         if stored.has_predictions():
@@ -55,7 +63,7 @@ def _check_same(stored: Folder, wanted: Manifest, begun: Scope) -> None:
     changes = [
         f"{name} {_show(old[name])}, not {_show(new[name])}"
         for name in old
-        if old[name] != new[name] and name not in (*_MAY_GROW, *_NOT_THE_USERS)
+        if old[name] != new[name] and name not in (*_MAY_GROW, *_MAY_BE_RENEWED)
     ]
     changes += [
         f"{name} = {old['estimators'][name]}, not {text}"
@@ -79,14 +87,17 @@ def _check_same(stored: Folder, wanted: Manifest, begun: Scope) -> None:
 def _join(stored: Manifest, wanted: Manifest, begun: Scope) -> Manifest:
     """All that has results, and all that is wanted."""
     old, new = stored.settings, wanted.settings
-    kept = {method: own for method, own in old.calibrations.items() if method in begun.methods}
+    estimators = _extend(old.estimators, new.estimators, begun.methods)
+    digests = old.estimator_digests | new.estimator_digests
+    for name in set(old.estimators).intersection(begun.methods):
+        digests[name] = old.estimator_digests[name]
     settings = replace(
         old,
         methods=(*(method for method in old.methods if method in begun.methods), *new.methods),
         recall=old.recall if uses_recall(begun.methods) else new.recall,
         noise=(*begun.noise, *new.noise),
-        estimators=_extend(old.estimators, new.estimators, begun.methods),
-        calibrations=new.calibrations | kept,
+        estimators=estimators,
+        estimator_digests={name: digests[name] for name in estimators},
     )
     datasets = _extend(stored.datasets, wanted.datasets, begun.datasets)
     return Manifest(settings, datasets, stored.versions)
@@ -98,45 +109,6 @@ def _extend(old: dict[str, Any], new: dict[str, Any], begun: Collection[str]) ->
     while kept and next(reversed(kept)) not in begun:
         kept.popitem()
     return kept | new
-
-
-def _renew(stored: Folder, grown: Folder, wanted: Manifest) -> Manifest:
-    """Set aside the results that this version would not give, where more are to join them."""
-    old, new = grown.settings, wanted.settings
-    lacking = {name for own in grown.missing(new.scope(wanted.datasets)).values() for name in own}
-    if old.learner_revision != new.learner_revision and lacking.intersection(METHODS):
-        _set_aside(stored, old.methods, old.learner, f"revision{old.learner_revision}")
-        renewed = replace(old, learner_revision=new.learner_revision)
-        outdated = list(new.calibrations)
-    else:
-        renewed = old
-        outdated = [m for m, n in new.calibrations.items() if old.calibrations[m] != n]
-        if outdated := [method for method in outdated if method in lacking]:
-            name = f"{outdated[0]}-revision{old.calibrations[outdated[0]]}"
-            _set_aside(stored, outdated, "the calibration", name)
-    calibrations = old.calibrations | {method: new.calibrations[method] for method in outdated}
-    return replace(grown.manifest, settings=replace(renewed, calibrations=calibrations))
-
-
-def _set_aside(stored: Folder, methods: Collection[str], cause: str, name: str) -> None:
-    """Copy the experiment into a folder of its own, and delete these methods' results here."""
-    scope = stored.scope._replace(methods=tuple(m for m in stored.scope.methods if m in methods))
-    files = [file for task in stored.settings.tasks(scope) for file in stored.files(task)]
-    if not files:
-        return
-    aside = stored.path / name
-    shutil.copytree(stored.path / "predictions", aside / "predictions", dirs_exist_ok=True)
-    shutil.copyfile(stored.path / MANIFEST, aside / MANIFEST)
-    for table in _TABLES:
-        if (stored.path / table).exists():
-            (stored.path / table).replace(aside / table)
-    for file in reversed(files):  # a task's later files are found only through its earlier ones
-        file.unlink()
-    warn_caller(
-        f"{stored.path} was begun by a version of fastorder in which {cause} gave other models. So "
-        f"that the two are not mixed, every task of {', '.join(scope.methods)} is run again, and "
-        f"the experiment as it was is kept in {aside}"
-    )
 
 
 def _show(value: Any) -> str:

@@ -13,10 +13,10 @@ from typing import Any
 
 from ... import __version__
 from ..._utils.files import atomic_write
-from .protocol import ON_REQUEST, Settings
+from .settings import Settings
 
 MANIFEST = "experiment.json"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _FORMAT = "fastorder-experiment"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "highspy")
 # Each part of the manifest is an object's fields, a list's items, or a value's types.
@@ -24,11 +24,12 @@ _LAYOUT = {
     "settings": {
         "methods": [(str,)],
         "noise": [(int, float, list)],
-        **dict.fromkeys(("folds", "repeats", "seed", "learner_revision"), (int,)),
-        **dict.fromkeys(("learner", "learner_params", "per", "rule"), (str,)),
+        **dict.fromkeys(("folds", "repeats", "seed"), (int,)),
+        **dict.fromkeys(("learner_revision", "calibration_revision"), (int,)),
+        **dict.fromkeys(("learner", "learner_params", "learner_digest", "per", "rule"), (str,)),
         **dict.fromkeys(("paper", "fixed_test", "one_model"), (bool,)),
         **dict.fromkeys(("time_limit", "recall"), (int, float, type(None))),
-        **dict.fromkeys(("estimators", "calibrations"), (dict,)),
+        **dict.fromkeys(("estimators", "estimator_digests"), (dict,)),
     },
     "datasets": [{"name": (str,), "rows": (int,), "labels": (int,), "sha256": (str,)}],
     "versions": [(dict,)],
@@ -42,11 +43,11 @@ class Manifest:
     settings: Settings
     datasets: dict[str, dict[str, Any]]
     versions: list[dict[str, str]] = field(default_factory=list)
-    format_version: int = FORMAT_VERSION
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        if not (file := folder / MANIFEST).is_file():
+        file = folder / MANIFEST
+        if not file.is_file():
             raise FileNotFoundError(f"{folder} is not an experiment folder: it has no {MANIFEST}")
         try:
             return cls._parse(json.loads(file.read_bytes()))
@@ -58,7 +59,7 @@ class Manifest:
     def write(self, folder: Path) -> None:
         content = {
             "format": _FORMAT,
-            "format_version": self.format_version,
+            "format_version": FORMAT_VERSION,
             "settings": asdict(self.settings),
             "datasets": [{"name": name, **entry} for name, entry in self.datasets.items()],
             "versions": self.versions,
@@ -70,7 +71,8 @@ class Manifest:
     def _parse(cls, content: Any) -> "Manifest":
         if not isinstance(content, dict) or content["format"] != _FORMAT:
             raise ValueError(f"its format is not {_FORMAT!r}")
-        if (number := content["format_version"]) not in range(1, FORMAT_VERSION + 1):
+        number = content["format_version"]
+        if number not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
                 f"it has format version {number!r}, and this fastorder reads versions up to "
                 f"{FORMAT_VERSION}; a newer fastorder may read it"
@@ -79,14 +81,15 @@ class Manifest:
             content["settings"] = _complete(content["settings"], number)
         _check_layout(content, _LAYOUT, "")
         settings = {name: content["settings"][name] for name in asdict(Settings())}
-        _check_layout(list(settings["calibrations"].values()), [(int,)], "calibrations")
+        if settings["estimator_digests"].keys() != settings["estimators"].keys():
+            raise ValueError("estimator_digests cannot be for others than the estimators")
         datasets = {
             entry["name"]: {key: entry[key] for key in ("rows", "labels", "sha256")}
             for entry in content["datasets"]
         }
         if not 0 < len(datasets) == len(content["datasets"]):
             raise ValueError("datasets must list at least one data set, and each only once")
-        return cls(Settings(**settings), datasets, content["versions"], number)
+        return cls(Settings(**settings), datasets, content["versions"])
 
 
 def installed_versions() -> dict[str, str]:
@@ -99,19 +102,23 @@ def installed_versions() -> dict[str, str]:
 
 def _complete(settings: Any, number: int) -> dict[str, Any]:
     """The settings of an earlier version, with those that it did not have."""
-    _check_layout(settings, {"learner": (str,), "methods": [(str,)]}, "settings")
-    calibrated = [method for method in settings["methods"] if method in ON_REQUEST]
-    calibrations = dict.fromkeys(calibrated, 1)
-    settings = settings | {"per": "pair", "recall": None, "calibrations": calibrations}
-    if number > 1:
-        return settings
-    # Version 1 knew only named learners, at their first revision and without parameters.
+    _check_layout(settings, {"learner": (str,)}, "settings")
+    if number < 2:
+        # It knew only named learners, at their first revision and without parameters.
+        settings = settings | {
+            "fixed_test": False,
+            "learner_params": "",
+            "one_model": settings["learner"] == "joint-forest",
+            "learner_revision": 1,
+            "estimators": {},
+        }
+    if number < 3:
+        settings = settings | {"per": "pair", "recall": None}
+    _check_layout(settings, {"estimators": (dict,)}, "settings")
     return settings | {
-        "fixed_test": False,
-        "learner_params": "",
-        "one_model": settings["learner"] == "joint-forest",
-        "learner_revision": 1,
-        "estimators": {},
+        "calibration_revision": 1 if number < 3 else 2,
+        "learner_digest": "",
+        "estimator_digests": dict.fromkeys(settings["estimators"], ""),
     }
 
 

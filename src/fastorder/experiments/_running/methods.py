@@ -1,35 +1,47 @@
 """One task: fit a family of models on a fold, and predict with the methods that use them."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 
-from ... import baselines
-from ..._decisions import RULES, Fitted, Predictor, Search, abstention
-from ..._decisions.votes import calibrate, count_votes
+from ..._decisions import Search
+from ..._decisions.votes import calibrate, sum_votes
 from ..._estimators import OrderClassifier
-from ..._estimators.inputs import check_features, check_labels
-from ..._labels import find_constants
-from ..._learners import Model
+from ..._estimators.texts import find_texts, read_features, read_new_features
+from ..._orders import Orders
 from ..._variants import VARIANTS
+from ...baselines import BinaryRelevance, CalibratedLabelRanking, ChainEnsemble, ClassifierChain
+from ...metrics._orders import tally_pairs
+from .catalogue import CLR_FORMS, CORRECTED, FAMILIES, STORED_RULES
 from .data import Data, Fold, with_nan
 from .folder import Predictions
 from .models import Models
-from .order_scores import tally_pairs
-from .protocol import CORRECTED, STORED_RULES, Settings, Task
-from .tuned import predict_tuned
+from .settings import Settings
+from .tasks import Task
+from .tuned import TunedRelevance
+from .user_methods import run_estimator
 
-_CHAINS: dict[str, Callable[..., Any]] = {
-    "CC": baselines.ClassifierChain,
-    "ECC": partial(baselines.ChainEnsemble, n_jobs=1),
-}
-_FORMS = {"CLR": "paper", "CLR-original": "original"}
+_BASELINES = {"CC": ClassifierChain, "ECC": ChainEnsemble, "BR-tuned": TunedRelevance}
+
+
+class _Orderer(OrderClassifier):
+    """One fit and one table of pair probabilities for several variants."""
+
+    def read_consistently(self, orders: Orders) -> NDArray[np.int8]:
+        """What `predict` makes of these orders under the rule "consistent"."""
+        constants = self._fitted.constants
+        return np.where(constants >= 0, constants, orders.to_labels("consistent"))
+
+
+class _Voter(CalibratedLabelRanking):
+    """One fit and one prediction for both forms of CLR, and for BR."""
+
+    def predict_evidence(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        return self._evidence(self._check_features(X))
 
 
 def run_task(
@@ -39,78 +51,113 @@ def run_task(
 
     A method's arrays do not depend on the other `methods`, which may have run earlier or later.
     """
-    fold, first = data.fold(settings, task), methods[0]
-    if first in settings.estimators:
-        own = models.run_estimator(first, fold, settings.seed)
-        found = {settings.key(first) + suffix: array for suffix, array in own.items()}
-    elif first == "BR-tuned":
-        found = {first: predict_tuned(models, settings.seed, fold.X, with_nan(fold.Y), fold.X_test)}
-    elif first in _CHAINS or first in CORRECTED:
-        found = _from_estimator(first, settings, models, fold)
+    method = methods[0]
+    fold = data.fold(settings, task, models.choose_names(method))
+    if method in settings.estimators:
+        arrays = run_estimator(method, models.estimators[method], fold, settings.seed)
+        found = {settings.key(method) + suffix: array for suffix, array in arrays.items()}
     else:
-        found = _from_learner(methods, task.family, models, settings, fold)
+        # A frozen model reads the texts itself.
+        if not isinstance(models.learner, FrozenEstimator) and find_texts(fold.X) is not None:
+            fold = _vectorize(fold)
+        found = _Family(settings, models, fold).run(methods)
     return {"rows": fold.rows, "truth": fold.truth, **found}
 
 
-def _from_estimator(method: str, settings: Settings, models: Models, fold: Fold) -> Predictions:
-    make: Any = _CHAINS.get(method)
-    make = make or partial(OrderClassifier, per=models.per, n_jobs=1, **CORRECTED[method])
-    model = make(models.learner, estimator_params=models.learner_params, random_state=settings.seed)
-    found = {method: model.fit(fold.X, with_nan(fold.Y)).predict(fold.X_test)}
-    if method in CORRECTED and settings.recall is not None:
-        found[f"{method}.abstain"] = model.predict_partial(fold.X_test, recall=settings.recall)
-    return {key: labels.astype(np.int8) for key, labels in found.items()}
+def _vectorize(fold: Fold) -> Fold:
+    """With the features that `OrderClassifier` makes of texts, which the baselines do not take."""
+    columns = BaseEstimator()
+    X, vocabulary = read_features(columns, fold.X, np.float64)
+    X_test = read_new_features(columns, fold.X_test, np.float64, vocabulary)
+    return fold._replace(X=X, X_test=X_test)
 
 
-def _from_learner(
-    methods: list[str], family: str, models: Models, settings: Settings, fold: Fold
-) -> Predictions:
-    Y = check_labels(with_nan(fold.Y), unknown=True)
-    order = "partial" if family in ("partial", "labels") else "preorder"
-    plan = models.make_plan(Y, "preferences" if family == "labels" else order, settings.seed)
-    dtype = plan.learner.dtype
-    X, X_test = (check_features(None, X, dtype, reset=True) for X in (fold.X, fold.X_test))
-    found: Predictions = {}
-    label_plan = models.make_plan(Y, "labels", settings.seed)
-    if "BR" in methods and label_plan.calibrator is None and (plan.calibrator or len(methods) == 1):
+class _Family:
+    """Built-in methods on one fold, from as few fits as give each its estimator's result."""
+
+    def __init__(self, settings: Settings, models: Models, fold: Fold) -> None:
+        self.settings = settings
+        self.models = models
+        self.fold = fold
+
+    def run(self, methods: list[str]) -> Predictions:
+        method = methods[0]
+        if method in _BASELINES:
+            return {method: self._predict(self._fit(_BASELINES[method]))}
+        if method in CORRECTED:
+            return self._run_corrected(method)
+
+        found: Predictions = {}
+        variants = [method for method in methods if method in VARIANTS]
+        voters = [method for method in methods if method not in VARIANTS]
+        shared = None
+        if variants:
+            # A preorder's four states serve partial orders too.
+            order = "preorder" if self.settings.one_model else FAMILIES[variants[0]]
+            model = self._fit(_Orderer, order=order, rule=self.settings.rule)
+            found |= self._run_variants(variants, model)
+            # A calibration that only the rule asked for is not that of BR and CLR.
+            if model.per_ == "label" or not model.calibrated_:
+                shared = model
+        is_alone = voters == ["BR"] and shared is None
         # Unknown cells make the other methods calibrate, but not BR.
-        found = _from_votes(["BR"], label_plan.fit(X, Y), X_test)
-        methods = [method for method in methods if method != "BR"]
-    model = None
-    if variants := [method for method in methods if method in VARIANTS]:
-        order_plan = models.make_plan(Y, order, settings.seed, settings.rule)
-        fitted = Fitted(order, find_constants(Y), order_plan.fit(X, Y))
-        predictor = Predictor(fitted, X_test, Search(time_limit=settings.time_limit))
-        found |= _from_orders(variants, settings.rule, predictor, fold.truth)
-        if bool(order_plan.calibrator) == bool(plan.calibrator):
-            model = fitted.model
-    if others := [method for method in methods if method not in VARIANTS]:
-        found |= _from_votes(others, model or plan.fit(X, Y), X_test)
-    return found
+        is_apart = is_alone or self.fold.has_unknown
+        if "BR" in voters and is_apart and not self.models.always_calibrates:
+            found["BR"] = self._predict(self._fit(BinaryRelevance))
+            voters.remove("BR")
+        if voters:
+            found |= self._run_voters(voters, shared)
+        return found
 
+    def _fit(self, kind: type, **params: Any) -> Any:
+        model = self.models.make(kind, self.settings.seed, **params)
+        return self.fold.fit(model)
 
-def _from_votes(methods: list[str], model: Model, X: Any) -> Predictions:
-    marginals = model.marginals(X, 1)
-    labels = {"BR": marginals > 0.5}
-    if methods != ["BR"]:
-        votes = count_votes(model, X, marginals.shape[1], 1)
-        labels |= {name: calibrate(marginals, votes, form) for name, form in _FORMS.items()}
-    return {method: labels[method].astype(np.int8) for method in methods}
+    def _predict(self, model: Any) -> NDArray[np.int8]:
+        return model.predict(self.fold.X_test).astype(np.int8)
 
+    def _run_corrected(self, method: str) -> Predictions:
+        model = self._fit(OrderClassifier, **CORRECTED[method])
+        found = {method: self._predict(model)}
+        if self.settings.recall is not None:
+            labels = model.predict_partial(self.fold.X_test, recall=self.settings.recall)
+            found[f"{method}.abstain"] = labels.astype(np.int8)
+        return found
 
-def _from_orders(
-    methods: list[str], rule: str, predictor: Predictor, truth: NDArray[np.int8]
-) -> Predictions:
-    """Several variants from one pass over the pair probabilities."""
-    decisions = {name: RULES[name] for name in (*STORED_RULES, rule)} | {"abstain": abstention()}
-    parts = defaultdict(list)
-    for rows, shared in predictor.chunks(with_pairs=True):
+    def _run_variants(self, methods: list[str], model: _Orderer) -> Predictions:
+        """Each order is solved once, from pair probabilities that all variants share."""
+        parts = defaultdict(list)
+        for X, truth in self.fold.cut_test_rows():
+            proba = model.predict_pair_proba(X)
+            for method in methods:
+                orders = Search(VARIANTS[method], time_limit=self.settings.time_limit).solve(proba)
+                parts[f"{method}.consistent"].append(model.read_consistently(orders))
+                parts[f"{method}.paper"].append(orders.to_labels("paper"))
+                parts[f"{method}.abstain"].append(orders.to_partial_labels())
+                parts[f"{method}.pairs"].append(tally_pairs(with_nan(truth), orders))
+                parts[f"{method}.proven"].append(orders.optimal)
+        found = {key: np.concatenate(blocks) for key, blocks in parts.items()}
+        if self.settings.rule not in STORED_RULES:
+            labels = self._predict(model)  # this rule reads no order
+            found |= {f"{method}.{self.settings.rule}": labels for method in methods}
+        return found
+
+    def _run_voters(self, methods: list[str], model: OrderClassifier | None) -> Predictions:
+        """BR and CLR. With one model for everything, they read the variants' `model`."""
+        if self.settings.one_model:
+            if model is None:
+                model = self._fit(OrderClassifier, rule="f1")
+            marginals = model.predict_marginals(self.fold.X_test)
+            if methods != ["BR"]:
+                blocks = (model.predict_pair_proba(X) for X, _ in self.fold.cut_test_rows())
+                votes = np.vstack([sum_votes(proba, marginals.shape[1]) for proba in blocks])
+        else:
+            marginals, votes = self._fit(_Voter).predict_evidence(self.fold.X_test)
+        found = {}
         for method in methods:
-            chunk = shared.under(replace(shared.search, variant=VARIANTS[method]))
-            for name, decision in decisions.items():
-                labels = decision.decide(chunk).astype(np.int8)
-                labels = labels.toarray() if sparse.issparse(labels) else labels
-                parts[f"{method}.{name}"].append(labels)
-            parts[f"{method}.pairs"].append(tally_pairs(truth[rows], chunk.orders))
-            parts[f"{method}.proven"].append(chunk.proven)
-    return {key: np.concatenate(blocks) for key, blocks in parts.items()}
+            if method == "BR":
+                labels = marginals > 0.5
+            else:
+                labels = calibrate(marginals, votes, CLR_FORMS[method])
+            found[method] = labels.astype(np.int8)
+        return found

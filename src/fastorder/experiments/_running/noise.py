@@ -5,6 +5,9 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
+
+from ..._labels import UNKNOWN
 
 # One rate of flips for every label; or the rate for a 0, the rate for a 1 and, unless it is 0, the
 # share of cells that are hidden.
@@ -25,6 +28,18 @@ def list_rates(level: Level) -> tuple[float, ...]:
 def spell_level(level: Level, style: str = "", separator: str = ":") -> str:
     rates = level if isinstance(level, tuple) else (level,)
     return separator.join(format(rate, style) for rate in rates)
+
+
+def add_noise(Y: NDArray[np.int8], level: Level, seed: list[int]) -> NDArray[np.int8]:
+    """`Y` with each cell flipped or hidden independently. A higher rate hits a superset."""
+    of_zero, of_one, hidden = list_rates(level)
+    # The last word keeps these streams apart from the one that shuffles the folds.
+    draws = np.random.RandomState([*seed, 1]).random_sample(Y.shape)
+    noisy = Y ^ (draws < np.take([of_zero, of_one, 0], Y))
+    if hidden:
+        draws = np.random.RandomState([*seed, 2]).random_sample(Y.shape)
+        noisy[draws < hidden] = UNKNOWN
+    return noisy
 
 
 def _check_level(level: Any) -> Level:

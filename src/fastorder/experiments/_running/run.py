@@ -12,18 +12,20 @@ from typing import Any
 
 import pandas as pd
 
-from ..._labels import UNKNOWN
+from ..._utils.progress import progress
 from ..._utils.threads import count_threads
-from .bar import show_progress
-from .data import Data, gather
+from .catalogue import CHAINS, default_methods
+from .data import Data
 from .folder import Folder
 from .growth import take_up
 from .lock import lock
 from .methods import run_task
 from .models import Models
 from .noise import list_rates
-from .protocol import CHAINS, PAPER, Scope, Settings, default_methods
 from .scores import SCORE_COLUMNS, score, tabulate, warn_unproven, write_scores
+from .settings import PAPER, Settings
+from .sources import gather
+from .tasks import Scope
 from .workers import run_here, run_on_cluster
 
 
@@ -33,7 +35,11 @@ def evaluate(
     *,
     test: Any = None,
     labels: Any = None,
+    text: Any = None,
+    groups: Any = None,
     drop: Any = (),
+    columns: Any = None,
+    encoding: Any = None,
     tag_separator: Any = None,
     xml: Any = None,
     missing: Any = "error",
@@ -61,10 +67,11 @@ def evaluate(
 
     Parameters
     ----------
-    data : path, Dataset, (X, Y), list of paths, or dict
-        One data set or several, each with at least two labels. A dict names its data sets, and a
-        file is otherwise named without its suffix. X holds numbers: an array, a sparse matrix or
-        a data frame. NaN in Y is an unknown cell, which is neither learnt from nor scored.
+    data : path, name, Dataset, (X, Y), list of paths and names, or dict
+        One data set or several, each with at least two labels. A name is one of
+        `fastorder.datasets.fetch`, unless a file has it. A dict names its data sets, and a
+        file is otherwise named without its suffix. X is an array, a sparse matrix, a data frame
+        or a list of texts. NaN in Y is an unknown cell, which is neither learnt from nor scored.
     out : path, optional
         A new or empty folder, in which each task is stored as it ends. The same call resumes it,
         and a call with more methods, data sets or noise levels runs only what is missing.
@@ -72,9 +79,9 @@ def evaluate(
     test : as `data`, optional
         A fixed test set for each data set, in place of the folds. A file is read with the
         columns, nominal codes and tags of its training file.
-    labels, drop, tag_separator, xml, missing : optional
+    labels, text, groups, drop, columns, encoding, tag_separator, xml, missing : optional
         How to read the files, as in `fastorder.datasets.load`. Each is one value for all files,
-        or a dict by data set.
+        or a dict by data set. The rows of a group stay in one fold.
     label_file : path or list of paths, optional
         If the labels have files of their own: one for each file in `data`, and then one for each
         in `test`.
@@ -129,8 +136,8 @@ def evaluate(
     --------
     >>> from sklearn.neighbors import KNeighborsClassifier
     >>> X, Y = [[0], [1], [2]] * 10, [[1, 0, 0], [1, 1, 0], [0, 0, 1]] * 10
-    >>> own = {"1-NN": KNeighborsClassifier(1)}
-    >>> scores = evaluate((X, Y), methods=["PR-H"], estimators=own, noise=[0], repeats=1, n_jobs=1)
+    >>> mine = {"1-NN": KNeighborsClassifier(1)}
+    >>> scores = evaluate((X, Y), methods=["PR-H"], estimators=mine, noise=[0], repeats=1, n_jobs=1)
     >>> scores.groupby("method")["f1"].mean().to_dict()
     {'1-NN': 1.0, 'PR-H': 1.0}
     """
@@ -153,8 +160,18 @@ def evaluate(
         **defaults | {name: value for name, value in given.items() if value is not None},
         **recorded,
     )
-    reading = {"labels": labels, "drop": drop, "tag_separator": tag_separator, "xml": xml}
-    datasets = gather(data, test, label_file, reading | {"missing": missing}, settings)
+    reading = {
+        "labels": labels,
+        "text": text,
+        "groups": groups,
+        "drop": drop,
+        "columns": columns,
+        "encoding": encoding,
+        "tag_separator": tag_separator,
+        "xml": xml,
+        "missing": missing,
+    }
+    datasets = gather(data, test, label_file, reading, settings)
     if _has_unknown(datasets, settings) and set(CHAINS) & set(settings.methods):
         if not is_default:
             raise ValueError("CC and ECC cannot learn from unknown or hidden cells: leave them out")
@@ -162,7 +179,8 @@ def evaluate(
     with ExitStack() as stack:
         path = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         stack.enter_context(lock(path))
-        folder, scope = take_up(path, settings, datasets), settings.scope(datasets)
+        folder = take_up(path, settings, models, datasets)
+        scope = settings.scope(datasets)
         visible = sys.stderr.isatty() if verbose is None else bool(verbose)
         _run_missing(folder, scope, models, datasets, n_jobs, scheduler, visible)
         scores = score(folder, settings.rule, visible=visible)
@@ -175,7 +193,7 @@ def evaluate(
 
 def _has_unknown(data: Mapping[str, Data], settings: Settings) -> bool:
     is_hiding = any(list_rates(level)[2] for level in settings.noise)
-    return is_hiding or any(UNKNOWN in own.Y for own in data.values())
+    return is_hiding or any(dataset.has_unknown for dataset in data.values())
 
 
 def _run_missing(
@@ -187,17 +205,18 @@ def _run_missing(
     scheduler: Any,
     visible: bool,
 ) -> None:
-    if not (missing := folder.missing(scope)):
+    runs = {
+        task: partial(run_task, folder.settings, models, methods=methods)
+        for task, methods in folder.missing(scope).items()
+    }
+    if not runs:
         return
-    tasks = list(missing)
-    runs = [partial(run_task, folder.settings, models, methods=own) for own in missing.values()]
-    with show_progress(tasks, len(folder.settings.tasks(scope)) - len(tasks), visible) as bar:
-        if scheduler is None:
-            results = run_here(runs, data, bar, n_jobs)
-        else:
-            results = run_on_cluster(runs, data, bar, scheduler)
-        with closing(results):
-            for index, predictions, versions in results:
-                folder.record_versions(versions)
-                folder.write(tasks[index], predictions)
-                bar.finish(index)
+    if scheduler is None:
+        results = run_here(runs, data, n_jobs)
+    else:
+        results = run_on_cluster(runs, data, scheduler)
+    with progress("Running", len(runs), "task", visible) as advance, closing(results):
+        for task, predictions, versions in results:
+            folder.record_versions(versions)
+            folder.write(task, predictions)
+            advance(1)

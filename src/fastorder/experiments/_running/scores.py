@@ -13,11 +13,11 @@ from ..._solver import TimeLimitWarning
 from ..._utils.files import atomic_write, write_csv
 from ..._utils.warn import warn_caller
 from ..._variants import VARIANTS
+from ...metrics._orders import score_tally
 from .data import with_nan
 from .folder import Folder
 from .noise import spell_level
-from .order_scores import ORDER_METRICS, score_orders
-from .protocol import Cell, Task
+from .tasks import Cell, Task
 
 
 def _safe_recall(truth: NDArray[Any], labels: NDArray[np.int8]) -> float:
@@ -56,6 +56,7 @@ METRICS = (
     *LABEL_METRICS,
     *("aabs", "abs", "arec", "f1_pa", "hamming_accuracy_pa", "rec", "subset0_1_pa"),
 )
+ORDER_METRICS = ("order_hamming_accuracy", "order_subset_accuracy", "order_f1", "order_jaccard")
 SCORE_COLUMNS = (*METRICS, "unproven", *ORDER_METRICS, "safe_recall")
 LOWER_IS_BETTER = ("afrd", "mfrd", "aabs", "abs", "unproven")
 
@@ -76,16 +77,18 @@ def score(
             settings.task(cell.dataset, cell.noise, repeat, fold, cell.method)
             for repeat, fold in settings.runs()
         ]
-        folds = {t: _score_fold(folder, t, cell.method, rule, names) for t in set(tasks)}
-        values = [own for task in tasks if (own := folds[task]) is not None]
-        if len(values) == len(tasks):
-            shared = set(values[0]).intersection(*values)
-            scores[cell] = {name: np.array([own[name] for own in values]) for name in shared}
+        by_task = {task: _score_fold(folder, task, cell.method, rule, names) for task in set(tasks)}
+        folds = [by_task[task] for task in tasks]
+        finished = [fold for fold in folds if fold is not None]
+        if len(finished) == len(folds):
+            shared = set(finished[0]).intersection(*finished)
+            scores[cell] = {name: np.array([fold[name] for fold in finished]) for name in shared}
     return scores
 
 
 def warn_unproven(scores: Scores) -> None:
-    if unproven := sum(cell["unproven"].sum() for cell in scores.values() if "unproven" in cell):
+    unproven = sum(cell["unproven"].sum() for cell in scores.values() if "unproven" in cell)
+    if unproven:
         warn_caller(
             f"{unproven} orders were not proven optimal within the time limit; "
             "the column 'unproven' of scores.csv says where",
@@ -132,10 +135,13 @@ def _score_fold(
     folder: Folder, task: Task, method: str, rule: str, names: Collection[str]
 ) -> dict[str, float] | None:
     labels, *more = (rule, "abstain", "proven") if method in VARIANTS else ("",)
-    if (arrays := folder.read(task, method, labels, *more)) is None:
+    arrays = folder.read(task, method, labels, *more)
+    if arrays is None:
         return None
     truth = with_nan(arrays["truth"])
-    scores = score_orders(arrays["pairs"]) if "pairs" in arrays else {}
+    scores = {}
+    if "pairs" in arrays and arrays["pairs"].any():
+        scores = score_tally(arrays["pairs"])
     if "proven" in arrays:
         scores["unproven"] = int(np.count_nonzero(~arrays["proven"]))
     for group, part in (LABEL_METRICS, labels), (ABSTENTION_METRICS, "abstain"):

@@ -5,19 +5,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._estimators.inputs import check_features, check_labels
+from ..._plan import Plan
+from ...baselines import BinaryRelevance
 from ...metrics import f_score
-from .models import Models
+from .data import with_nan
 
 # From the top, so that of equally good thresholds the one that predicts least is taken.
 _THRESHOLDS = np.arange(38, 0, -1) / 40
 
 
-def predict_tuned(models: Models, seed: int, X: Any, Y: Any, X_test: Any) -> NDArray[np.int8]:
-    """Labels by one threshold for all, chosen for example F1 on held-out marginals of Y."""
-    labels = check_labels(Y, unknown=True)
-    plan = models.make_plan(labels, "labels", seed)
-    X, X_test = (check_features(None, rows, plan.learner.dtype, reset=True) for rows in (X, X_test))
-    model, held_out = plan.fit_held_out(X, labels)
-    threshold = max(_THRESHOLDS, key=lambda value: f_score(Y, held_out > value))
-    return (model.marginals(X_test, 1) > threshold).astype(np.int8)
+class TunedRelevance(BinaryRelevance):
+    """One threshold for all labels, chosen for example F1 on held-out marginals."""
+
+    def __init__(
+        self,
+        estimator: Any = "forest",
+        *,
+        estimator_params: dict[str, Any] | None = None,
+        per: str = "pair",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            estimator, estimator_params=estimator_params, n_jobs=n_jobs, random_state=random_state
+        )
+        self.per = per
+
+    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+        self._model, held_out = plan.fit_held_out(X, Y)
+        truth = with_nan(Y.toarray())
+        self.threshold_ = max(_THRESHOLDS, key=lambda value: f_score(truth, held_out > value))
+
+    def _labels(self, X: Any) -> NDArray[np.bool_]:
+        return self._marginals(X) > self.threshold_

@@ -1,0 +1,109 @@
+"""A digest of what an estimator's parameters do not show: the user's code, and frozen weights."""
+
+import dis
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+
+def digest(estimator: object) -> str:
+    """The same text in every process, and "" if the estimator is all in its parameters."""
+    return _Walk().digest(estimator, is_hidden=False).hex()[:16]
+
+
+class _Walk:
+    """A pickle will not do. It holds a function by its name, and equal models differ in it."""
+
+    def __init__(self) -> None:
+        # Each value is kept, so that its id is not given to another.
+        self._seen: dict[tuple[int, bool], tuple[object, bytes]] = {}
+
+    def digest(self, value: Any, is_hidden: bool) -> bytes:
+        """Empty, unless the value is hidden or holds something that is."""
+        if isinstance(value, str | bytes | int | float | complex | None):
+            content = value if isinstance(value, bytes) else ascii(value).encode()
+            return hashlib.sha256(content).digest() if is_hidden else b""
+        is_hidden = is_hidden or isinstance(value, FrozenEstimator) or _is_users_code(value)
+        key = id(value), is_hidden
+        if key not in self._seen:
+            self._seen[key] = value, b""  # which ends a cycle
+            parts = [self.digest(part, is_hidden) for part in _list_parts(value)]
+            if isinstance(value, set | frozenset | dict):
+                parts.sort()
+            if any(parts):
+                self._seen[key] = value, hashlib.sha256(b"".join(parts)).digest()
+        return self._seen[key][1]
+
+
+def _is_users_code(value: object) -> bool:
+    """Whether it is a function or class from outside Python, its installed packages and ours."""
+    if not isinstance(value, FunctionType | type):
+        return False
+    module = value.__module__ or ""
+    if module.partition(".")[0] in (*sys.stdlib_module_names, "fastorder"):
+        return False
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return not {"site-packages", "dist-packages"}.intersection(Path(file).parts)
+
+
+def _list_parts(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(value)
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    if _is_users_code(value):
+        return _list_class(value) if isinstance(value, type) else _list_function(value)
+    if isinstance(value, FunctionType | type) or inspect.ismodule(value):
+        return [value.__name__]
+    if isinstance(value, np.ndarray):
+        if value.dtype.names:  # the bytes between its fields are arbitrary
+            return [value[name] for name in value.dtype.names]
+        content = value.tolist() if value.dtype.hasobject else value.tobytes()
+        return [value.shape, value.dtype.str, content]
+    try:
+        recipe = value.__reduce_ex__(4)
+    except Exception:  # whatever cannot be pickled, such as a lock or an open file
+        return [type(value)]
+    return [list(part) if isinstance(part, Iterator) else part for part in recipe]
+
+
+def _list_function(function: FunctionType) -> list[Any]:
+    """Its code, its defaults, and the values that it reads from around it."""
+    parts = [function.__code__, function.__defaults__, function.__kwdefaults__]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that has no value yet
+            parts.append(cell.cell_contents)
+    for name in _list_names(function.__code__):
+        parts.append(function.__globals__.get(name))
+    return parts
+
+
+def _list_names(code: CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL":
+            yield instruction.argval
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _list_names(constant)
+
+
+def _list_class(kind: type) -> list[Any]:
+    parts: list[Any] = [kind.__bases__]
+    for name, member in sorted(vars(kind).items()):
+        if isinstance(member, staticmethod | classmethod):
+            parts += [name, member.__func__]
+        elif isinstance(member, property):
+            parts += [name, member.fget]
+        elif isinstance(member, FunctionType) or not name.startswith("__"):
+            parts += [name, member]
+    return parts

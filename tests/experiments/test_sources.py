@@ -1,0 +1,130 @@
+"""Names of columns and of data sets, texts, groups and limits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from experimenting import X, Y, Zeros, command, quick, read_arrays, read_rows, write_table
+from pandas.testing import assert_frame_equal
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from fastorder import OrderClassifier
+from fastorder.datasets import Dataset, _download, _fetch, load
+
+NAMES = ["red", "round", "ripe"]
+TEXTS = [" ".join(["a fruit", *np.compress(row, NAMES)]) for row in Y]
+
+
+def test_given_scores_pair_with_labels_by_name(tmp_path):
+    scores = pd.DataFrame(Y + X[:, :3] / 100, columns=[f"p_{name}" for name in NAMES])
+    labels = pd.DataFrame(Y, columns=NAMES)
+    moved = scores.iloc[:, [2, 0, 1]]
+    moved.join(labels).to_csv(tmp_path / "data.csv", index=False)
+    options = {"learner": "precomputed", "methods": ["PR-H", "BR", "BR-tuned"], "folds": 2}
+    options |= {"estimators": {"mine": OrderClassifier("precomputed", n_jobs=1)}, "noise": 0}
+    expected = quick((scores.to_numpy(), Y), **options)
+    assert expected["f1"].min() > 0.9
+    assert_frame_equal(quick((moved, labels), **options), expected)
+    assert_frame_equal(quick(tmp_path / "data.csv", labels=-3, **options), expected)
+
+
+def test_a_hierarchy_finds_its_labels_by_name(tmp_path):
+    data = Dataset(X, Y, list("abcd"), NAMES)
+    model = OrderClassifier("linear", hierarchy={"ripe": "red"}, rule="f1", n_jobs=1)
+    quick(data, tmp_path, test=data, methods=[], estimators={"a": model, "b": Zeros()}, noise=0)
+    expected = model.set_params(random_state=0).fit(X, pd.DataFrame(Y, columns=NAMES)).predict(X)
+    assert np.array_equal(read_arrays(tmp_path)["estimator0"], expected)
+
+
+@pytest.mark.parametrize("learner", ["linear", "auto"])
+def test_texts(tmp_path, learner):
+    mine = make_pipeline(CountVectorizer(), KNeighborsClassifier(1))
+    options = {"learner": learner, "methods": ["PR-H", "CLR", "BR-tuned"], "noise": 0}
+    options |= {"estimators": {"mine": mine}}
+    scores = quick((TEXTS, Y), tmp_path, test=(TEXTS, Y), **options)
+    model = OrderClassifier(learner, random_state=0, n_jobs=1).fit(TEXTS, Y)
+    assert np.array_equal(read_arrays(tmp_path)["PR-H.consistent"], model.predict(TEXTS))
+    assert scores.set_index("method")["f1"]["mine"] == 1
+
+    data = Dataset(X[:, :0], Y, [], NAMES, texts=TEXTS)
+    assert_frame_equal(quick(data, tmp_path, test=data, **options), scores)
+    with pytest.raises(ValueError, match="other features or labels"):
+        quick((TEXTS[::-1], Y), tmp_path, test=(TEXTS, Y), **options)
+
+
+def test_a_file_with_texts_groups_and_an_encoding(tmp_path):
+    table = pd.DataFrame(Y, columns=NAMES).assign(size=X[:, 0], words=TEXTS)
+    table["café"] = np.arange(len(Y)) % 4
+    table.to_csv(tmp_path / "data.csv", index=False, encoding="cp1252")
+    options = {"labels": 3, "text": "words", "groups": "café", "encoding": "cp1252", "noise": 0}
+    with pytest.raises(ValueError, match="4 groups, too few for 5 folds"):
+        quick(tmp_path / "data.csv", **options)
+    quick(tmp_path / "data.csv", tmp_path / "run", learner="linear", folds=4, **options)
+    for fold in range(4):
+        arrays = read_arrays(tmp_path / "run", f"*fold{fold}*")
+        assert len(set(arrays["rows"] % 4)) == 1
+        assert np.mean(arrays["BR"] == arrays["truth"]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [(None, "100000 labels is past the limit of 2048"), ("BR", "past evaluate's limit of 250,000")],
+)
+def test_too_many_labels_are_refused_at_once(methods, message):
+    n = 100_000
+    with pytest.raises(ValueError, match=message):
+        quick((np.zeros((n, 1)), sparse.eye_array(n)), methods=methods, learner="joint-forest")
+
+
+@pytest.fixture
+def public(tmp_path, monkeypatch):
+    """Of the paper's sets, only a stand-in for emotions can be had."""
+    monkeypatch.setenv("FASTORDER_OFFLINE", "1")
+    monkeypatch.setenv("FASTORDER_DATA", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    entry = _fetch.Entry([write_table(tmp_path / "toy.csv").name], lambda path: load(path, -3), "")
+    monkeypatch.setitem(_fetch.ENTRIES, "emotions", entry)
+
+
+def test_a_name_stands_for_its_data_unless_a_file_has_it(public, tmp_path):
+    assert_frame_equal(quick("Emotions", test="emotions"), quick({"emotions": (X, Y)}, test=(X, Y)))
+    write_table(tmp_path / "emotions", slice(20))
+    assert_frame_equal(quick("emotions", labels=-3), quick({"emotions": (X[:20], Y[:20])}))
+
+
+@pytest.mark.filterwarnings("default")
+def test_the_papers_study_stands_beside_the_published_values(public, tmp_path):
+    arguments = [
+        "--paper",
+        "--methods",
+        "PR-H-2,BR,CLR",
+        "--noise",
+        "0",
+        "--param",
+        "n_estimators=2",
+    ]
+    result = command(*arguments)
+    assert result.exit_code == 0, result.output
+    assert "Yeast is left out" in result.stderr
+    assert "the published values are left out" in result.stderr
+
+    assert "published/emotions.csv" in _download.read_sources()
+    (tmp_path / "published").mkdir()
+    (tmp_path / "published" / "emotions.csv").write_text(
+        "Algorithm,afrd__0.0,f1__0.0,f1__0.1\n"
+        "PreOrder__Hamming__2,0.1±0.1,0.2220±0.1,0.3±0.1\n"
+        "br,0.4±0.1,0.5550±0.1,\n"
+        "mlknn,0.6±0.1,0.7±0.1,0.8±0.1\n",
+        encoding="utf-8",
+    )
+    lines = [line.split() for line in command(*arguments).stdout.splitlines()]
+    scores = pd.DataFrame(read_rows(tmp_path / "paper-study" / "scores.csv"))
+    means = scores["f1"].astype(float).groupby(scores["method"]).mean()
+    for method, published in ("PR-H-2", "/0.222"), ("BR", "/0.555"), ("CLR", ""):
+        assert [method, f"{means[method]:.3f}{published}"] in lines
+
+
+def test_data_is_needed_without_paper():
+    assert "give data files or names, or --paper" in command("--out", "run").output
