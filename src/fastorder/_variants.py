@@ -21,7 +21,8 @@ MAX_PAIR_LABELS = 2048
 _CHUNK_BYTES = 2**28
 _WAY_OUT = (
     'predict_marginals, predict_partial with a cost or recall, and the rules "f1" and "macro-f1" '
-    'list none; nor does OrderClassifier("joint-forest") without reward, noise or unknown cells'
+    'list none; nor does OrderClassifier("joint-forest") without reward, noise or unknown cells '
+    "(--learner joint-forest takes more, and so do --rule f1, --cost, --top and --proba)"
 )
 
 

@@ -1,11 +1,11 @@
-"""fit --ranks with the commands that follow it, and consensus."""
+"""fit --ranks with the commands that follow it."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from commands import fail, invoke, pipe, read_facts, read_table, run
+from commands import fail, read_facts, read_table, run
 from numpy.testing import assert_array_equal
 
 from fastorder import OrderRanker, metrics
@@ -15,7 +15,6 @@ RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3)).round(2)
 RANKS = pd.DataFrame(X.round()).rank(axis=1).mask(RNG.random(X.shape) < 0.2).to_numpy()
 FIT = "fit a.csv --ranks --labels -3 --trees 10 -j 1 -o model"
-PROVEN = "proven optimal"
 
 
 @pytest.fixture(autouse=True)
@@ -24,11 +23,6 @@ def _folder(tmp_path, monkeypatch):
     frame = pd.DataFrame(np.hstack([X, RANKS]), columns=[*"uvw", *NAMES])
     frame.to_csv("a.csv", index=False, sep=";", decimal=",")
     frame.iloc[:, ::-1].to_parquet("reversed.parquet")
-
-
-def merge(text, options="", note=PROVEN):
-    Path("votes.csv").write_text(text, "utf-8")
-    return " ".join(map(":".join, read_table(f"consensus votes.csv {options}", note)[1:]))
 
 
 @pytest.mark.parametrize(
@@ -95,45 +89,6 @@ def test_bad_options(line, message):
     assert message in fail(line)
 
 
-class TestConsensus:
-    def test_a_spreadsheet(self):
-        text = "Poll\n\nvoter;soup;=pie;crème\nAnn;3;1,5;1,5\nBo;2;1;1\nCy;1;;2\n"
-        assert merge(text, "--drop voter") == "'=pie:1 crème:1 soup:2"
-
-    def test_options(self):
-        text = "n,a,b,c\n1,1,2,3\n1,1,2,3\n3,,1,\n"
-        assert merge(text, "--weights n") == "a:1 b:2 c:3"
-        assert merge(text, "--weights n --unranked last") == "b:1 a:2 c:3"
-        assert merge("a,b\n1,1\n1,1\n2,1\n") == "a:1 b:1"
-        assert merge("a,b\n1,1\n1,1\n2,1\n", "--no-ties") == "b:1 a:2"
-
-    def test_a_row_for_each_item_from_a_pipe(self):
-        Path("votes.csv").write_text("dish,Ann,Bo,Cy\n007,2,2,1\npie,1,1,2\n")
-        with pipe("votes.csv") as source:
-            output = run(f"consensus {source} --items dish -o out.jsonl")
-        assert "voters: 3, items: 2, mean tau_x: 0.3333, proven optimal" in output
-        lines = Path("out.jsonl").read_text().splitlines()
-        assert lines == ['{"item": "pie", "rank": 1}', '{"item": "007", "rank": 2}']
-
-    def test_a_column_of_other_numbers_is_pointed_out(self):
-        Path("votes.csv").write_text("id,a,b\n101,1,2\n102,1,2\n")
-        assert "only 'id' has ranks above 3" in invoke("consensus votes.csv").stderr
-        assert merge("a,b,c\n12.5,11,30\n14,13,15\n") == "b:1 a:2 c:3"
-
-    @pytest.mark.parametrize(
-        ("text", "options", "message"),
-        [
-            ("dish,Ann\npie,1\n", "", "or give --items"),
-            ("a,b\n1,2\n1st,2\n", "", "line 3, column 'a': '1st' is not a rank"),
-            ("a,b\n1,2\nyes,no\n", "", "'yes' is not a rank"),
-            ('n,a,b\n"1,200",1,2\n7,2,1\n', "--weights n", "or a thousands separator"),
-            ("n;a;b\n1.200;1,5;1,5\n7;2;1\n", "--weights n", "mix points and commas"),
-            ("n,a,b\n1,1,2\n,2,1\n", "--weights n", "row 2, column 'n': a weight must be"),
-            ("d,Ann\npie,1\npie,2\n", "--items d", "'pie' has more than one row"),
-            ("d,Ann\npie,1\n", "--items d --weights Ann", "cannot go with --items"),
-            ("a,b\n1,2\n", "-o votes.csv --force", "is an input of this command"),
-        ],
-    )
-    def test_faults(self, text, options, message):
-        Path("votes.csv").write_text(text)
-        assert message in fail(f"consensus votes.csv {options}")
+def test_a_number_that_may_stand_for_a_gap_is_pointed_out():
+    Path("a.csv").write_text("age,a,b,c\n20,1,2,-9\n21,2,1,3\n")
+    run(FIT, note='-9 counts as the best rank, but may mean "not ranked"')

@@ -1,69 +1,44 @@
 """`fastorder consensus`."""
 
 import warnings
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 from .._solver import consensus
-from .._utils.names import list_names, quote
-from ..datasets import load_column
-from ..datasets._request import Request
-from ..datasets._table import Table
-from ..datasets._text import hold_pipe
+from .._solver.votes import UNRANKED
+from ..datasets._columns import Labels
+from ..datasets._formats import read_table
+from ..datasets._text import blame, read_text
 from ._options import (
     FILE,
+    columns_option,
     drop_option,
+    encoding_option,
     force_option,
+    parse_labels,
     refuse_options,
     table_option,
     ties_option,
-    unranked_option,
 )
+from ._preflib import is_preflib, read_preflib
 from ._tables import TEXT, WHOLE, check_table, write_table
-
-
-def _read_votes(file: Path, drop: list[str]) -> Table:
-    votes = Request(drop=drop, ranks=True).read_labels(file)
-    return Table(votes.label_names, votes.Y)
-
-
-def _warn_of_other_numbers(names: list[str], columns: Any, n_items: int, way_out: str) -> None:
-    """A column of voters' numbers, or of counts, would pass for one more column of ranks."""
-    is_large = (np.isfinite(columns) & (columns > n_items)).any(axis=0)
-    if 0 < 2 * is_large.sum() < len(names):
-        large = list_names([names[column] for column in np.flatnonzero(is_large)])
-        message = f"only {large} has ranks above {n_items}; if these are no ranks, give {way_out}"
-        warnings.warn(message, stacklevel=1)
-
-
-def _read_voter_rows(file: Path, drop: list[str], weights: str | None) -> tuple[Any, Any, Any]:
-    table = _read_votes(file, drop)
-    items, shares = np.arange(len(table.names)), None
-    if weights is not None:
-        (column,) = table.find([weights], "named as the weights")
-        items, shares = np.delete(items, column), table.values[:, column]
-        for row in np.flatnonzero(~(np.isfinite(shares) & (shares >= 0)))[:1]:
-            raise ValueError(f"{file}: {table.fault(row, column, 'a weight must be 0 or more')}")
-    names, ranks = table.get_names(items), table.values[:, items]
-    _warn_of_other_numbers(names, ranks, len(names), "--drop or --weights")
-    return names, ranks, shares
-
-
-def _read_item_rows(file: Path, drop: list[str], items: str) -> tuple[Any, Any, Any]:
-    with hold_pipe(file):
-        names, table = load_column(file, items), _read_votes(file, [*drop, items])
-    if (commonest := Counter(names).most_common(1)[0])[1] > 1:
-        raise ValueError(f"{file}: the item {quote(commonest[0])} has more than one row")
-    _warn_of_other_numbers(table.names, table.values, len(names), "--drop")
-    return names, table.values.T, None
+from ._vote_lists import read_lists
+from ._vote_ranks import read_item_rows, read_voter_rows
+from ._votes import Votes
 
 
 @click.command()
 @click.argument("file", type=FILE)
+@click.option(
+    "--labels",
+    metavar="COUNT|NAMES",
+    callback=lambda context, option, text: parse_labels(text),
+    help="The columns of the votes: 6 (the first six), -6 (the last six), or names separated by "
+    "commas.  [default: all]",
+)
 @drop_option
 @click.option("--weights", metavar="COLUMN", help="The column that says how much each row counts.")
 @click.option(
@@ -71,34 +46,86 @@ def _read_item_rows(file: Path, drop: list[str], items: str) -> tuple[Any, Any, 
     metavar="COLUMN",
     help="The table has a row for each item, named in this column, and a column for each voter.",
 )
+@click.option("--lists", is_flag=True, help="Each row names items, best first.")
+@click.option("--higher-is-better", is_flag=True, help="The cells are scores, not ranks.")
+@click.option(
+    "--unranked",
+    type=click.Choice(UNRANKED),
+    help="What a gap says of its item: nothing, or that it is behind all ranked items. Needed if "
+    "there are gaps.  [default with --lists: last]",
+)
 @ties_option
-@unranked_option
+@encoding_option
+@columns_option
 @click.option("--time-limit", default=30.0, show_default=True, help="Seconds for the search.")
 @table_option
 @force_option
 def command(
     file: Path,
-    drop: list[str],
-    weights: str | None,
-    items: str | None,
+    unranked: str | None,
+    ties: bool,
+    encoding: str | None,
+    time_limit: float,
     out: Path | None,
     force: bool,
-    **options: Any,
+    **layout: Any,
 ) -> None:
     """Merge rankings into the one that agrees best with them.
 
     FILE has a row for each voter and a column for each item. A cell holds the item's rank: smaller
-    is better, and equal ranks are tied. The result lists the items, best first.
+    is better, and equal ranks are tied. Or FILE is one of PrefLib's: .soc, .soi, .toc or .toi. The
+    result lists the items, best first.
     """
     check_table(out, force, file)
-    if items is None:
-        names, ranks, shares = _read_voter_rows(file, drop, weights)
+    if is_preflib(file):
+        refuse_options("is for tables, not for PrefLib's files", *layout)
+        text = read_text(file, encoding)
+        with blame(file):
+            votes = read_preflib(text)
+        assert votes.weights is not None
+        n_voters = int(votes.weights.sum())
     else:
-        refuse_options("needs a row for each voter, so it cannot go with --items", "weights")
-        names, ranks, shares = _read_item_rows(file, drop, items)
-    orders = consensus(ranks, shares, **options)
-    ranked = zip(names, orders.to_ranks()[0].tolist(), strict=True)
+        votes = _read_table(file, encoding, **layout)
+        n_voters = len(votes.ranks)
+    if layout["lists"] and unranked is None:
+        unranked = "last"
+    orders = consensus(votes, votes.weights, ties=ties, unranked=unranked, time_limit=time_limit)
+
+    ranked = zip(votes.columns, orders.to_ranks()[0].tolist(), strict=True)
     write_table(out, [("item", TEXT), ("rank", WHOLE)], sorted(ranked, key=lambda pair: pair[1]))
     proof = "proven optimal" if orders.optimal[0] else f"no ranking exceeds {orders.bound[0]:.4f}"
-    summary = f"voters: {len(ranks)}, items: {len(names)}, mean tau_x: {orders.objective[0]:.4f}"
+    summary = f"voters: {n_voters}, items: {orders.n_labels}, mean tau_x: {orders.objective[0]:.4f}"
     click.echo(f"Merged the rankings ({summary}, {proof})", err=not out)
+
+
+def _read_table(
+    file: Path,
+    encoding: str | None,
+    *,
+    columns: list[str] | None,
+    labels: Labels,
+    drop: list[str],
+    weights: str | None,
+    items: str | None,
+    lists: bool,
+    higher_is_better: bool,
+) -> Votes:
+    if items is not None:
+        reason = "needs a row for each voter, so it cannot go with --items"
+        refuse_options(reason, "weights", "lists")
+    if lists:
+        refuse_options("is for numbers, so it cannot go with --lists", "higher_is_better")
+    with blame(file):
+        table = read_table(file, encoding, columns, of_labels=not lists, is_ragged=lists)
+        table = table.labels or table
+        table.remove_rows(table.blank_rows)
+        table.require_rows()
+        if lists:
+            votes = read_lists(table, labels, drop, weights)
+        elif items is None:
+            votes = read_voter_rows(table, labels, drop, weights)
+        else:
+            votes = read_item_rows(table, labels, drop, items, higher_is_better)
+    for message in table.warnings:
+        warnings.warn(f"{file}: {message}", stacklevel=1)
+    return replace(votes, ranks=-votes.ranks) if higher_is_better else votes
