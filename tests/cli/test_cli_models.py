@@ -160,7 +160,8 @@ def test_predict_imports_no_library_that_is_slow_to_start():
         assert invoke(fit).exit_code == 0
         lines.append(f"predict {learner} new.csv --id id")
     run("fit train.csv --labels -2 --text shade -o texts")
-    run("fit train.csv --labels -2 --ranks --trees 2 -o ranks")
+    Path("ranks.csv").write_text("size,a,b\n" + "1,1,2\n9,2,1\n" * 5)
+    run("fit ranks.csv --labels -2 --ranks --trees 2 -o ranks")
     lines += ["predict ranks new.csv", "predict forest new.csv --abstain -o out.jsonl"]
     lines += [f"predict texts new.csv {option}" for option in ("--tags", "--proba", "--top 1")]
     program = (

@@ -1,23 +1,23 @@
 """A user's classifier as the source of scores: one for each label, or one for all."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import get_tags
-from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from ..._labels import find_constants, has_unknown
 from ..._saving import Groups, Stored, make_group
 from ..._utils.arrays import require
 from ..._utils.threads import count_threads
-from ..._utils.workers import run_fits
 from ..base import Holdout, Learner, Scored, Scorer, Weights, score_in_folds, to_log_odds
 from ..packed.importances import average_importances
 from ..pairwise.coding import LABEL_CODING
+from ..pairwise.costs import Forecast
 from ..pairwise.estimators import EstimatorModels, as_matrix, run_members
 from ..pairwise.learner import fit_model
 from .base import check_finite
@@ -68,10 +68,12 @@ class ClassifierLearner(Learner):
     def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
         super().__init__(prototype, n_jobs, verbose)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
+        self.forecast = Forecast()
         self._refuses_table = False
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
-        return [score_in_folds(self._fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
+        with self.forecast.repeating(holdout.n_folds):
+            return [score_in_folds(self._fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
 
     def _fit(self, X: Any, Y: Any, weights: Weights) -> Scorer:
         constants = find_constants(Y)
@@ -89,11 +91,10 @@ class ClassifierLearner(Learner):
                 return self._fit_table(trial, X, Y, weights, constants)
             except ValueError:
                 self._refuses_table = True
-        calls = (
-            delayed(fit_model)(EstimatorModels, self.prototype, X, Y, weights, (k,), LABEL_CODING)
-            for k in varied
-        )
-        fits = run_fits(calls, len(varied), "label", self.n_jobs, self.verbose)
+        fit = partial(fit_model, coding=LABEL_CODING)
+        shared = EstimatorModels, self.prototype, X, Y, weights
+        labels = [(label,) for label in varied]
+        fits = self.forecast.fit_each(fit, shared, labels, self.n_jobs, self.verbose)
         members = [(fitted, [label]) for (fitted, _), label in zip(fits, varied, strict=True)]
         return ClassifierScores(members, constants)
 
