@@ -361,6 +361,10 @@ class TestLabels:
             data = load(write("a.csv", "x,t\n1,Red\n2,red|big\n3,red"), "t")
         assert (data.label_names, data.Y.tolist()) == (["big", "red"], [[0, 1], [1, 1], [0, 1]])
 
+    def test_numbers_as_tags_in_arff(self, write):
+        text = "@attribute x real\n@attribute t {3,7}\n@data\n1,7\n2,3"
+        assert load(write("a.arff", text), "t").Y.tolist() == [[0, 1], [1, 0]]
+
     def test_tags_in_sparse_arff(self, write):
         text = "@relation r\n@attribute x real\n@attribute t string\n@data\n{1 'b,a'}\n{0 2}\n{1 b}"
         check(load(write("a.arff", text), "t"), [[0], [2], [0]], [[1, 1], [0, 0], [0, 1]])

@@ -277,3 +277,23 @@ class TestJsonLines:
         (path := tmp_path / "a.jsonl").write_text('{"f": 1, "y": 0}\n' * 20_000 + line)
         with refused(message):
             load(path, -1)
+
+    @pytest.mark.parametrize("first", [[None, 1, 0], [None, None, None]])
+    @pytest.mark.parametrize("others", [[], [[1, 0, 1]]])
+    def test_a_list_that_starts_with_null(self, tmp_path, first, others):
+        vectors = [first, *others]
+        (tmp_path / "a.jsonl").write_text(to_lines({"v": vectors, "y": [1] * len(vectors)}))
+        assert_array_equal(load(tmp_path / "a.jsonl", -1).X, np.array(vectors, float))
+
+    @pytest.mark.parametrize(
+        ("note", "cause"),
+        [("x" * 2**21, "limit of 1,000,000 bytes in a line"), (10**30, "too many digits")],
+        ids=["long", "large"],
+    )
+    def test_what_only_some_versions_of_arrow_read(self, tmp_path, note, cause):
+        (tmp_path / "a.jsonl").write_text(to_lines({"n": [None, note], "f": [1, 2], "y": [1, 0]}))
+        try:
+            outcome = str(load(tmp_path / "a.jsonl", -1, drop="n").X.tolist())
+        except ValueError as error:
+            outcome = str(error)
+        assert outcome == "[[1.0], [2.0]]" or re.search(f"line 2.*{cause}", outcome)

@@ -48,19 +48,22 @@ def to_arrow(numbers: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
 
 
+def from_buffer(content: bytes, ends: np.ndarray) -> pa.Array:
+    """The cells of UTF-8 text that end at these positions."""
+    offsets = np.append(0, ends).astype(np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(content)]
+    return pa.Array.from_buffers(pa.string(), len(ends), buffers)
+
+
 def from_strings(strings: list[str]) -> pa.Array:
     encoded = [string.encode() for string in strings]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(strings), buffers)
+    return from_buffer(b"".join(encoded), np.cumsum(list(map(len, encoded))))
 
 
 def split_lines(content: bytes) -> pa.Array:
     """The lines of UTF-8 text, each of which ends with a line feed, without outer spaces."""
     ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
-    offsets = np.append(0, ends).astype(np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(content)]
-    return compute.ascii_trim_whitespace(pa.Array.from_buffers(pa.string(), len(ends), buffers))
+    return compute.ascii_trim_whitespace(from_buffer(content, ends))
 
 
 def is_list(kind: pa.DataType) -> bool:

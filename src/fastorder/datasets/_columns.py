@@ -61,7 +61,7 @@ def refuse_unnamed(table: Table, kept: Columns) -> None:
     """A column without a name must be empty, or dropped."""
     for column in table.unnamed:
         if column in kept:
-            cells = table.encode(column, table.read_cells(column)).to_list()
+            cells = table.read_texts(column)
             row = next((row for row, cell in enumerate(cells) if cell), None)
             if row is not None:
                 name = table.names[column]

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from .._utils.names import quote
-from ._cells import to_numpy
+from ._cells import from_buffer, to_numpy
 from ._header import (
     NO_SEPARATOR,
     SEPARATORS,
@@ -23,8 +23,14 @@ from ._table import Table, check_names
 from ._text import READ_FORMATS
 from ._words import Finder, is_number, unescape_formula
 
-_IN_QUOTES = r'"(?:[^"]++|"")*+"'
+_IN_QUOTES = r'"[^"]*(?:""[^"]*)*"'
 _EXCEL_SEPARATOR = re.compile(rf'(?i)"?sep=([{SEPARATORS}])"?\n'.encode())
+
+
+def _is_made_of(content: bytes, pattern: str) -> bool:
+    """Arrow's regular expressions are several times faster than Python's."""
+    whole = from_buffer(content, np.array([len(content)]))
+    return compute.match_substring_regex(whole, f"^(?:{pattern})*$")[0].as_py()
 
 
 def _check_quotes(content: bytes, separator: str) -> tuple[bytes, bool]:
@@ -35,18 +41,19 @@ def _check_quotes(content: bytes, separator: str) -> tuple[bytes, bool]:
     if b'"' not in content:
         return content, False
     ends = rf"{re.escape(separator)}\n"
-    if f'{separator} "'.encode() in content or b'  "' in content or b'\n "' in content:
-        spaced = rf"(?<![^{ends}]) *+({_IN_QUOTES})(?= *[{ends}])"
-        content = re.sub(spaced.encode(), rb"\1", content)
     # A quote opens a cell only at its start.
-    sound = rf'(?:[^"]++|(?<=[^{ends}])"|{_IN_QUOTES}(?= *[{ends}]))*+'
-    stop = next(re.finditer(sound.encode(), content)).end()
-    if stop == len(content):
+    cell = rf'(?:{_IN_QUOTES} *| *(?:[^ "{ends}][^{ends}]*)?)[{ends}]'
+    if _is_made_of(content, cell):
         return content, True
+    spaced = rf"(?<![^{ends}]) *+({_IN_QUOTES})(?= *[{ends}])"
+    tidy = re.sub(spaced.encode(), rb"\1", content)
+    if _is_made_of(tidy, cell):
+        return tidy, True
     # Programs that write tabs, or one text on each line, often put no quotes around cells.
     if separator in ("\t", NO_SEPARATOR):
         return content, False
-    line = content.count(b"\n", 0, stop) + 1
+    sound = next(re.finditer(f"(?:{cell})*+".encode(), tidy))
+    line = tidy.count(b"\n", 0, sound.end()) + 1
     raise ValueError(f"line {line}: a quote is unclosed or out of place")
 
 
@@ -79,10 +86,11 @@ def _refuse_swallowed_rows(table: Table, columns: list[pa.ChunkedArray], separat
                 )
 
 
-def _find_empty_lines(content: bytes) -> list[int]:
-    lines = [1] if re.match(rb" *\n", content) else []
+def _find_empty_lines(content: bytes, separator: str) -> list[int]:
+    empty = rb" *\n" if separator == "\t" else rb"[ \t]*\n"
+    lines = [1] if re.match(empty, content) else []
     line, position = 1, 0
-    for match in re.finditer(rb"\n(?= *\n)", content):
+    for match in re.finditer(b"\n(?=%b)" % empty, content):
         line += content.count(b"\n", position, match.end())
         position = match.end()
         lines.append(line)
@@ -145,13 +153,15 @@ def read_csv(
     columns, lines = parse_rows(body, header.last_line + 1, width, separator, has_quotes, mend)
     names = [unescape_formula(name) or f"Unnamed: {i}" for i, name in enumerate(header.cells)]
     table = Table(check_names(names), len(lines), read_stored=columns.__getitem__, lines=lines)
-    table.format = "CSV with semicolons" if separator == ";" else "CSV"
+    table.format = "CSV"
+    # Spreadsheets write semicolons because their decimal mark is the comma.
+    table.usual_decimal_mark = "," if separator == ";" else "."
     table.unnamed = [column for column, name in enumerate(header.cells) if not name]
     if has_quotes and width > 1 and header.last_line + len(lines) < content.count(b"\n"):
         _refuse_swallowed_rows(table, columns, separator)
     table.blank_rows = find_blank_rows(columns)
     if len(table.blank_rows):
-        is_empty = np.isin(lines, _find_empty_lines(content))
+        is_empty = np.isin(lines, _find_empty_lines(content, separator))
         if width > 1:
             table.remove_rows(np.flatnonzero(is_empty))
         else:

@@ -191,7 +191,9 @@ def read_features(table: Table, columns: Columns) -> tuple[Matrix, list[str], di
     reader = _FeatureReader(table, dict(declared), is_new=True)
     X, names = _read(reader, columns, [])
     for column, words in declared.items():
-        _refuse_free_text(table.names[column], list(filter(None, words)), table.n_rows)
+        if len(words) > min(table.n_rows // 2, _MAX_NOMINAL_VALUES):
+            counts = _count_words(table.encode(column, table.read_cells(column)))
+            _refuse_free_text(table.names[column], list(counts), counts.total())
     return X, names, {table.names[column]: words for column, words in reader.categories.items()}
 
 

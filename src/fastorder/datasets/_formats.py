@@ -157,7 +157,7 @@ def read_cells(
         table.remove_rows(table.blank_rows)
         table.require_rows()
         columns = [table.read_cells(column).combine_chunks() for column in range(len(table.names))]
-    if table.format.startswith("CSV"):
+    if table.format == "CSV":
         columns = list(map(compute.utf8_trim_whitespace, columns))
     return (
         table.names,

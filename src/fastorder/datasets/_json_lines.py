@@ -16,12 +16,16 @@ from ._text import check_limit, cut_into_blocks
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN')
 
 
-def _as_text(kind: pa.DataType) -> pa.DataType:
+def _mend_type(kind: pa.DataType, has_lost_nulls: bool) -> pa.DataType:
     """The type with text in place of timestamps, which Arrow finds in any text that fits."""
     if types.is_list(kind):
-        return pa.list_(_as_text(kind.value_type))
+        if has_lost_nulls and types.is_null(kind.value_type):
+            return pa.list_(pa.float64())
+        return pa.list_(_mend_type(kind.value_type, has_lost_nulls))
     if types.is_struct(kind):
-        return pa.struct([field.with_type(_as_text(field.type)) for field in kind])
+        return pa.struct(
+            [field.with_type(_mend_type(field.type, has_lost_nulls)) for field in kind]
+        )
     return pa.string() if types.is_timestamp(kind) else kind
 
 
@@ -29,14 +33,21 @@ def _refuse_constant(constant: str) -> NoReturn:
     raise ValueError(f"JSON has no {constant}; write a number, or null")
 
 
+def _check_integer(digits: str) -> None:
+    if not -(2**63) <= int(digits) < 2**64:
+        raise ValueError(f"{quote(digits)} has too many digits for a number; write it in quotes")
+
+
 def _explain(error: Exception, block: bytes, first_line: int) -> NoReturn:
     """Arrow's errors name no line, and often no cause."""
     for number, line in enumerate(block.split(b"\n"), first_line):
+        with blame_arrow(f"line {number}"):
+            check_limit("bytes in a line of JSON", len(line), "; save the table as Parquet")
         with blame_arrow(f"line {number} is not one JSON object"):
-            if line.strip() and not isinstance(
-                json.loads(line, parse_constant=_refuse_constant), dict
-            ):
-                raise ValueError(quote(line.decode()))
+            text = line.decode().strip() or "{}"
+            row = json.loads(text, parse_constant=_refuse_constant, parse_int=_check_integer)
+            if not isinstance(row, dict):
+                raise ValueError(quote(text))
     advice = "; give a key one type in all rows, or null" if "changed from" in str(error) else ""
     raise ValueError(f"{error} (row 0 is line {first_line}){advice}")
 
@@ -49,8 +60,14 @@ def _parse_block(block: bytes, first_line: int) -> pa.Table:
         table = arrow_json.read_json(pa.BufferReader(block), whole)
     except pa.ArrowException as error:
         _explain(error, block, first_line)
-    schema = pa.schema(_as_text(pa.struct(table.schema)))
-    if schema == table.schema:
+    # Before version 27, Arrow loses the nulls that start a list, unless it is told their type.
+    try:
+        table.validate()
+        has_lost_nulls = False
+    except pa.ArrowInvalid:
+        has_lost_nulls = True
+    schema = pa.schema(_mend_type(pa.struct(table.schema), has_lost_nulls))
+    if schema == table.schema and not has_lost_nulls:
         return table
     return arrow_json.read_json(pa.BufferReader(block), whole, arrow_json.ParseOptions(schema))
 
@@ -74,6 +91,8 @@ def read_json_lines(content: bytes) -> Table:
             for block in blocks:
                 if block.schema.get_field_index(field.name) < 0:
                     chunks.append(pa.nulls(len(block), field.type))
+                elif block[field.name].type == field.type:
+                    chunks += block[field.name].chunks
                 else:
                     chunks += block[field.name].cast(field.type).chunks
         return pa.chunked_array(chunks, field.type)

@@ -85,7 +85,7 @@ def _convert_labels(table: Table, column: int, cells: pa.Array) -> np.ndarray:
     return values
 
 
-def read_labels(table: Table, columns: Columns, unknown: bool) -> Matrix:
+def read_labels(table: Table, columns: Columns, unknown: bool) -> Table:
     """The labels of columns that hold one each, with NaN for an unknown cell."""
     check_label_limit(len(columns))
     for column in table.lists:
@@ -93,7 +93,7 @@ def read_labels(table: Table, columns: Columns, unknown: bool) -> Matrix:
             advice = "name it alone as `labels` (--labels), or drop it (--drop)"
             raise ValueError(f"column {quote(table.names[column])} holds lists; {advice}")
     values, names = read_matrix(table, columns, partial(_convert_labels, table), table.categories)
-    return binarize(table, names, values, unknown)
+    return Table(names, table.n_rows, binarize(table, names, values, unknown))
 
 
 def finish_labels(Y: Matrix, unknown_rows: np.ndarray, unknown: bool, as_sparse: bool) -> Matrix:
@@ -111,8 +111,8 @@ def finish_labels(Y: Matrix, unknown_rows: np.ndarray, unknown: bool, as_sparse:
     return np.ascontiguousarray(Y.toarray() if sparse.issparse(Y) else Y, dtype)
 
 
-def read_ranks(table: Table, columns: Columns, put_last: bool) -> tuple[np.ndarray, list[str]]:
-    """The ranks and their names. An empty cell is NaN, or infinite with `put_last`."""
+def read_ranks(table: Table, columns: Columns, put_last: bool) -> Table:
+    """The ranks. An empty cell is NaN, or infinite with `put_last`."""
     numbers = NumberReader(table)
 
     def convert(column: int, cells: pa.Array) -> np.ndarray:
@@ -121,10 +121,9 @@ def read_ranks(table: Table, columns: Columns, put_last: bool) -> tuple[np.ndarr
 
     ranks, names = read_matrix(table, columns, convert, table.categories)
     numbers.check_marks()
-    check_label_limit(len(names))
     if sparse.issparse(ranks):
         raise ValueError("ranks need a dense file: an omitted cell could be rank 0 or no rank")
-    ranks = np.array(ranks, float, order="C")
+    ranks = ranks.astype(float)
     if put_last:
         ranks[np.isnan(ranks)] = np.inf
-    return ranks, names
+    return Table(names, table.n_rows, ranks)

@@ -30,9 +30,13 @@ class NumberReader:
         if cells.type != pa.string():
             return None
         content = get_bytes(cells)
-        values = cast_numbers(
-            compute.replace_substring(cells, ",", ".") if b"," in content else cells
-        )
+        with_points = cells
+        if b"," in content:
+            buffers = [*cells.buffers()[:2], pa.py_buffer(content.replace(b",", b"."))]
+            with_points = pa.Array.from_buffers(
+                cells.type, len(cells), buffers, offset=cells.offset
+            )
+        values = cast_numbers(with_points)
         if values is not None:
             self._note_marks(column, cells, content)
         return values
@@ -52,8 +56,7 @@ class NumberReader:
             if not len(marked):
                 continue
             self._examples.setdefault(mark, (column, marked[0].as_py().strip()))
-            # Spreadsheets write semicolons because their decimal mark is the comma.
-            is_usual = (mark == ",") == (self._table.format == "CSV with semicolons")
+            is_usual = mark == self._table.usual_decimal_mark
             if is_usual or compute.match_substring_regex(marked, _AMBIGUOUS).false_count:
                 self._is_settled = True
 

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
-from .._utils.names import quote
 from .._utils.warn import warn_caller
 from .._variants import check_label_limit, check_option
 from ._cells import from_strings
@@ -28,10 +27,11 @@ from ._dataset import Dataset
 from ._features import read_features, read_known_features, refuse_totals
 from ._formats import read_table
 from ._labels import finish_labels, read_labels, read_ranks
-from ._table import Columns, Matrix, Table
+from ._pairing import align_rows, compare_shared_columns
+from ._table import Columns, Matrix, Table, as_slice
 from ._tags import TagColumn
 from ._text import blame
-from ._words import Finder, parse_decimal, unescape_formula
+from ._words import Finder
 
 _NO_COLUMNS = np.empty(0, np.intp)
 
@@ -53,56 +53,10 @@ def _locate(tables: Sequence[Table], name: str, role: str) -> tuple[Table, int]:
     return table, int(table.find([name], role)[0])
 
 
-def _read_texts(table: Table, column: int) -> list[str]:
-    if column in table.lists:
-        raise ValueError(f"column {quote(table.names[column])} holds lists, not text")
-    cells = table.encode(column, table.read_cells(column)).to_list()
-    return list(map(unescape_formula, cells)) if table.format.startswith("CSV") else cells
-
-
 def _read_identifiers(table: Table, column: int) -> pa.Array:
     if table.read_stored and types.is_integer(table.read_cells(column).type):
         return table.read_cells(column).combine_chunks()
-    return from_strings(_read_texts(table, column))
-
-
-def _align(features: Table, labels: Table) -> bool:
-    """Pair the rows of two files by position, if they can be. Rows blank in both are left out."""
-    n_rows = min(features.n_rows, labels.n_rows)
-    for table in (features, labels):
-        if not np.isin(np.arange(n_rows, table.n_rows), table.blank_rows).all():
-            return False
-    blank_in_both = np.intersect1d(features.blank_rows, labels.blank_rows)
-    for table in (features, labels):
-        table.remove_rows(np.union1d(blank_in_both, np.arange(n_rows, table.n_rows)))
-    return True
-
-
-def _compare_shared_columns(features: Table, labels: Table, label_columns: Columns) -> None:
-    """A column that both files have, such as an identifier, shows whether their rows pair up."""
-    others = np.setdiff1d(np.arange(len(labels.names)), [*label_columns, *labels.lists])
-    if not len(others):
-        return
-    find = Finder(features.names).find
-    for column in others.tolist():
-        twin = find(labels.names[column])
-        if twin is None or twin in features.lists:
-            continue
-        pairs = zip(_read_texts(labels, column), _read_texts(features, twin), strict=True)
-        for row, (cell, other) in enumerate(pairs):
-            if cell != other and not _is_same_number(cell, other):
-                raise labels.fault_in(column)(
-                    row,
-                    f"{quote(cell)} is {quote(other)} in the file of the features. Rows are paired "
-                    "by position, so sort both files alike; or, if the column identifies no row, "
-                    "remove it from one file",
-                )
-
-
-def _is_same_number(cell: str, other: str) -> bool:
-    """One file may write 7 where the other has 7.0 or 007. Longer numbers lose digits."""
-    number = parse_decimal(cell)
-    return number is not None and abs(number) < 2**53 and number == parse_decimal(other)
+    return from_strings(table.read_texts(column))
 
 
 @dataclass
@@ -158,7 +112,11 @@ class Request:
             columns = self._find_labels(table, labels, path, needs_features=self.text is None)
             table.require_rows()
             Y, names = self._read_labels(table, columns, isinstance(labels, str))
-            return replace(self._read_inputs(columns, table), Y=Y, label_names=names)
+            data = self._read_inputs(columns, table)
+            if table.format == "CSV":
+                is_numeric = [name not in data.categories for name in data.feature_names]
+                refuse_totals(table, data.X, is_numeric)
+            return replace(data, Y=Y, label_names=names)
 
     def read_features(self, path: Path) -> Dataset:
         """The rows to predict, with the features of `like`. Rows of empty cells are kept."""
@@ -187,12 +145,12 @@ class Request:
                     "this file has labels of its own; omit `label_file` (--label-file)"
                 )
             self._check_dropped(table, label_table)
-        if not _align(table, label_table):
+        if not align_rows(table, label_table):
             counts = [each.n_rows - each.n_trailing for each in (table, label_table)]
             raise ValueError(f"{path} has {counts[0]:,} rows, but {label_path} has {counts[1]:,}")
         with _reporting(label_path, label_table):
             columns, Y, names = self._read_label_file(label_table, label_path)
-            _compare_shared_columns(table, label_table, columns)
+            compare_shared_columns(table, label_table, columns)
         with _reporting(path, table):
             data = self._read_inputs(_NO_COLUMNS, table, label_table)
             return replace(data, Y=Y, label_names=names)
@@ -242,38 +200,32 @@ class Request:
         self, table: Table, columns: Columns, is_one: bool
     ) -> tuple[Matrix, list[str]]:
         """Y and its names. With `is_one`, the one column may hold tags."""
-        is_unknown_allowed = self.missing == "unknown"
+        unknown = self.missing == "unknown"
         unknown_rows = _NO_COLUMNS
-        source = table
+        source = table.labels or table
         if table.labels:
-            source = table.labels
             columns = keep_columns(source, self._dropped)
-        elif is_one and not self.ranks and (table.read_stored or columns[0] in table.categories):
-            known = self.like.label_names if self.like else ()
-            tags = TagColumn(table, int(columns[0]), known, is_unknown_allowed)
-            source, unknown_rows = tags.read(self.tag_separator)
-            columns = np.arange(len(source.names))
         if not (len(columns) or self.like):
             raise ValueError("no row has a label")
-        check_label_limit(len(columns))
-        if source is table or self.ranks:
-            if self.ranks:
-                values, names = read_ranks(source, columns, self.unranked == "last")
-            else:
-                values, names = (
-                    read_labels(table, columns, is_unknown_allowed),
-                    table.get_names(columns),
-                )
-            source = Table(names, table.n_rows, values, lines=table.lines)
-            columns = np.arange(len(names))
-        source.warnings = table.warnings
-        if self.like:
-            columns = source.match(self.like.label_names, "label")
-        names = self.like.label_names if self.like else source.get_names(columns)
         if self.ranks:
-            return np.take(values, columns, axis=1), names
-        Y = read_labels(source, columns, is_unknown_allowed)
-        return finish_labels(Y, unknown_rows, is_unknown_allowed, self.sparse_labels), names
+            labels = read_ranks(source, columns, self.unranked == "last")
+        elif is_one and (source.read_stored or source.format == "ARFF"):
+            known = self.like.label_names if self.like else ()
+            tags = TagColumn(table, int(columns[0]), known, unknown)
+            labels, unknown_rows = tags.read(self.tag_separator)
+        else:
+            labels = read_labels(source, columns, unknown)
+        if table.labels:
+            labels.implied, labels.is_numbered = source.implied, source.is_numbered
+        check_label_limit(len(labels.names))
+        names = self.like.label_names if self.like else labels.names
+        columns = labels.match(names, "label")
+        table.warnings += labels.warnings
+        assert labels.matrix is not None
+        Y = labels.matrix[:, as_slice(columns)]
+        if self.ranks:
+            return np.ascontiguousarray(Y), names
+        return finish_labels(Y, unknown_rows, unknown, self.sparse_labels), names
 
     def _read_inputs(self, labels: Columns, table: Table, *others: Table) -> Dataset:
         """A data set without labels. `labels` are the columns that hold them."""
@@ -289,18 +241,17 @@ class Request:
         refuse_unnamed(table, kept)
         if not names and self.text is None:
             raise ValueError("there are no features")
-        if table.format.startswith("CSV"):
-            refuse_totals(table, X, [name not in categories for name in names])
         return Dataset(X, no_labels, names, [], categories, **extras)
 
     def _read_extras(self, *tables: Table) -> dict[str, Any]:
         """The fields of `Dataset` for columns that are neither features nor labels."""
         extras: dict[str, Any] = {}
         if self.text is not None:
-            extras["texts"] = _read_texts(*_locate(tables, self.text, "asked for as text"))
+            table, column = _locate(tables, self.text, "asked for as text")
+            extras["texts"] = table.read_texts(column)
         if self.groups is not None:
             table, column = _locate(tables, self.groups, "named by groups= or --groups")
-            extras["groups"] = groups = _read_texts(table, column)
+            extras["groups"] = groups = table.read_texts(column)
             if "" in groups:
                 cause = "the group is missing; give a row that belongs to none a group of its own"
                 raise table.fault_in(column)(groups.index(""), cause)

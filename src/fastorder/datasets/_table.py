@@ -16,7 +16,7 @@ from scipy import sparse
 from .._utils.names import list_names, quote
 from ._cells import Fault, Words, from_strings, is_list, to_arrow
 from ._text import blame, check_limit
-from ._words import Finder, fold
+from ._words import Finder, fold, unescape_formula
 
 Columns: TypeAlias = NDArray[np.intp]
 Matrix: TypeAlias = NDArray[np.float64] | sparse.csr_array
@@ -62,7 +62,9 @@ class Table:
     implied: str | None = None
     # Whether the file has no names, so that its columns are known by their positions.
     is_numbered: bool = False
+    # "CSV" or "ARFF", for what holds of those formats alone.
     format: str = ""
+    usual_decimal_mark: str = "."
     # The rows of a CSV file that have no filled cell, and how many are empty lines at its end.
     blank_rows: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
     n_trailing: int = 0
@@ -125,6 +127,12 @@ class Table:
     def encode(self, column: int, cells: pa.Array | pa.ChunkedArray) -> Words:
         with blame(f"column {quote(self.names[column])}"):
             return Words.encode(cells)
+
+    def read_texts(self, column: int) -> list[str]:
+        if column in self.lists:
+            raise ValueError(f"column {quote(self.names[column])} holds lists, not text")
+        cells = self.encode(column, self.read_cells(column)).to_list()
+        return list(map(unescape_formula, cells)) if self.format == "CSV" else cells
 
     def find(self, names: Sequence[str], role: str) -> Columns:
         """The positions of the columns with these names; `role` says why they are wanted."""

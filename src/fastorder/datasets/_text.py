@@ -16,6 +16,7 @@ LIMITS = {
     "bytes": 2**30,
     "lines": 20_000_000,
     "bytes in a row": 2**25,
+    "bytes in a line of JSON": 10**6,
     "rows": 20_000_000,
     "columns": 5_000_000,
     "cells": 250_000_000,
