@@ -10,8 +10,8 @@ from sklearn.datasets import make_multilabel_classification
 from sklearn.model_selection import train_test_split
 
 import fastorder
-from fastorder import OrderClassifier, datasets, metrics
-from fastorder._learners import LEARNERS
+from fastorder import OrderClassifier, metrics
+from fastorder._learners.registry import LEARNERS
 
 each_learner = pytest.mark.parametrize(
     "learner", [name for name in LEARNERS if name != "precomputed"]
@@ -58,6 +58,6 @@ def test_generated(benchmark, report, learner, tmp_path):
 
 @pytest.mark.long
 @each_learner
-def test_yeast(benchmark, report, shared, learner, tmp_path):
-    yeast = datasets.load(shared / "data/Yeast.arff", labels=14)
+def test_yeast(benchmark, report, real_data, learner, tmp_path):
+    yeast = real_data("Yeast")
     measure(benchmark, report, learner, split(yeast.X, yeast.Y), tmp_path / "model")

@@ -1,7 +1,7 @@
 """The learner "auto": the joint forest and a ridge regression, for the calibration to blend."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from .._labels import UNKNOWN
 from .._utils.threads import count_threads
-from .base import Holdout, Learner, Scored, Scorer, Weights
+from .base import Holdout, Learner, Scored, Weights
 from .joint_forest.growth import JointSettings
 from .joint_forest.learner import JointLearner
 from .linear.features import Features
@@ -22,7 +22,9 @@ from .linear.problem import draw_rows, take_holdout
 _KERNEL_ROWS = 10_000
 # It keeps these rows dense. More features are usually words, which a linear model suits.
 _KERNEL_FEATURES = 4096
-_LEAF_ROWS = 3
+# Leaves grow with the root of the rows, which keeps the forest of a large table small.
+_LEAST_LEAF = 3
+_LEAF_PER_ROOT = 1 / 30
 _COMPONENTS = 32
 
 
@@ -35,7 +37,6 @@ class AutoSettings(BaseEstimator):
 
 class AutoLearner(Learner):
     dtype = JointLearner.dtype
-    readers: ClassVar[dict[str, type[Scorer]]] = {}
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
         check_coefficients(X, Y)
@@ -43,7 +44,7 @@ class AutoLearner(Learner):
         settings = JointSettings(
             n_components=_COMPONENTS,
             max_features=2 * math.isqrt(X.shape[1]),
-            min_samples_leaf=_LEAF_ROWS,
+            min_samples_leaf=max(_LEAST_LEAF, round(_LEAF_PER_ROOT * math.sqrt(X.shape[0]))),
             random_state=self.prototype.random_state,
         )
         forest = JointLearner(settings, self.n_jobs, self.verbose)

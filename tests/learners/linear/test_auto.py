@@ -11,9 +11,10 @@ from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import roc_auc_score
 
-from fastorder._learners import Holdout, auto, make_learner
+from fastorder._learners import Holdout, auto
 from fastorder._learners.linear import direct
 from fastorder._learners.linear.model import KernelModel, LinearModel
+from fastorder._learners.registry import make_learner
 from fastorder._saving import Stored
 
 

@@ -10,8 +10,9 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
-from fastorder._learners import Holdout, make_learner
+from fastorder._learners import Holdout
 from fastorder._learners.linear import learner, unknown
+from fastorder._learners.registry import make_learner
 
 each_shape = pytest.mark.parametrize(("n", "width"), [(60, 12), (25, 70)], ids=["tall", "wide"])
 each_form = pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])

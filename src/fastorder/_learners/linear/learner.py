@@ -1,18 +1,18 @@
 """The learner "linear"."""
 
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from ..._utils.arrays import require
-from ..base import Holdout, Learner, Scored, Scorer, Weights
+from ..base import Holdout, Learner, Scored, Weights
 from .direct import solve_dual, solve_primal
 from .features import Features
 from .iterative import solve_iteratively
-from .model import READERS, Floats, LinearModel
+from .model import Floats, LinearModel
 from .problem import Problem, Rows, Solution
 from .unknown import regress_known
 
@@ -36,7 +36,6 @@ class LinearSettings(BaseEstimator):
 
 
 class LinearLearner(Learner):
-    readers: ClassVar[dict[str, type[Scorer]]] = READERS
     revision = 2
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:

@@ -187,10 +187,3 @@ def _read_table(stored: Stored, name: str, shape: tuple[int, ...]) -> Floats:
     require(table.shape == shape, f"{name} must have shape {shape}")
     require(np.isfinite(table).all(), f"{name} must be finite")
     return table
-
-
-READERS: dict[str, type[Scorer]] = {
-    "linear": LinearModel,
-    "bounded-linear": LinearModel,
-    "kernel": KernelModel,
-}
