@@ -28,7 +28,7 @@ def make_data(is_noise):
 
 
 def grow(X, Y, weights=None, groups=None, n_jobs=1, **params):
-    settings = JointSettings(6, min_samples_leaf="auto", random_state=0).set_params(**params)
+    settings = JointSettings(6, random_state=0).set_params(**params)
     guide = Guide.of(Y, weights)
     return list(grow_trees(settings, X, guide, weights, n_jobs, 0, groups=groups, may_coarsen=True))
 
@@ -97,6 +97,5 @@ def test_the_estimate_is_the_error_of_a_hundred_trees():
 
 def test_the_estimator_makes_the_trial():
     X, Y = make_data(is_noise=True)
-    params = {"n_estimators": 6, "min_samples_leaf": "auto"}
-    model = OrderClassifier("joint-forest", estimator_params=params, random_state=0)
+    model = OrderClassifier("joint-forest", estimator_params={"n_estimators": 6}, random_state=0)
     assert np.diff(model.fit(X, Y)._fitted.model.member_starts).min() == 8

@@ -47,7 +47,7 @@ class JointSettings(BaseEstimator):
         n_estimators: int = 100,
         n_components: int = 16,
         max_features: Any = "sqrt",
-        min_samples_leaf: float | str = 1,
+        min_samples_leaf: float | str = "auto",
         max_depth: int | None = None,
         bootstrap: bool = True,
         random_state: Any = None,
