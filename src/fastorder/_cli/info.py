@@ -87,7 +87,7 @@ def _describe_model(path: Path) -> dict[str, object]:
         "seed": model.random_state,
         "time limit": model.time_limit and f"{model.time_limit:g} s a row",
         "total time": model.total_time_limit and f"{model.total_time_limit:g} s",
-        "features": model.n_features_in_,
+        "features": getattr(model, "n_features_in_", None),
         "labels": count_labels(model),
         "feature names": list_names(getattr(model, "feature_names_in_", [])),
         "label names": list_names(getattr(model, "label_names_in_", [])),

@@ -9,7 +9,6 @@ from functools import cache, partial
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute
-from scipy import sparse
 
 from .._utils.names import list_names, quote
 from ._cells import (
@@ -24,7 +23,7 @@ from ._cells import (
 )
 from ._matrix import make_csr, replace_columns
 from ._rows import find_blank_rows, parse_rows
-from ._table import Table, check_names
+from ._table import Table, check_names, to_dense
 from ._text import blame, check_limit
 from ._words import Finder, parse_number
 
@@ -279,8 +278,7 @@ def read_arff(content: bytes) -> Table:
         if numbers is None:
             table.categories[column] = kind.words
         elif numbers != list(range(len(numbers))):
-            codes = table.matrix[:, [column]]
-            codes = (codes.toarray() if sparse.issparse(codes) else codes).ravel()
+            codes = to_dense(table.matrix[:, [column]]).ravel()
             new[column] = np.append(numbers, np.nan)[np.nan_to_num(codes, nan=-1).astype(int)]
             check_limit("cells", len(new) * table.n_rows)
     table.matrix = replace_columns(table.matrix, new)

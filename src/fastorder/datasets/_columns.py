@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
@@ -121,9 +121,3 @@ def find_labels(
     if not len(columns):
         raise ValueError("all the labels are dropped or put to another use, or have no name")
     return columns
-
-
-def read_columns(table: Any, _: Any, known: Any) -> Any:
-    from ._load import load_features
-
-    return load_features(table.path, *known), None, None

@@ -86,8 +86,7 @@ def _download(url: str, source: Source, path: Path) -> None:
     try:
         store.fetch(path.name, downloader=download_and_check)
     except requests.HTTPError as error:
-        status = error.response.status_code
-        raise ConnectionError(f"the server answered {status} for {url}. {advice}") from error
+        raise ConnectionError(f"the server answered {error}. {advice}") from error
     except requests.exceptions.ChunkedEncodingError as error:
         raise ConnectionError(f"the download of {url} was cut short. {advice}") from error
     except requests.RequestException as error:

@@ -240,7 +240,7 @@ def refuse_totals(table: Table, X: Matrix, is_numeric: list[bool]) -> None:
             if not math.isclose(np.nansum(above), last, rel_tol=1e-6):
                 return
         if last:
-            n_terms = max(n_terms, np.count_nonzero(abs(above) > 0))
+            n_terms = max(n_terms, int(np.count_nonzero(abs(above) > 0)))
     # 1, 2, 3 is no sum.
     if n_terms > 2:
         raise ValueError(

@@ -14,7 +14,7 @@ from .._variants import check_label_limit
 from ._cells import cast_numbers, holds_numbers, to_numpy
 from ._matrix import read_matrix
 from ._numbers import NumberReader
-from ._table import Columns, Matrix, Table
+from ._table import Columns, Matrix, Table, to_dense
 from ._text import check_limit
 from ._words import BOOLEANS, LETTERS, fold, is_missing, parse_decimal, parse_number
 
@@ -108,11 +108,11 @@ def finish_labels(Y: Matrix, unknown_rows: np.ndarray, unknown: bool, as_sparse:
     if as_sparse:
         return sparse.csr_array(Y, dtype=dtype)
     check_limit("cells", n_rows * n_labels, " in Y; give sparse_labels=True")
-    return np.ascontiguousarray(Y.toarray() if sparse.issparse(Y) else Y, dtype)
+    return np.ascontiguousarray(to_dense(Y), dtype)
 
 
-def read_ranks(table: Table, columns: Columns, put_last: bool) -> Table:
-    """The ranks. An empty cell is NaN, or infinite with `put_last`."""
+def read_ranks(table: Table, columns: Columns, put_last: bool) -> tuple[np.ndarray, list[str]]:
+    """The ranks and their names. An empty cell is NaN, or infinite with `put_last`."""
     numbers = NumberReader(table)
 
     def convert(column: int, cells: pa.Array) -> np.ndarray:
@@ -126,4 +126,4 @@ def read_ranks(table: Table, columns: Columns, put_last: bool) -> Table:
     ranks = ranks.astype(float)
     if put_last:
         ranks[np.isnan(ranks)] = np.inf
-    return Table(names, table.n_rows, ranks)
+    return ranks, names

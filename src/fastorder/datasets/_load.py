@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -145,7 +143,3 @@ def load_column(
     like = Dataset(np.empty((0, 0)), None, [], [])
     request = Request(like=like, text=name, columns=columns, encoding=encoding)
     return request.read_features(Path(path)).texts or []
-
-
-def open_table(path: Path) -> Any:
-    return nullcontext(SimpleNamespace(path=path, lines=range(2, 2**31)))

@@ -208,7 +208,8 @@ class Request:
         if not (len(columns) or self.like):
             raise ValueError("no row has a label")
         if self.ranks:
-            labels = read_ranks(source, columns, self.unranked == "last")
+            ranks, names = read_ranks(source, columns, self.unranked == "last")
+            labels = Table(names, table.n_rows, ranks)
         elif is_one and (source.read_stored or source.format == "ARFF"):
             known = self.like.label_names if self.like else ()
             tags = TagColumn(table, int(columns[0]), known, unknown)
@@ -259,9 +260,3 @@ class Request:
             table, column = _locate(tables, self.identifier, "named by --id")
             extras["identifiers"] = _read_identifiers(table, column)
         return extras
-
-
-def read_text_column(path: Path, name: str) -> tuple[Any, list[str]]:
-    like = Dataset(np.empty((0, 0)), None, [], [])
-    cells: Any = Request(like=like, identifier=name).read_features(path).identifiers
-    return cells.type, ["" if cell is None else str(cell) for cell in cells.to_pylist()]

@@ -31,6 +31,10 @@ def check_names(names: list[str]) -> list[str]:
     return names
 
 
+def to_dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
 def as_slice(positions: NDArray[np.intp]) -> slice | NDArray[np.intp]:
     """A slice if the positions follow each other, since that selects without a copy."""
     is_run = len(positions) and (np.diff(positions) == 1).all()
@@ -69,10 +73,6 @@ class Table:
     blank_rows: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
     n_trailing: int = 0
     warnings: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        if isinstance(self.n_rows, np.ndarray):
-            self.values = self.n_rows
 
     @classmethod
     def from_schema(
@@ -116,8 +116,7 @@ class Table:
         if self.read_stored:
             return self.read_stored(column)
         assert self.matrix is not None
-        numbers = self.matrix[:, [column]]
-        numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers).ravel()
+        numbers = to_dense(self.matrix[:, [column]]).ravel()
         cells = pa.array(numbers, from_pandas=True)
         if column in self.categories:
             words = from_strings(self.categories[column])
@@ -182,8 +181,6 @@ class Table:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def fault(self, name: str, row: int, cause: str) -> ValueError:
-        if not isinstance(name, str):
-            name, row = self.names[row], name
         return ValueError(f"{self.locate(row)}, column {quote(name)}: {cause}")
 
     def fault_in(self, column: int) -> Fault:

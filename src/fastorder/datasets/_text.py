@@ -26,7 +26,6 @@ _ENCODING_ADVICE = (
     "Excel usually writes cp1252 in Western Europe and the Americas, cp1250 in Central Europe, "
     "cp1251 for Cyrillic, gbk in China and cp932 in Japan"
 )
-_HELD: dict[Path, bytes] = {}
 READ_FORMATS = "the formats read are ARFF, CSV, TSV, svmlight, Parquet, JSON Lines, .npy and .npz"
 
 
@@ -45,22 +44,10 @@ def blame(what: object) -> Iterator[None]:
 
 
 @contextmanager
-def hold_pipe(path: Path) -> Iterator[None]:
-    """Keep what a pipe gives, so that it can be read more than once."""
-    if not (path.is_file() or path in _HELD):
-        with path.open("rb") as pipe:
-            _HELD[path] = pipe.read(LIMITS["bytes"] + 1)
-    try:
-        yield
-    finally:
-        _HELD.pop(path, None)
-
-
-@contextmanager
 def open_bytes(path: Path) -> Iterator[Any]:
     """A file or a pipe, decompressed if it is gzipped, as a stream that can be read again."""
     check_limit("bytes", path.stat().st_size)
-    with io.BufferedReader(io.BytesIO(_HELD[path])) if path in _HELD else path.open("rb") as file:
+    with path.open("rb") as file:
         is_packed = file.peek(2).startswith(b"\x1f\x8b")
         stream: Any = file if path.is_file() else io.BytesIO(file.read(LIMITS["bytes"] + 1))
         stream = gzip.GzipFile(fileobj=stream) if is_packed else stream
