@@ -58,10 +58,12 @@ def test_a_file_with_texts_groups_and_an_encoding(tmp_path):
     table = pd.DataFrame(Y, columns=NAMES).assign(size=X[:, 0], words=TEXTS)
     table["café"] = np.arange(len(Y)) % 4
     table.to_csv(tmp_path / "data.csv", index=False, encoding="cp1252")
-    options = {"labels": 3, "text": "words", "groups": "café", "encoding": "cp1252", "noise": 0}
-    with pytest.raises(ValueError, match="4 groups, too few for 5 folds"):
-        quick(tmp_path / "data.csv", **options)
-    quick(tmp_path / "data.csv", tmp_path / "run", learner="linear", folds=4, **options)
+    options = "--labels 3 --text words --groups café --encoding cp1252 --learner linear --noise 0"
+    options += " --methods BR --repeats 1"
+    arguments = [tmp_path / "data.csv", "--out", tmp_path / "run", *options.split()]
+    assert "4 groups, too few for 5 folds" in command(*arguments).output
+    result = command(*arguments, "--folds", 4)
+    assert result.exit_code == 0, result.output
     for fold in range(4):
         arrays = read_arrays(tmp_path / "run", f"*fold{fold}*")
         assert len(set(arrays["rows"] % 4)) == 1

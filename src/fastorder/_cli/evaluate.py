@@ -18,6 +18,8 @@ from ..experiments._running.sources import find_public_name, name_sources
 from ._learner_options import per_option
 from ._options import (
     FILE,
+    file_options,
+    groups_option,
     jobs_option,
     labels_option,
     missing_option,
@@ -76,6 +78,8 @@ class _Rate(click.types.FloatParamType):
     metavar="NAME LABELS",
     help="--labels for one data set, named as its file without the suffix. May be repeated.",
 )
+@file_options
+@groups_option
 @reading_options
 @missing_option
 @click.option(

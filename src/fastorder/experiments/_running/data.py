@@ -13,8 +13,8 @@ from scipy import sparse
 from sklearn.model_selection import GroupKFold, KFold
 from sklearn.utils.validation import has_fit_parameter
 
-from ..._estimators.inputs import check_features
-from ..._estimators.texts import find_texts
+from ..._features import check_features
+from ..._features.texts import find_texts
 from ..._labels import UNKNOWN
 from ..._utils.threads import cut
 from ..._variants import N_STATES, count_pairs, count_rows_that_fit

@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from ..._decisions import Search
 from ..._decisions.votes import calibrate, sum_votes
 from ..._estimators import OrderClassifier
-from ..._estimators.texts import find_texts, read_features, read_new_features
+from ..._features.texts import find_texts, read_features, read_new_features
 from ..._orders import Orders
 from ..._variants import VARIANTS
 from ...baselines import BinaryRelevance, CalibratedLabelRanking, ChainEnsemble, ClassifierChain

@@ -11,8 +11,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from ..._estimators.inputs import check_features, check_groups, check_labels
-from ..._estimators.texts import find_texts
+from ..._estimators.inputs import check_groups, check_labels
+from ..._features import check_features
+from ..._features.texts import find_texts
 from ..._utils.tables import list_columns
 from ..._variants import check_option, check_pair_limit
 from ...datasets import Dataset, fetch, load
