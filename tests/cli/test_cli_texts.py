@@ -156,7 +156,7 @@ def test_what_cannot_be_honoured_is_refused():
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.jsonl"])
 def test_blocks_of_numbers_are_written_as_their_rows(name, monkeypatch):
-    monkeypatch.setattr(_tables, "_CELLS_IN_GROUP", 3)
+    monkeypatch.setattr(_tables, "_CELLS_IN_TEXT", 3)
     cells = ["007", "=1+1", "", 'a,"b"\t', "two\nlines"]
     numbers = np.array([[0, 1], [-1, 0], [1, 1], [0, 0], [1, 0]])
     header = [("id", _tables.TEXT), ("=a", _tables.WHOLE), ("b", _tables.WHOLE)]

@@ -27,6 +27,8 @@ TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
 Header = list[tuple[str, Any]]
 
 _CELLS_IN_GROUP = 2**22
+# The text of so many numbers stays in the cache.
+_CELLS_IN_TEXT = 2**14
 # Text gives a probability without the noise of its last digits.
 DIGITS = 10
 _TYPED_SUFFIXES = (".parquet", ".jsonl", ".ndjson")
@@ -81,7 +83,8 @@ def write_numbers(
 
     Any `identifiers` are the first column.
     """
-    groups = _start(_regroup(identifiers, blocks))
+    n_cells = _CELLS_IN_GROUP if is_typed(path) else _CELLS_IN_TEXT
+    groups = _start(_regroup(identifiers, blocks, n_cells))
     if not is_typed(path):
         separator = _get_separator(path)
         with open_output(path) as stream:
@@ -112,12 +115,12 @@ def _start(parts: Iterable[Any]) -> Iterator[Any]:
 
 
 def _regroup(
-    identifiers: pa.Array | None, blocks: Iterable[Any]
+    identifiers: pa.Array | None, blocks: Iterable[Any], n_cells: int
 ) -> Iterator[tuple[pa.Array | None, NDArray[Any]]]:
-    """Dense groups of rows that take little memory, each with its identifiers."""
+    """Dense groups of rows with about `n_cells`, each with its identifiers."""
     n_done = 0
     for block in blocks:
-        for rows in cut(block.shape[0], _CELLS_IN_GROUP // block.shape[1] + 1):
+        for rows in cut(block.shape[0], n_cells // block.shape[1] + 1):
             numbers = block[rows].toarray() if sparse.issparse(block) else block[rows]
             yield None if identifiers is None else identifiers.slice(n_done, len(numbers)), numbers
             n_done += len(numbers)
