@@ -59,7 +59,7 @@ def _read(model: FileModel, path: Path, request: Request) -> Dataset:
                 f"the model has {len(model.label_names)} labels without names, which are matched "
                 f"by position, but {path} has {Y.shape[1]}"
             )
-        return replace(request.read_features(path), Y=Y)
+        return replace(request.read_features(path), Y=Y, label_names=model.label_names)
     try:
         return request.read(path)
     except ValueError as error:
@@ -75,9 +75,11 @@ def _read(model: FileModel, path: Path, request: Request) -> Dataset:
 def _add_ancestors(Y: Any, model: FileModel) -> Any:
     from .._estimators.inputs import check_labels, imply_ancestors  # slow to import
 
-    labels = imply_ancestors(check_labels(Y, unknown=True, to_learn=False), model.hierarchy)
+    n_labels = len(model.label_names)
+    known = check_labels(Y[:, :n_labels], unknown=True, to_learn=False)
+    labels = imply_ancestors(known, model.hierarchy)
     labels.data = np.where(labels.data == UNKNOWN, np.nan, 1)
-    return labels.tocsr()
+    return sparse.hstack([labels, Y[:, n_labels:]], "csr")
 
 
 def _report_labels(Y: Any, predicted: Any, names: list[str]) -> str:
@@ -132,10 +134,11 @@ def command(
                 "on; score fewer rows, or abstain by --cost"
             )
     predicted = sparse.vstack(blocks, "csr")
+    predicted.resize(Y.shape)  # tags that the model lacks are missed
     scores: dict[str, Any] = _SCORES | (_ABSTENTIONS if abstain else {})
     if saved.is_ranker:
         scores, predicted = _RANK_SCORES, predicted.toarray()
     facts = {name: f"{score(Y, predicted):.4f}" for name, score in scores.items()}
     print_facts({"rows": X.shape[0], **facts})
     if per_label:
-        click.echo("\n" + _report_labels(Y, predicted, saved.label_names), nl=False)
+        click.echo("\n" + _report_labels(Y, predicted, dataset.label_names), nl=False)
