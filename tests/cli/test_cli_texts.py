@@ -97,6 +97,15 @@ def test_a_hierarchy_adds_its_ancestors(table):
     assert all(tags.index("fruit") < tags.index("pear") for tags in listed)
 
 
+def test_audit_takes_an_implied_ancestor_for_given():
+    Path("tree.csv").write_text("pear,fruit\nplum,fruit\n")
+    row = TAGS.index([])
+    FRAME.assign(tags=FRAME["tags"].mask(FRAME.index == row, "pear")).to_csv("a.csv", index=False)
+    table = read_table(f"audit a.csv {OPTIONS} --drop id --hierarchy tree.csv --noise 0.02 --top 2")
+    found = {tuple(line[:3]) for line in table[1:]}
+    assert found == {(str(row + 1), "pear", "1"), (str(row + 1), "fruit", "1")}
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [

@@ -58,7 +58,7 @@ class FileModel:
 
     def __init__(self, path: Path, n_jobs: int) -> None:
         contents, self._fitted = load_model(path, _build)
-        self._params = contents.params | {"n_jobs": n_jobs}
+        self._params: dict[str, Any] = contents.params | {"n_jobs": n_jobs}
         self.hierarchy = self._fitted.hierarchy
         self._vocabulary = self._fitted.vocabulary
         self.is_ranker = contents.name == "OrderRanker"

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from .. import metrics
+from .._hierarchy import Hierarchy
 from .._labels import UNKNOWN
 from ..datasets import Dataset
 from ..datasets._request import Request
@@ -72,12 +73,12 @@ def _read(model: FileModel, path: Path, request: Request) -> Dataset:
         raise model.hint_at_columns(error) from error
 
 
-def _add_ancestors(Y: Any, model: FileModel) -> Any:
+def _add_ancestors(Y: Any, hierarchy: Hierarchy) -> Any:
     from .._estimators.inputs import check_labels, imply_ancestors  # slow to import
 
-    n_labels = len(model.label_names)
+    n_labels = hierarchy.ancestors.shape[0]
     known = check_labels(Y[:, :n_labels], unknown=True, to_learn=False)
-    labels = imply_ancestors(known, model.hierarchy)
+    labels = imply_ancestors(known, hierarchy)
     labels.data = np.where(labels.data == UNKNOWN, np.nan, 1)
     return sparse.hstack([labels, Y[:, n_labels:]], "csr")
 
@@ -122,7 +123,7 @@ def command(
         refuse_options(FOR_LABELS, "per_label", "abstain", "cost", "recall")
     dataset = _read(saved, data, _make_request(saved, reading))
     X = saved.get_rows(dataset)
-    Y = dataset.Y if saved.hierarchy is None else _add_ancestors(dataset.Y, saved)
+    Y = dataset.Y if saved.hierarchy is None else _add_ancestors(dataset.Y, saved.hierarchy)
     abstain = abstain or cost is not None or recall is not None
     blocks, n_cells = [], 0
     for block in saved.predict(X, abstain, cost, recall):

@@ -91,8 +91,8 @@ def _split_names(X: Any, reset: bool) -> tuple[list[Any] | None, Any]:
     if (type(X) is np.ndarray and X.ndim == 2) or isinstance(X, _CSR):
         return None, X
     names = list_columns(X)
-    is_frame = names is not None and hasattr(X, "to_numpy")
-    if is_frame and not reset and len(X) * len(names) <= _FEW_CELLS and hasattr(X, "iloc"):
+    is_pandas = hasattr(X, "iloc") and hasattr(X, "to_numpy")
+    if is_pandas and names is not None and not reset and len(X) * len(names) <= _FEW_CELLS:
         array = X.to_numpy()
         # Only the types tell whether NaN is missing, or the 0 of a sparse column.
         if array.dtype.kind in "biuf" and not np.count_nonzero(np.isnan(array)):
@@ -136,7 +136,7 @@ def _advise(X: Any) -> str | None:
     if hasattr(X, "detach") or "bfloat16" in str(getattr(X, "dtype", "")):
         return "For a PyTorch tensor, pass X.detach().float().cpu().numpy()"
     is_sequence = isinstance(X, list | tuple) or getattr(X, "ndim", 0) > 0
-    first = next(iter(X), None) if is_sequence and not sparse.issparse(X) else None
+    first: Any = next(iter(X), None) if is_sequence and not sparse.issparse(X) else None
     if getattr(first, "ndim", 0) == 2 and first.shape[1] <= 2:
         return (
             "If predict_proba gave an array for each label, pass "

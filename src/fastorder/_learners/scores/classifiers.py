@@ -93,7 +93,7 @@ class ClassifierLearner(Learner):
                 self._refuses_table = True
         fit = partial(fit_model, coding=LABEL_CODING)
         shared = EstimatorModels, self.prototype, X, Y, weights
-        labels = [(label,) for label in varied]
+        labels = [(label,) for label in varied.tolist()]
         fits = self.forecast.fit_each(fit, shared, labels, self.n_jobs, self.verbose)
         members = [(fitted, [label]) for (fitted, _), label in zip(fits, varied, strict=True)]
         return ClassifierScores(members, constants)

@@ -113,11 +113,11 @@ def _find_problem(
             f"{fits.paired[label] + 0.5:.2f}). Put the scores in the order of the labels, or name "
             "each column after its label, such as p_red for red"
         )
-    label = fits.find_reversed()
-    if label is not None:
+    worst = fits.find_reversed()
+    if worst is not None:
         return (
-            f"the scores in {name_column(label)} are lower where {name_label(label)} is present "
-            f"(AUC {fits.paired[label] + 0.5:.2f}). Higher must mean likelier: negate distances, "
+            f"the scores in {name_column(worst)} are lower where {name_label(worst)} is present "
+            f"(AUC {fits.paired[worst] + 0.5:.2f}). Higher must mean likelier: negate distances, "
             "give the probability of 1, and check that the scores are in the order of the labels"
         )
     return None
@@ -249,7 +249,7 @@ def find_sorted_rows(scores: Floats) -> NDArray[np.bool_]:
     """The rows that fall, or those that rise if they are more."""
     falls = (scores[:, :-1] >= scores[:, 1:]).all(axis=1)
     rises = (scores[:, :-1] <= scores[:, 1:]).all(axis=1)
-    return falls if falls.sum() >= rises.sum() else rises
+    return np.asarray(falls if falls.sum() >= rises.sum() else rises)
 
 
 def were_sorted(scores: Floats) -> bool:
