@@ -40,6 +40,17 @@ def test_the_slowest_of_ten_elections(benchmark, report, n_items, dispersion):
     report(title, median_ms=1e3 * np.median(seconds), slowest_ms=1e3 * max(seconds))
 
 
+@pytest.mark.parametrize("is_weighted", [False, True], ids=["equal", "weighted"])
+def test_many_voters(benchmark, report, is_weighted):
+    random = np.random.default_rng(0)
+    votes = random.permutation(1000) + random.normal(scale=100, size=(10_000, 1000))
+    weights = random.random(len(votes)) if is_weighted else None
+    merged = benchmark.pedantic(consensus, [votes, weights], {"n_jobs": 1}, rounds=3)
+    assert merged.optimal.all()
+    title = f"10,000 voters, 1,000 items{', each of another weight' * is_weighted}"
+    report(title, seconds=benchmark.stats["min"])
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("dispersion", [0.8, 0.95])
 def test_beside_corankco(benchmark, report, dispersion):

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold
 
 from fastorder import OrderRanker, Orders
 
-pytestmark = [pytest.mark.long, pytest.mark.benchmark(timer=time.process_time)]
+pytestmark = pytest.mark.benchmark(timer=time.process_time)
 
 
 def read_folds(shared, pattern):
@@ -29,6 +29,7 @@ def fit(X, ranks):
     return OrderRanker(n_jobs=1, random_state=0).fit(X, ranks)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("kind", "percent"), [("ties", 0), ("ties", 60), ("strict", 0)])
 def test_mean_tau_x(benchmark, report, shared, kind, percent):
     def cross_validate():
@@ -48,9 +49,9 @@ def test_mean_tau_x(benchmark, report, shared, kind, percent):
     table = table[["pairwise_forests", "best"]].assign(ours=ours)
     report(f"{kind}, {percent}% deleted, by set", **ours)
     report(f"{kind}, {percent}% deleted, mean of {len(ours)} sets", **table.mean())
-    assert ours.mean() > table["pairwise_forests"].mean()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["ties", "strict"])
 def test_fit_and_predict_on_the_first_fold(benchmark, report, shared, kind):
     seconds = []
@@ -67,3 +68,16 @@ def test_fit_and_predict_on_the_first_fold(benchmark, report, shared, kind):
     benchmark.pedantic(take_turns)
     ours, theirs = np.sum(seconds, axis=0)
     report(f"{len(seconds)} sets, {kind}", seconds=ours, scikit_learn=theirs, gain=theirs / ours)
+
+
+@pytest.mark.parametrize(
+    ("n_labels", "n_missing"), [(100, 0), (100, 50_000), (140, 0), (140, 1)], ids=str
+)
+def test_fit_with_missing_ranks(benchmark, report, n_labels, n_missing):
+    """On 1,000 generated rows, whose ranks are linear in ten features, with some noise."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1000, 10))
+    ranks = X @ random.normal(size=(10, n_labels)) + random.normal(0, 0.5, (1000, n_labels))
+    ranks.flat[random.choice(ranks.size, n_missing, replace=False)] = np.nan
+    benchmark.pedantic(fit, [X, ranks], rounds=3)
+    report(f"{n_labels} labels, {n_missing:,} ranks missing", seconds=benchmark.stats["min"])

@@ -100,6 +100,7 @@ class TestRanks:
             ('n,a,b\n"1,200",1,2\n7,2,1\n', "--weights n", "or a thousands separator"),
             ("n;a;b\n1.200;1,5;1,5\n7;2;1\n", "--weights n", "mix points and commas"),
             ("n,a,b\n1,1,2\n,2,1\n", "--weights n", "line 3, column 'n': a weight must be"),
+            ("m,x,y\np,1,2\nq,2,4\nr,4,1\nall,7,7\n", "--items m", "sums of the rows"),
             ("n\n1\n", "--weights n", "no column is left"),
             ("a,b\n1,2\n", "--drop c", "there is no column 'c'"),
             ("v,d,r\nAnn,pie,1\nBo,pie,2\n", "--items d", "pivot the table"),

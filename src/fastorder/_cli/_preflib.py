@@ -27,7 +27,7 @@ def is_preflib(path: Path) -> bool:
 
 def read_preflib(text: str) -> Votes:
     """Each distinct order is one voter, whose weight is its count."""
-    lines = [line.strip() for line in text.split("\n")]
+    lines = [" ".join(line.split()) for line in text.split("\n")]
     comments = [line for line in lines if line.startswith("#")]
     facts = {fact[1]: int(fact[2]) for fact in map(_FACT.fullmatch, comments) if fact}
     names = {int(name[1]): name[2] for name in map(_NAME.fullmatch, comments) if name}

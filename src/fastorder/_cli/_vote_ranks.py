@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._utils.names import list_names, quote
 from ..datasets._columns import Labels
+from ..datasets._features import refuse_totals
 from ..datasets._labels import parse_rank, read_ranks
 from ..datasets._table import Columns, Table
 from ..datasets._words import unescape_formula
@@ -66,10 +67,13 @@ def read_item_rows(
 
 def _read_numbers(table: Table, columns: Columns) -> tuple[NDArray[np.float64], list[str]]:
     try:
-        return read_ranks(table, columns, put_last=False)
+        ranks, names = read_ranks(table, columns, put_last=False)
     except ValueError:
         _refuse_words(table, [column for column in columns.tolist() if column not in table.lists])
         raise
+    if table.format.startswith("CSV") and np.isfinite(ranks[-1]).all():
+        refuse_totals(table, ranks, [True] * len(names))
+    return ranks, names
 
 
 def _refuse_words(table: Table, columns: list[int]) -> None:
