@@ -122,8 +122,8 @@ def make_plan(
         reasons.append("a hierarchy")
     if reasons and not calibrate:
         raise ValueError(
-            f"calibrate=False cannot be honoured, since {reasons[0]} needs a calibration: "
-            'leave calibrate at "auto"'
+            f"calibrate=False (--no-calibrate) cannot be honoured, since {reasons[0]} needs a "
+            'calibration: leave it at "auto"'
         )
     if not reasons and (calibrate == "auto" or not calibrate):
         return Plan(learner, goal, None, "models", hierarchy)

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import fastorder
 
-X, _, Y = generate(300, 0.2, n_labels=4)
+X, CHANCES, Y = generate(300, 0.2, n_labels=4)
 COUNTS = np.random.default_rng(0).integers(1, 4, len(X))
 ROWS = np.r_[np.arange(len(X)), np.repeat(np.arange(len(X)), COUNTS - 1)]
 
@@ -45,11 +45,12 @@ def test_rows_that_are_equal_by_chance_stay_evidence():
 
 @pytest.mark.parametrize("learner", ["linear", "precomputed", *NAMED])
 def test_scaling_all_weights_changes_nothing(learner):
+    rows = CHANCES if learner == "precomputed" else X
     small_scale, large_scale = (
-        small(learner, noise="auto").fit(X, Y, COUNTS * scale) for scale in (2.0**-20, 2.0**20)
+        small(learner, noise="auto").fit(rows, Y, COUNTS * scale) for scale in (2.0**-20, 2.0**20)
     )
     assert small_scale.noise_ == large_scale.noise_
-    assert_array_equal(small_scale.predict_marginals(X), large_scale.predict_marginals(X))
+    assert_array_equal(small_scale.predict_marginals(rows), large_scale.predict_marginals(rows))
 
 
 def test_the_folds_follow_the_seed():

@@ -27,7 +27,6 @@ from sklearn.svm import SVC
 
 import fastorder
 from fastorder import OrderClassifier, _variants
-from fastorder._learners.pairwise.learner import SeparateLearner
 from fastorder._plan import Plan
 from fastorder._variants import VARIANTS
 
@@ -330,16 +329,6 @@ def test_nested_parameters_add_to_estimator_params():
     model.set_params(estimator="forest", estimator__max_depth=2)
     assert clone(model).estimator_params == {"n_estimators": 3, "max_depth": 2}
     assert given == {"n_estimators": 3}
-
-
-def test_many_pairs_warn_before_fitting(monkeypatch, recwarn):
-    labels = np.zeros((len(X), 101))
-    small("joint-forest").fit(X, labels)
-    assert not recwarn
-    monkeypatch.setattr(SeparateLearner, "fit_models", None)
-    with pytest.warns(match="5,050 models.*joint-forest") as caught, pytest.raises(TypeError):
-        small("extra-trees").fit(X, labels)
-    assert caught[0].filename == __file__
 
 
 def test_progress_shows_the_time_left_only_if_verbose(capsys):

@@ -27,7 +27,7 @@ def test_what_needs_a_calibration_shows_it(learner, params, labels, per, reason,
     small(learner, **params).fit(X, labels).save(tmp_path / "model")
     model = fastorder.load(tmp_path / "model")
     assert (model.calibrated_, model.per_) == (True, per)
-    with pytest.raises(ValueError, match=f"calibrate=False cannot be honoured.*{reason}"):
+    with pytest.raises(ValueError, match=f"calibrate=False .*cannot be honoured.*{reason}"):
         small(learner, calibrate=False, **params).fit(X, labels)
 
 

@@ -31,8 +31,8 @@ def test_an_inconsistent_file_is_refused(name, params, tmp_path):
 
     for key, array in arrays.items():
         # Release 0.2 wrote neither importances nor a link for LightGBM.
-        # Release 0.3 wrote no order of the given scores.
-        is_optional = "importances" in key or key.endswith("labels/columns")
+        # Release 0.3 kept nothing of the given scores.
+        is_optional = "importances" in key or key.endswith(("labels/columns", "labels/chances"))
         if not is_optional and (name, key) != ("lightgbm", "correction/link"):
             assert_refused(header, {other: arrays[other] for other in arrays if other != key})
         if key.startswith("correction/") or key.endswith("coefficients"):

@@ -50,6 +50,9 @@ def find_near_copies(X: Any) -> NDArray[np.intp] | None:
     largest = min(_LARGEST_FAMILY, n_rows // _FEWEST_FAMILIES)
     if largest < 2:
         return None
+    if sparse.issparse(X) and X.shape[1] > X.nnz:
+        used, columns = np.unique(X.indices, return_inverse=True)
+        X = sparse.csr_array((X.data, columns, X.indptr), (n_rows, max(len(used), 1)))
     random = np.random.default_rng(0)
     sketcher = _Sketcher(X, random)
     sketch = sketcher.apply(X)
@@ -106,12 +109,18 @@ class _Sketcher:
 
     def apply(self, X: Any) -> NDArray[np.float64]:
         width = max(X.size // X.shape[0], 1)
+        with np.errstate(over="ignore"):
+            projection = self.projection.astype(X.dtype)
         blocks = []
         for rows in cut(X.shape[0], _BLOCK_CELLS // width):
             block = X[rows]
             if len(self.features) < X.shape[1]:
                 block = block[:, self.features]
-            blocks.append(_read_finite(block) @ self.projection)
+            with np.errstate(all="ignore"):
+                sketch = block @ projection
+            if not (abs(sketch) < 1e30).all():
+                sketch = _read_finite(block) @ self.projection
+            blocks.append(sketch)
         return np.concatenate(blocks) - self.means[self.features] @ self.projection
 
 

@@ -13,6 +13,7 @@ _FEWEST_DISTINCT = 16
 # 2^64 over the golden ratio, whose bits are well mixed.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _BLOCK_CELLS = 2**15
+_PROBED_COLUMNS = 8
 
 
 def find_originals(X: Any, Y: Any) -> NDArray[np.intp]:
@@ -23,6 +24,11 @@ def find_originals(X: Any, Y: Any) -> NDArray[np.intp]:
     have the same labels, or if their labels vary too much among those rows to meet by chance.
     """
     originals = np.arange(X.shape[0])
+    if not sparse.issparse(X):
+        # A few columns usually tell all rows apart.
+        some_keys = hash_rows(X[:, :: -(-X.shape[1] // _PROBED_COLUMNS)])
+        if len(np.unique(some_keys)) == len(originals):
+            return originals
     keys = hash_rows(X)
     _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     if len(sizes) == len(originals) or len(sizes) < _FEWEST_DISTINCT:

@@ -103,7 +103,7 @@ class _Rounds:
             raise ValueError(
                 f"a row has {self.sizes.max() - 1} or more labels with a probability above 1/3, "
                 f"past the limit of {MAX_PAIR_LABELS - 1} for finding its order; "
-                'predict_marginals and rule="f1" have no such limit'
+                'predict_marginals (--proba) and rule="f1" (--rule f1) have no such limit'
             )
 
     def count_unproven(self) -> int:
