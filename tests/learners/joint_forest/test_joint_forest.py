@@ -59,10 +59,11 @@ def test_sparse_marginals_and_the_chance_of_no_label(n_labels, monkeypatch):
     X = np.float32(make_problem(n=400)[0])
     Y = np.random.default_rng(0).random((400, n_labels)) < 1 / n_labels
     forest = learner(n_estimators=3, min_samples_leaf=4).fit(X, Y, None, "labels")
-    listed, empty = forest.marginals_and_empty(X, 2)
+    listed, (either, empty) = forest.sparse_marginals(X, 2), forest.marginals_and_empty(X, 2)
 
     row_weights = weigh_by_tree(forest, X, X)[0].mean(axis=0)
     assert listed.has_canonical_format
+    assert_array_equal(either if n_labels == 3 else either.toarray(), listed.toarray())
     assert_array_equal(listed.toarray(), forest.marginals(X, 1))
     assert_allclose(listed.toarray(), row_weights @ Y, atol=1e-12)
     assert_allclose(empty, row_weights @ ~Y.any(axis=1), atol=1e-12)

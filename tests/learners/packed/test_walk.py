@@ -26,7 +26,7 @@ def way(request, monkeypatch):
     if request.param.endswith("avx2") and not walkers.HAS_AVX2:
         pytest.skip("needs AVX2")
     monkeypatch.setattr(walkers, "HAS_AVX2", request.param.endswith("avx2"))
-    monkeypatch.setattr(trees, "SINGLE_ROWS", walkers.BLOCK_ROWS)
+    monkeypatch.setattr(walkers, "SINGLE_ROWS", walkers.BLOCK_ROWS)
     monkeypatch.setattr(
         trees,
         "make_walker",

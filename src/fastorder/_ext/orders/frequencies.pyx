@@ -4,7 +4,7 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport signbit
+from libc.math cimport NAN, signbit
 from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 
@@ -71,14 +71,22 @@ cdef class Frequencies:
         self.n_rows, self.n_labels = self.starts.shape[0] - 1, neighbours.n_labels
         self.first_summary = self.label_starts.shape[0] - 1 - self.empty.shape[0]
 
-    def write_marginals(self, double[:, ::1] marginals):
-        """Fill the zeroed `marginals`."""
+    def write_marginals(self, double[:, ::1] marginals, double[::1] empty):
+        """Fill the zeroed `marginals`, and each row's chance of no label.
+
+        A row without neighbours has NaN for its marginals.
+        """
         cdef vector[Neighbour] neighbours
-        cdef int64_t row
+        cdef int64_t row, label
+        cdef double* sums
         with nogil:
             for row in range(self.n_rows):
+                sums = &marginals[row, 0]
                 self.list_neighbours(row, &neighbours)
-                add_labels(&neighbours, &marginals[row, 0])
+                add_labels(&neighbours, sums)
+                empty[row] = sum_empty(&neighbours)
+                for label in range(self.n_labels):
+                    sums[label] = NAN if neighbours.empty() else min(sums[label], 1.0)
 
     def write_pairs(self, double[:, :, ::1] proba):
         cdef int64_t n_labels = self.n_labels, n_states = proba.shape[2], row, i, j, at
@@ -112,9 +120,11 @@ cdef class Frequencies:
                 member = self.members[slot]
                 count += self.label_starts[member + 1] - self.label_starts[member]
             most += min(count, self.n_labels)
-        cdef double[::1] values = np.empty(most), empty = np.empty(self.n_rows)
-        cdef int32_t[::1] labels = np.empty(most, np.int32)
-        cdef int64_t[::1] counts = np.empty(self.n_rows, np.int64)
+        value_array, label_array = np.empty(most), np.empty(most, np.int32)
+        count_array, empty_array = np.empty(self.n_rows, np.int64), np.empty(self.n_rows)
+        cdef double[::1] values = value_array, empty = empty_array
+        cdef int32_t[::1] labels = label_array
+        cdef int64_t[::1] counts = count_array
         cdef vector[Neighbour] neighbours
         cdef vector[double] table
         cdef vector[pair[int32_t, double]] entries
@@ -128,7 +138,7 @@ cdef class Frequencies:
                 for i in range(tally.size):
                     values[at + i], labels[at + i] = min(tally.sums[i], 1.0), tally.keys[i]
                 at += tally.size
-        return tuple(map(np.asarray, (values[:at], labels[:at], counts, empty)))
+        return value_array[:at], label_array[:at], count_array, empty_array
 
     cdef int list_neighbours(self, int64_t row, vector[Neighbour]* neighbours) except -1 nogil:
         cdef int64_t first = self.starts[row], n, member, start, summary

@@ -21,7 +21,8 @@ class Guide:
     def of(cls, Y: Any, weights: Any) -> Self:
         """From a table of labels, or of their chances."""
         table = sparse.csr_array(Y).astype(np.float32)
-        if (cells := table.data == UNKNOWN).any():
+        cells = table.data == UNKNOWN
+        if cells.any():
             # Splits see only deviations from a mean, so the label's frequency favours no side.
             table.data[cells] = find_frequencies(Y, weights)[table.indices[cells]]
         return cls(table)
@@ -30,7 +31,8 @@ class Guide:
         """One tree's targets: at most `n_components` columns, and as many for every tree."""
         if self.table.shape[1] <= n_components:
             return self._dense
-        if (table := self._occurring).shape[1] <= n_components:
+        table = self._occurring
+        if table.shape[1] <= n_components:
             return table.toarray()
         return table @ random.standard_normal((table.shape[1], n_components), np.float32)
 

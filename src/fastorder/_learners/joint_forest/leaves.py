@@ -38,12 +38,11 @@ class Leaves(NamedTuple):
         sizes = np.diff(table.starts)
         large = np.flatnonzero(sizes >= _LARGE_LEAF).astype(np.int64)
         pieces = np.array_split(large, min(len(large), sizes[large].sum() // _PIECE_MEMBERS) + 1)
-        parts: list[Any] = [None] * len(pieces)
 
-        def work(number: int) -> None:
-            parts[number] = summarise_leaves(Frequencies(table), pieces[number], with_pairs)
+        def work(piece: NDArray[np.int64]) -> tuple[NDArray[Any], ...]:
+            return summarise_leaves(Frequencies(table), piece, with_pairs)
 
-        run_pieces(work, range(len(pieces)), n_threads)
+        parts = run_pieces(work, pieces, n_threads)
         leaves, counts, empty, labels, chances, joint = map(
             np.concatenate, zip(*parts, strict=True)
         )
@@ -60,8 +59,8 @@ class Leaves(NamedTuple):
         )
         return Leaves(table, sole_members)
 
-    def count_members(self, reached: NDArray[np.int32]) -> NDArray[np.int64]:
-        """How many members each row has in the leaves that it `reached`, counting repeats."""
+    def count_members(self, reached: NDArray[np.int32]) -> tuple[NDArray[np.int64], int]:
+        """Each row's members in the leaves that it `reached`, counting repeats, and the most."""
         return count_members(reached, self.table.starts, self.sole_members)
 
     def weigh(self, reached: NDArray[np.int32], counts: NDArray[np.int64]) -> Neighbours:
@@ -71,4 +70,4 @@ class Leaves(NamedTuple):
         starts, members, weights = weigh_members(
             reached, counts, *arrays, len(table.label_starts) - 1
         )
-        return replace(table, starts=starts, members=members, weights=weights)
+        return table.with_rows(starts, members, weights)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +28,15 @@ _PIECE_PAIRS = 2**20
 # About this many leaves, and then this many of their members, are listed at once.
 _BATCH_LEAVES = 2**22
 _BATCH_MEMBERS = 2**23
+# Up to this many labels, a full row of marginals is quicker to make and to read than a sparse one.
+_FEW_LABELS = 256
 _ARRAYS = ("member_starts", "members", "shares", "label_starts", "labels")
 _KIND, _KIND_WITH_UNKNOWN = "joint", "joint-unknown"
 # An unknown cell counts as its label's overall frequency, with this share of a known cell's weight.
 # So that frequency takes over where the known cells weigh less than two trees in a hundred do.
 _UNKNOWN_WEIGHT = 0.02
+
+Result = TypeVar("Result")
 
 
 class _Piece(NamedTuple):
@@ -128,66 +132,61 @@ class JointForest(Model):
         return proba
 
     def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
-        return self._find_marginals(X, n_threads, out_of_bag=False)
+        return self._find_marginals(X, n_threads, out_of_bag=False)[0]
 
     def out_of_bag_marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
         """The training rows' marginals by the trees that lack them, or NaN where none does."""
-        return self._find_marginals(X, n_threads, out_of_bag=True)
+        return self._find_marginals(X, n_threads, out_of_bag=True)[0]
 
     def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
-        return self.marginals_and_empty(X, n_threads)[0]
+        return sparse.csr_array(self.marginals_and_empty(X, n_threads)[0])
 
-    def marginals_and_empty(
-        self, X: Any, n_threads: int
-    ) -> tuple[sparse.csr_array, NDArray[np.float64]]:
+    def marginals_and_empty(self, X: Any, n_threads: int) -> tuple[Any, NDArray[np.float64]]:
         if self.frequencies is not None:
-            marginals = self.marginals(X, n_threads)
-            return sparse.csr_array(marginals), np.maximum(1 - marginals.sum(axis=1), 0)
-        if X.shape[0] == 0:
-            return sparse.csr_array((0, self.n_labels)), np.empty(0)
-        parts: dict[int, tuple[NDArray[Any], ...]] = {}
+            return super().marginals_and_empty(X, n_threads)
+        if self.n_labels <= _FEW_LABELS or X.shape[0] == 0:
+            return self._find_marginals(X, n_threads, out_of_bag=False)
 
-        def work(rows: slice, near: Neighbours) -> None:
-            parts[rows.start] = Frequencies(near).list_marginals()
+        def work(rows: slice, near: Neighbours) -> tuple[NDArray[Any], ...]:
+            return Frequencies(near).list_marginals()
 
-        self.visit(X, n_threads, work, reading="labels")
-        in_order = (parts[start] for start in sorted(parts))
-        values, labels, counts, empty = map(np.concatenate, zip(*in_order, strict=True))
+        parts = self.visit(X, n_threads, work, reading="labels")
+        values, labels, counts, empty = map(np.concatenate, zip(*parts, strict=True))
         return make_rows(values, labels, counts, self.n_labels), empty
 
     def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
         require(self.frequencies is None, "a forest with unknown cells gives marginals only")
         leaves = self._prepare_leaves("pairs", n_threads)
-        parts: dict[int, Neighbours] = {}
 
-        def weigh(piece: _Piece) -> None:
-            parts[piece.rows.start] = leaves.weigh(piece.reached, piece.counts)
+        def weigh(piece: _Piece) -> Neighbours:
+            return leaves.weigh(piece.reached, piece.counts)
 
         for pieces in self._batches(X, leaves, n_threads, _PIECE_ROWS):
-            run_pieces(weigh, pieces, n_threads)
-            yield Neighbours.join([parts.pop(piece.rows.start) for piece in pieces])
+            yield Neighbours.join(run_pieces(weigh, pieces, n_threads))
 
     def visit(
         self,
         X: Any,
         n_threads: int,
-        work: Callable[[slice, Neighbours], object],
+        work: Callable[[slice, Neighbours], Result],
         step: int = _PIECE_ROWS,
         out_of_bag: bool = False,
         reading: str = "rows",
-    ) -> None:
-        """Call `work`, on threads, with the neighbours of `step` rows at a time.
+    ) -> list[Result]:
+        """The results of `work`, on threads, with the neighbours of `step` rows at a time.
 
         These are training rows. If the `reading` is of "labels" or "pairs" only, some may be
         summaries. For `out_of_bag`, X is the training rows, and each gets the trees that lack it.
         """
         leaves = self._prepare_leaves(reading, n_threads)
 
-        def visit(piece: _Piece) -> None:
-            work(piece.rows, leaves.weigh(piece.reached, piece.counts))
+        def visit(piece: _Piece) -> Result:
+            return work(piece.rows, leaves.weigh(piece.reached, piece.counts))
 
+        results = []
         for pieces in self._batches(X, leaves, n_threads, step, out_of_bag):
-            run_pieces(visit, pieces, n_threads)
+            results += run_pieces(visit, pieces, n_threads)
+        return results
 
     def feature_importances(self) -> NDArray[np.float64] | None:
         if self.importances is None:
@@ -209,10 +208,10 @@ class JointForest(Model):
         else:
             group, names = _name_group(stored.n_labels), [*_ARRAYS]
             require(stored.kinds == {group: _KIND}, "models are missing")
-        own = dict(zip(names, stored.group(group, *names), strict=True))
+        arrays = dict(zip(names, stored.group(group, *names), strict=True))
         return cls(
             Forests.from_arrays(stored, group),
-            **own,
+            **arrays,
             n_labels=stored.n_labels,
             n_states=stored.n_states,
             importances=Importances.from_arrays(stored, group),
@@ -226,22 +225,26 @@ class JointForest(Model):
     def _n_columns(self) -> int:
         return self.n_labels if self.frequencies is None else 2 * self.n_labels
 
-    def _find_marginals(self, X: Any, n_threads: int, out_of_bag: bool) -> NDArray[np.float64]:
-        marginals = np.zeros((X.shape[0], self.n_labels))
+    def _find_marginals(
+        self, X: Any, n_threads: int, out_of_bag: bool
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The marginals, and the share of each row's neighbours that list no label."""
+        n_rows = X.shape[0]
+        marginals, empty = np.zeros((n_rows, self.n_labels)), np.empty(n_rows)
 
         def work(rows: slice, near: Neighbours) -> None:
             if self.frequencies is None:
-                near.write_marginals(marginals[rows])
-            else:
-                near.write_marginals(sums := np.zeros((len(near), self._n_columns)))
-                ones, unknown = np.hsplit(sums, 2)
-                guessed = _UNKNOWN_WEIGHT * unknown
-                shares = (ones + guessed * self.frequencies) / (1 - unknown + guessed)
-                marginals[rows] = np.minimum(shares, 1)
-            marginals[rows][np.diff(near.starts) == 0] = np.nan
+                Frequencies(near).write_marginals(marginals[rows], empty[rows])
+                return
+            sums = np.zeros((len(near), self._n_columns))
+            Frequencies(near).write_marginals(sums, empty[rows])
+            ones, unknown = sums[:, : self.n_labels], sums[:, self.n_labels :]
+            guessed = _UNKNOWN_WEIGHT * unknown
+            shares = (ones + guessed * self.frequencies) / (1 - unknown + guessed)
+            marginals[rows] = np.minimum(shares, 1)
 
         self.visit(X, n_threads, work, out_of_bag=out_of_bag, reading="labels")
-        return marginals
+        return marginals, empty
 
     def _prepare_leaves(self, reading: str, n_threads: int) -> Leaves:
         """Summaries are made when they are first needed, and are not saved."""
@@ -256,24 +259,25 @@ class JointForest(Model):
     def _batches(
         self, X: Any, leaves: Leaves, n_threads: int, step: int, out_of_bag: bool = False
     ) -> Iterator[list[_Piece]]:
+        """Pieces of at most `step` rows, in lists whose members fit in memory together."""
         bags = self._find_bags() if out_of_bag else None
-        for batch in cut(X.shape[0], _BATCH_LEAVES // len(self.forests.roots)):
-            is_all = batch.stop - batch.start == X.shape[0]
+        n_rows = X.shape[0]
+        for batch in cut(n_rows, _BATCH_LEAVES // len(self.forests.roots)):
+            is_all = batch.stop - batch.start == n_rows
             reached = self.forests.find_leaves(X if is_all else X[batch], n_threads)
             if bags is not None:
                 np.putmask(reached, bags[:, batch].T, -1)
-            counts = leaves.count_members(reached)
-            n_rows = max(_BATCH_MEMBERS // int(counts.max(initial=1)), n_threads)
-            pieces = [
-                _Piece(
-                    slice(batch.start + rows.start, batch.start + rows.stop),
-                    reached[rows],
-                    counts[rows],
-                )
-                for rows in cut(len(reached), min(step, n_rows // n_threads))
-            ]
-            for group in cut(len(pieces), n_rows // len(pieces[0].reached)):
-                yield pieces[group]
+            counts, most_members = leaves.count_members(reached)
+            n_at_once = max(_BATCH_MEMBERS // max(most_members, 1), n_threads)
+            piece_rows = max(min(step, n_at_once // n_threads), 1)
+            pieces: list[_Piece] = []
+            for rows in cut(len(reached), piece_rows):
+                if (len(pieces) + 1) * piece_rows > n_at_once:
+                    yield pieces
+                    pieces = []
+                rows_of_x = slice(batch.start + rows.start, batch.start + rows.stop)
+                pieces.append(_Piece(rows_of_x, reached[rows], counts[rows]))
+            yield pieces
 
     def _find_bags(self) -> NDArray[np.bool_]:
         """Whether each tree has each training row."""
@@ -281,8 +285,8 @@ class JointForest(Model):
         # The trees lie end to end, each with its root first and one leaf more than splits.
         first_leaves = np.where(roots < 0, ~roots, roots + np.arange(len(roots)))
         bags = np.zeros((len(roots), len(self.label_starts) - 1), bool)
-        owned = np.split(self.members, self.member_starts[first_leaves[1:]])
-        for bag, members in zip(bags, owned, strict=True):
+        by_tree = np.split(self.members, self.member_starts[first_leaves[1:]])
+        for bag, members in zip(bags, by_tree, strict=True):
             bag[members] = True
         return bags
 

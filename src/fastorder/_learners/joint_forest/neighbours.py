@@ -1,7 +1,7 @@
 """A row's label distribution as a mixture of training rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ class Summaries(NamedTuple):
     joint: NDArray[np.float64] = np.empty(0)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Neighbours:
     """Row i has the labels of one of `members[starts[i]:starts[i + 1]]`, with the chance `weights`.
 
@@ -44,11 +44,20 @@ class Neighbours:
     @staticmethod
     def join(parts: Sequence["Neighbours"]) -> "Neighbours":
         """The rows of all parts, which have the same members to choose from."""
-        return replace(
-            parts[0],
-            starts=np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
-            members=np.concatenate([part.members for part in parts]),
-            weights=np.concatenate([part.weights for part in parts]),
+        if len(parts) == 1:
+            return parts[0]
+        return parts[0].with_rows(
+            np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
+            np.concatenate([part.members for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    def with_rows(
+        self, starts: NDArray[np.int64], members: NDArray[np.int32], weights: NDArray[np.float64]
+    ) -> "Neighbours":
+        """Other rows, which have the same members to choose from."""
+        return Neighbours(
+            starts, members, weights, self.label_starts, self.labels, self.n_labels, self.summaries
         )
 
     def __len__(self) -> int:
@@ -57,15 +66,12 @@ class Neighbours:
     def write_pair_proba(self, proba: NDArray[np.float64]) -> None:
         Frequencies(self).write_pairs(proba)
 
-    def write_marginals(self, zeros: NDArray[np.float64]) -> None:
-        Frequencies(self).write_marginals(zeros)
-        np.minimum(zeros, 1, out=zeros)
-
 
 def make_rows(
     values: NDArray[Any], labels: NDArray[np.int32], counts: NDArray[np.int64], n_labels: int
 ) -> sparse.csr_array:
     """The table whose rows have the next `counts` of the labels, on these very arrays."""
     # SciPy would widen the labels to the type of the starts.
-    starts = np.append(0, counts).cumsum(dtype=np.int32 if len(labels) < 2**31 else np.int64)
+    starts = np.zeros(len(counts) + 1, np.int32 if len(labels) < 2**31 else np.int64)
+    counts.cumsum(out=starts[1:])
     return sparse.csr_array((values, labels, starts), (len(counts), n_labels))

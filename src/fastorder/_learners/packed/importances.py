@@ -22,7 +22,8 @@ class Importances(NamedTuple):
 
     def add(self, features: NDArray[np.int32], shares: NDArray[np.float64]) -> "Importances":
         """With one more forest, given its splits' features and shares of their trees' decrease."""
-        if not (total := shares.sum()):
+        total = shares.sum()
+        if not total:
             return self
         features = np.concatenate([self.features, features])
         terms = np.concatenate([self.sums, shares / total])
@@ -64,9 +65,10 @@ def average_importances(
     """
     total = None
     for fitted, count in members:
-        if (own := getattr(fitted, "feature_importances_", None)) is None:
+        shares = getattr(fitted, "feature_importances_", None)
+        if shares is None:
             return None
-        total = count * np.asarray(own, np.float64) + (0 if total is None else total)
+        total = count * np.asarray(shares, np.float64) + (0 if total is None else total)
     return None if total is None else total / n_models
 
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from scipy import sparse
 
 from ..._ext.trees.predict import walk as kernel
 from ..._ext.trees.split import SPLIT32, SPLIT64
 from ..._saving import Arrays, Stored
 from ..._utils.arrays import check_layout, check_starts, require
 from ..._utils.threads import cut, run_pieces
-from .walkers import SINGLE_ROWS, Workload, cut_blocks, make_walker
+from .walkers import Workload, make_walker, plan_blocks
 
 _ARRAYS = ("splits", "roots", "values", "starts")
 # A split keeps its feature in 30 bits.
@@ -159,7 +157,7 @@ class Forests:
 
     @property
     def n_trees(self) -> NDArray[np.int64]:
-        return np.diff(self.starts[:, 1])
+        return self.starts[1:, 1] - self.starts[:-1, 1]
 
     def select(self, index: int) -> "Forests":
         """One of the forests alone, without a copy."""
@@ -202,35 +200,36 @@ class Forests:
         n_threads: int,
     ) -> None:
         """Call `work` for every block of rows with every part of the units: forests or trees."""
-        require(X.shape[1] == self.n_features, f"X must have {self.n_features} features")
+        n_rows, n_features = X.shape
+        if n_features != self.n_features:
+            raise ValueError(f"X must have {self.n_features} features")
         precision = self.splits.dtype["threshold"]
-        if is_sparse := sparse.issparse(X):
-            X, max_rows = _to_canonical(X), X.shape[0]
+        if isinstance(X, np.ndarray):
+            max_rows = _DENSE_BYTES // (n_features * precision.itemsize)
         else:
-            max_rows = _DENSE_BYTES // (self.n_features * precision.itemsize)
-        workload = self._measure(X, min(max_rows, _SAMPLE_ROWS))
-        pieces: list[tuple[kernel.Walker, slice, slice]] = []
+            X, max_rows = _to_canonical(X), n_rows
+        # Sets of so few rows are of no use.
+        if min(n_rows, max_rows) <= _SAMPLE_ROWS:
+            blocks = [(rows, False) for rows in cut(n_rows, max_rows)]
+        else:
+            blocks = list(plan_blocks(X, max_rows, self._measure(X)))
 
-        def prepare(block: tuple[slice, int]) -> None:
-            rows, n_cells = block
-            n_rows = rows.stop - rows.start
-            as_sets = workload is not None and workload.favours_sets(n_rows, n_cells, is_sparse)
-            for run in cut(n_rows, n_rows if as_sets else SINGLE_ROWS):
-                own = slice(rows.start + run.start, rows.start + run.stop)
-                walker = make_walker(X, own, precision, as_sets)
-                step = min(_PIECE_WALKS // walker.n_rows, _PIECE_TREES) * n_units // len(self.roots)
-                pieces.extend([(walker, own, part) for part in cut(n_units, step)])
+        def prepare(block: tuple[slice, bool]) -> list[tuple[kernel.Walker, slice, slice]]:
+            rows, as_sets = block
+            walker = make_walker(X, rows, precision, as_sets)
+            n_trees = min(_PIECE_WALKS // walker.n_rows, _PIECE_TREES)
+            parts = cut(n_units, n_trees * n_units // len(self.roots))
+            return [(walker, rows, part) for part in parts]
 
-        blocks = cut_blocks(X, max_rows)
-        while batch := list(islice(blocks, n_threads)):
-            run_pieces(prepare, batch, n_threads)
+        for first in range(0, len(blocks), n_threads):
+            pieces = []
+            for some in run_pieces(prepare, blocks[first : first + n_threads], n_threads):
+                pieces += some
             run_pieces(lambda piece: work(*piece), pieces, n_threads)
-            pieces.clear()
 
-    def _measure(self, X: Any, n_rows: int) -> Workload | None:
-        """Walk a sample, unless X is too short for sets of rows to be of any use."""
-        if X.shape[0] <= _SAMPLE_ROWS or n_rows < 1:
-            return None
+    def _measure(self, X: Any) -> Workload:
+        """Walk a sample."""
+        n_rows = _SAMPLE_ROWS
         n_trees = len(self.roots)
         trees = range(0, n_trees, n_trees // _SAMPLE_TREES + 1)
         walker = make_walker(X, slice(0, n_rows), self.splits.dtype["threshold"], as_sets=False)

@@ -14,6 +14,7 @@ from scipy import sparse
 from ..._ext.trees.predict.walk import BLOCK_ROWS, HAS_AVX2, Walker
 from ..._ext.trees.predict.walk_rows import DenseRows, SparseRows
 from ..._ext.trees.predict.walk_sets import RowSets
+from ..._utils.threads import cut
 
 # A block of several rows has at most this many cells that are not 0. Each takes up to 350 bytes.
 _BLOCK_CELLS = 2**19
@@ -45,8 +46,17 @@ class Workload:
         return per_tree < steps * (_SPARSE_STEP if is_sparse else _DENSE_STEP)
 
 
-def cut_blocks(X: Any, max_rows: int) -> Iterator[tuple[slice, int]]:
-    """Slices of an array's or CSR matrix's rows, each with its number of cells that are not 0."""
+def plan_blocks(X: Any, max_rows: int, workload: Workload) -> Iterator[tuple[slice, bool]]:
+    """Slices of an array's or CSR matrix's rows, and whether each is quicker to walk as sets."""
+    for rows, n_cells in _cut_blocks(X, max_rows):
+        n_rows = rows.stop - rows.start
+        as_sets = workload.favours_sets(n_rows, n_cells, sparse.issparse(X))
+        for run in cut(n_rows, n_rows if as_sets else SINGLE_ROWS):
+            yield slice(rows.start + run.start, rows.start + run.stop), as_sets
+
+
+def _cut_blocks(X: Any, max_rows: int) -> Iterator[tuple[slice, int]]:
+    """Slices of rows, each with its number of cells that are not 0."""
 
     def halve(start: int, stop: int) -> Iterator[tuple[slice, int]]:
         if sparse.issparse(X):
@@ -60,30 +70,32 @@ def cut_blocks(X: Any, max_rows: int) -> Iterator[tuple[slice, int]]:
             yield from halve((start + stop) // 2, stop)
 
     n = X.shape[0]
-    n_blocks = -(-n // min(max(max_rows, 1), BLOCK_ROWS))
+    n_blocks = -(-n // min(max_rows, BLOCK_ROWS))
     for block in range(n_blocks):
         yield from halve(n * block // n_blocks, n * (block + 1) // n_blocks)
 
 
 def make_walker(X: Any, rows: slice, precision: np.dtype, as_sets: bool) -> Walker:
     """Prepare rows of an array, or of a CSR matrix that has no cell twice."""
-    if sparse.issparse(X):
-        starts = X.indptr[rows.start : rows.stop + 1]
-        owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-        features = X.indices[starts[0] : starts[-1]]
-        values = X.data[starts[0] : starts[-1]].astype(precision, copy=False)
-    else:
+    n_rows = rows.stop - rows.start
+    if isinstance(X, np.ndarray):
         block = np.ascontiguousarray(X[rows], precision)
         if not as_sets:
             return DenseRows(block, HAS_AVX2)
         places = np.flatnonzero(block != 0)
         owners, features = np.divmod(places, X.shape[1])
         values = block.take(places)
+    else:
+        starts = X.indptr[rows.start : rows.stop + 1]
+        owners = np.arange(n_rows, dtype=np.int32).repeat(starts[1:] - starts[:-1])
+        cells = slice(starts[0], starts[-1])
+        features = X.indices[cells]
+        values = X.data[cells].astype(precision, copy=False)
     return (RowSets if as_sets else SparseRows)(
-        (rows.stop - rows.start, X.shape[1]),
-        owners.astype(np.int32),
-        features.astype(np.int32),
+        (n_rows, X.shape[1]),
+        np.ascontiguousarray(owners, np.int32),
+        np.ascontiguousarray(features, np.int32),
         values.astype(np.float64),
-        precision == np.float64,
+        precision.itemsize == 8,
         HAS_AVX2,
     )

@@ -81,7 +81,8 @@ def fit_model(
 ) -> Any:
     """What `kind` keeps of the model of one pair or label."""
     y = coding.encode(Y, columns)
-    if len(kept := np.flatnonzero(y != LEFT_OUT)) < len(y):
+    kept = np.flatnonzero(y != LEFT_OUT)
+    if len(kept) < len(y):
         X, y, weights = X[kept], y[kept], None if weights is None else weights[kept]
     # Some classifiers insist on classes that count from 0 without a gap.
     states, classes, counts = np.unique(y, return_inverse=True, return_counts=True)

@@ -166,7 +166,9 @@ def make_rank_table(X: Any, n_threads: int) -> RankTable:
     else:
         columns, dense = X, np.arange(n_features)
         by_column = by_row = Compressed.of(sparse.csr_array((1, 1), dtype=np.float32))
-        with_nan = np.flatnonzero(np.any([np.isnan(own.max(axis=0)) for own in _row_blocks(X)], 0))
+        with_nan = np.flatnonzero(
+            np.any([np.isnan(rows.max(axis=0)) for rows in _row_blocks(X)], 0)
+        )
 
     traits = np.zeros(n_features, np.uint8)
     starts, rows, values = by_column
@@ -213,8 +215,8 @@ def _rank(columns: Any, twin_of: NDArray[np.int32], n_threads: int) -> dict[str,
         twins = ranks[has_twin]
         twins[twins == highest[part][has_twin, None]] = 0
         with writing:
-            own = np.arange(part.start, part.stop, dtype=np.int32)
-            put_ranks(ranks, own, table, row_bytes, cell_bits)
+            numbers = np.arange(part.start, part.stop, dtype=np.int32)
+            put_ranks(ranks, numbers, table, row_bytes, cell_bits)
             put_ranks(twins, twin_of[part][has_twin], table, row_bytes, cell_bits)
 
     run_pieces(rank, cut(n_columns, _BLOCK_CELLS // _RANKING_BYTES // n_rows), n_threads)

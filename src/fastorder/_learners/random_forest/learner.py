@@ -89,7 +89,8 @@ class ForestLearner(PlainForestLearner):
 
         def find_unseen(label: int) -> NDArray[np.bool_]:
             unseen = np.ones((X.shape[0], len(seeds)), bool)
-            if block := self._make_block(Y, weights, [(label,)], LABEL_CODING):
+            block = self._make_block(Y, weights, [(label,)], LABEL_CODING)
+            if block is not None:
                 draws = len(block.rows), block.sampling.n_draws, block.sampling.cdf
                 for tree, seed in enumerate(seeds):
                     unseen[block.rows, tree] = bootstrap_counts(seed, *draws) == 0

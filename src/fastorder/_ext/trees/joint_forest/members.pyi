@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 def count_members(
     leaves: NDArray[np.int32], member_starts: NDArray[np.int64], sole_members: NDArray[np.int32]
-) -> NDArray[np.int64]: ...
+) -> tuple[NDArray[np.int64], int]: ...
 def weigh_members(
     leaves: NDArray[np.int32],
     counts: NDArray[np.int64],

@@ -17,9 +17,10 @@ def count_members(
     const int32_t[:, ::1] leaves, const int64_t[::1] member_starts,
     const int32_t[::1] sole_members,
 ):
-    """The members of each row's leaves, counting repeats."""
-    cdef int64_t[::1] counts = np.zeros(leaves.shape[0], np.int64)
-    cdef int64_t row, tree, count
+    """The members of each row's leaves, counting repeats, and the most that a row has."""
+    count_array = np.empty(leaves.shape[0], np.int64)
+    cdef int64_t[::1] counts = count_array
+    cdef int64_t row, tree, count, most = 0
     cdef int32_t leaf
     with nogil:
         for row in range(leaves.shape[0]):
@@ -34,7 +35,8 @@ def count_members(
                 else:
                     count += member_starts[leaf + 1] - member_starts[leaf]
             counts[row] = count
-    return np.asarray(counts)
+            most = max(most, count)
+    return count_array, most
 
 
 def weigh_members(
@@ -51,12 +53,16 @@ def weigh_members(
     `counts` is from `count_members`.
     """
     cdef int64_t row, tree, slot, start, n_used, n_rows = leaves.shape[0]
-    cdef int64_t most = np.minimum(counts, n_members).sum()
+    cdef int64_t most = 0
+    for row in range(n_rows):
+        most += min(counts[row], n_members)
     cdef int32_t leaf
     cdef Tally tally
-    cdef int64_t[::1] starts = np.zeros(n_rows + 1, np.int64)
-    cdef int32_t[::1] reached = np.empty(most, np.int32)
-    cdef double[::1] weights = np.empty(most)
+    start_array = np.zeros(n_rows + 1, np.int64)
+    member_array, weight_array = np.empty(most, np.int32), np.empty(most)
+    cdef int64_t[::1] starts = start_array
+    cdef int32_t[::1] reached = member_array
+    cdef double[::1] weights = weight_array
     with nogil:
         for row in range(n_rows):
             restart(&tally, counts[row], n_members)
@@ -83,4 +89,4 @@ def weigh_members(
                 weights[start + slot] = tally.sums[slot] / n_used
             starts[row + 1] = start + tally.size
     end = starts[n_rows]
-    return np.asarray(starts), np.asarray(reached)[:end], np.asarray(weights)[:end]
+    return start_array, member_array[:end], weight_array[:end]

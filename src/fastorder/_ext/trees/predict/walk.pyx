@@ -57,6 +57,16 @@ cdef int check_cells(
     return 0
 
 
+cdef int64_t find_forest(const int64_t[:, ::1] starts, int64_t tree) noexcept:
+    cdef int64_t forest = 0, count = starts.shape[0] - 1, half
+    while count > 1:
+        half = count // 2
+        if starts[forest + half, ROOTS] <= tree:
+            forest += half
+        count -= half
+    return forest
+
+
 cdef class Cursor:
     """One thread's way through the trees `first` to `last` - 1 of all forests.
 
@@ -75,7 +85,8 @@ cdef class Cursor:
     cdef object memory
 
     def __init__(
-        self, Walker walker, const int32_t[:, ::1] splits, roots, starts, first, int64_t last
+        self, Walker walker, const int32_t[:, ::1] splits, roots, starts, int64_t first,
+        int64_t last,
     ):
         self.split_bytes = sizeof(Split64) if walker.wide else sizeof(Split32)
         if 4 * splits.shape[1] != self.split_bytes:
@@ -83,7 +94,7 @@ cdef class Cursor:
         self.walker, self.roots, self.starts = walker, roots, starts
         self.splits = <const char*> &splits[0, 0] if splits.shape[0] else NULL
         self.tree, self.last = first, last
-        self.forest = starts[:, ROOTS].searchsorted(first, "right") - 1
+        self.forest = find_forest(self.starts, first)
         self.trees.resize(walker.max_trees)
         cdef int64_t n_leaves = walker.max_trees * walker.n_rows
         self.memory = np.empty(n_leaves + (CACHE_LINE + walker.workspace_bytes) // 4, np.int32)
@@ -172,8 +183,8 @@ def sum_values(
         walker, splits, roots, starts, starts[first, ROOTS], starts[last, ROOTS]
     )
     cdef int64_t forest = first, tree, end, row, column
-    cdef vector[double] own = vector[double](walker.n_rows * values.shape[1])
-    cdef Addition addition = Addition(NULL, NULL, own.data(), 0, walker.n_rows, values.shape[1])
+    cdef vector[double] totals = vector[double](walker.n_rows * values.shape[1])
+    cdef Addition addition = Addition(NULL, NULL, totals.data(), 0, walker.n_rows, values.shape[1])
     cdef Addition* job = &addition
     with nogil:
         while cursor.advance():
@@ -191,8 +202,8 @@ def sum_values(
                 if tree == end:
                     for row in range(job.n_rows):
                         for column in range(job.width):
-                            sums[row, forest, column] = own[row * job.width + column]
-                            own[row * job.width + column] = 0
+                            sums[row, forest, column] = totals[row * job.width + column]
+                            totals[row * job.width + column] = 0
                     forest += 1
 
 
