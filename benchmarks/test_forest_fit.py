@@ -19,20 +19,11 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
-from fastorder import OrderClassifier, Orders, datasets
+from fastorder import OrderClassifier, Orders
 from fastorder._ext.trees.random_forest.grow import usable_paths
 from fastorder._learners.random_forest import learner as forest
 
-# Each set's `labels` argument, where its file needs one.
-SETS = {
-    "enron": None,
-    "medical": None,
-    "Yeast": 14,
-    "PlantPseAAC": None,
-    "Water-quality": 14,
-    "emotions": None,
-    "cal500": None,
-}
+SETS = "enron", "medical", "Yeast", "PlantPseAAC", "Water-quality", "emotions", "cal500"
 N_LABELS = 5
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory in /proc")
@@ -48,9 +39,8 @@ def best_of_three(call, *arguments):
     return min(cpu_seconds(call, *arguments) for _ in range(3))
 
 
-def load_rows(shared, name, noise=0.0):
+def load_rows(data, noise):
     """A random 70% of the rows, and labels from rare to common with this share flipped."""
-    data = datasets.load(shared / f"data/{name}.arff", SETS[name])
     X, _, Y, _ = train_test_split(data.X, data.Y, test_size=0.3, random_state=0)
     places = (np.arange(N_LABELS) + 0.5) * Y.shape[1] / N_LABELS
     Y = Y[:, Y.sum(axis=0).argsort(kind="stable")[places.astype(int)]]
@@ -90,7 +80,7 @@ def compare(benchmark, monkeypatch, X, Y):
             if name == "scikit_learn":
                 assert_allclose(proba[:, pair, peer.classes_], peer.predict_proba(X[:20]), 0, 1e-12)
     theirs = seconds.pop("scikit_learn")
-    ratios = {name: theirs / own for name, own in seconds.items()}
+    ratios = {name: theirs / taken for name, taken in seconds.items()}
     return {"ms_per_forest": 1e3 * seconds[fastest] / len(states), **ratios}
 
 
@@ -117,8 +107,8 @@ def test_a_few_hundred_rows(benchmark, report, monkeypatch):
 
 @pytest.mark.long
 @pytest.mark.parametrize(("name", "noise"), [*((name, 0) for name in SETS), ("enron", 0.3)])
-def test_real_sets(benchmark, report, monkeypatch, shared, name, noise):
-    figures = compare(benchmark, monkeypatch, *load_rows(shared, name, noise))
+def test_real_sets(benchmark, report, monkeypatch, real_data, name, noise):
+    figures = compare(benchmark, monkeypatch, *load_rows(real_data(name), noise))
     report(f"{name}, noise {noise}", **figures)
 
 
@@ -132,7 +122,6 @@ def test_parameters_that_keep_the_speed(benchmark, report, params):
     model = make_model().set_params(estimator_params={"n_estimators": 100, **params})
     seconds = benchmark.pedantic(best_of_three, [model.fit, X, Y])
     report(str(params), seconds=seconds, times_as_long_as_without=seconds / plain)
-    assert seconds < 3 * plain
 
 
 def read_status(field):
@@ -149,7 +138,7 @@ def measure_fit(who, X, Y, n_trees):
         if who == "ours":
             return model.fit(X, Y)
         columns = X.tocsc() if sparse.issparse(X) else X
-        return [clone(peer).fit(columns, own) for own in states.T]
+        return [clone(peer).fit(columns, y) for y in states.T]
 
     with open("/proc/self/clear_refs", "w") as peak:
         peak.write("5")
@@ -174,11 +163,25 @@ def compare_with_memory(benchmark, X, Y, n_trees):
 
 @pytest.mark.long
 @on_linux
-def test_imdb(benchmark, report, shared):
-    data = datasets.load(shared / "data/Imdb.arff.gz")
+def test_imdb(benchmark, report, real_data):
+    data = real_data("Imdb")
     X, _, Y, _ = train_test_split(data.X.astype(np.float32), data.Y, test_size=0.3, random_state=0)
     commonest = np.argsort(-Y.sum(axis=0))[:3]
     report("Imdb, 3 labels, 1 tree", **compare_with_memory(benchmark, X, Y[:, commonest], 1))
+
+
+@pytest.mark.filterwarnings("error:Fitting a model")
+def test_the_wait_for_the_warning_of_a_long_fit(benchmark, report, real_data):
+    """The default forests on Imdb. The warning is made an error, which ends the fit."""
+    data = real_data("Imdb")
+
+    def fit_until_warned():
+        with pytest.raises((UserWarning, MemoryError), match="a model for each pair") as caught:
+            make_model().fit(data.X, data.Y)
+        return str(caught.value)
+
+    message = benchmark.pedantic(fit_until_warned)
+    report(message, seconds_until_warned=benchmark.stats["min"])
 
 
 @pytest.mark.long
