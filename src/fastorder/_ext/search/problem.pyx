@@ -185,7 +185,7 @@ cdef class Problem:
         If no arcs never beats a single arc, any order can be extended to a ranking at no loss. If
         a single arc never beats none, dropping all single arcs loses nothing.
         """
-        cdef bint is_ranking = True, is_partition = True
+        cdef bint is_ranking = True, is_partition = self.wanted == self.wanted_in
         cdef double[4] merits
         cdef int64_t pair
         if self.height_two:

@@ -19,7 +19,8 @@ cdef class Stages:
     cdef Problem problem
     cdef object make_lp, run_apart
     cdef int used  # a bit for each position in STAGES
-    cdef int64_t began, end  # the work on the clock when the search began, and when it gives up
+    cdef int64_t end  # the work on the clock at which the search gives up
+    cdef int64_t began  # and at which the cuts began
     cdef int64_t annealed  # the work of `keep_pace` since then
     cdef LocalSearch local_search
     cdef HeightTwoSearch role_search
@@ -43,6 +44,7 @@ cdef class Stages:
     cdef int search_subproblem(self, Problem problem, int left_out, int64_t work) except -1
     cdef int search_with_cuts(self, double least_loss) except -1 nogil
     cdef int keep_pace(self) except -1 nogil
+    cdef bint is_far_smaller(self, int n_labels) noexcept nogil
     cdef bint is_open(self) noexcept nogil
     cdef int64_t work_left(self) noexcept nogil
     cdef bint uses(self, int stage) noexcept nogil

@@ -23,7 +23,7 @@ cdef int64_t simplex_alone = 20_000
 cdef int64_t light = 10_000_000
 cdef int64_t light_per_pair = 1000
 # For a ranking or a partition, whose conflicts are either very few or best left to the cuts.
-cdef int64_t brief = 1_000_000
+cdef int64_t brief = 4_000_000
 cdef int64_t brief_per_pair = 25
 cdef int64_t most_brief_pairs = 130_000  # past this, to look for conflicts is not brief
 cdef int64_t first_turn = 5_000_000
@@ -33,16 +33,17 @@ cdef int64_t native_search = 20_000_000_000
 # The LPs are scaled to the incumbent, so one with this share of its loss calls for a new start.
 cdef double far_better = 0.1
 
-# A reduction pays if it leaves at most this share of the labels.
-cdef double largest_piece = 0.9
-cdef double most_merged = 0.75
-cdef double most_merged_shaped = 0.95
+# A reduction pays if it leaves at most this share of the labels. It needs to spare fewer in a large
+# ranking or partition, where little work is done before it and much after.
+cdef double most_left = 0.75
+cdef double most_left_if_large = 0.95
+cdef int large = 128
 
 # The annealing of a ranking or a partition. Its work is counted against that of the proof.
 cdef double least_share = 0.2
 cdef double most_share = 8
 cdef double share_per_squared_gap = 30
-cdef int64_t head_start_per_pair = 300  # until then, a wide gap says little
+cdef int64_t head_start_per_pair = 200  # until then, a wide gap says little
 cdef int64_t first_run_per_pair = 20
 cdef int64_t first_run_per_label = 2000
 cdef double next_run = 0.3  # of all earlier ones together
@@ -79,8 +80,7 @@ cdef class Stages:
     cdef int search(self, int64_t work) except -1 nogil:
         """Leave an incumbent in the problem, and return the stage that proved it optimal."""
         cdef int stage
-        self.began, self.annealed = self.problem.clock.work, 0
-        self.end = self.began + work
+        self.end = self.problem.clock.work + work
         if self.problem.bound == INFINITY:
             self.problem.passes_screen()
             return SCREEN
@@ -138,26 +138,32 @@ cdef class Stages:
         """The cut search reads every pair, so the sparse methods get longer if there are many."""
         cdef int64_t n_pairs = self.problem.source.n_pairs
         cdef bint has_shape = self.problem.shape != ANY_ORDER
+        cdef bint is_tried = not has_shape or n_pairs <= most_brief_pairs
+        cdef int64_t work = light + light_per_pair * n_pairs, n_changes
         cdef double loss = INFINITY
         cdef int stage = UNPROVEN
-        if not has_shape:
-            stage = self.search_sparse(light + light_per_pair * n_pairs)
-        elif n_pairs <= most_brief_pairs:
-            stage = self.search_sparse(brief + brief_per_pair * n_pairs)
+        if has_shape:
+            work = brief + brief_per_pair * n_pairs
+        if is_tried:
+            stage = self.search_sparse(work)
         if stage == UNPROVEN and self.search_pieces():
             stage = PIECES
         if stage == UNPROVEN and self.search_merged():
             stage = TWINS
         if stage == UNPROVEN and has_shape and self.is_open():
             self.local_search.start(first_turn)
+            n_changes = self.problem.n_changes
             self.problem.favour_incumbent()
-            stage = self.search_sparse(2 * (brief + brief_per_pair * n_pairs))
+            # With most conflicts gone, the sparse methods deserve another try.
+            if not is_tried or 2 * self.problem.n_changes < n_changes:
+                stage = self.search_sparse(2 * work)
         if stage != UNPROVEN:
             return stage
         if not self.uses(CUTS):
             return UNPROVEN
         if self.problem.loss == INFINITY:
             self.local_search.start(first_turn)
+        self.began, self.annealed = self.problem.clock.work, 0
         while self.is_open() and self.problem.loss < far_better * loss:
             if has_shape:
                 self.keep_pace()
@@ -178,9 +184,8 @@ cdef class Stages:
 
     cdef int search_merged(self) except -1 nogil:
         """Search with twins merged while that spares enough labels; say if it proves."""
-        cdef double most = most_merged if self.problem.shape == ANY_ORDER else most_merged_shaped
         cdef bint has_groups = self.uses(TWINS) and self.is_open() and self.twins.find()
-        while has_groups and self.twins.groups.size() <= most * self.problem.n_labels:
+        while has_groups and self.is_far_smaller(<int> self.twins.groups.size()):
             self.twins.merge()
             with gil:
                 self.search_subproblem(self.twins.merged.problem, 1 << TWINS, self.work_left())
@@ -192,7 +197,7 @@ cdef class Stages:
         """Search piece by piece, if that spares enough labels; say if it proves."""
         if not (self.uses(PIECES) and self.is_open()):
             return False
-        if self.pieces.find() > largest_piece * self.problem.n_labels:
+        if not self.is_far_smaller(self.pieces.find()):
             return False
         with gil:
             self.pieces.divide()
@@ -214,7 +219,7 @@ cdef class Stages:
                 if unfinished or piece is not waiting[len(waiting) - 1]:
                     work = min(work, turn * (light + light_per_pair * piece.problem.source.n_pairs))
                 # Dividing a piece again copies its costs again, so it must be far smaller.
-                left_out = (4 * piece.problem.n_labels > 3 * self.problem.n_labels) << PIECES
+                left_out = (piece.problem.n_labels > most_left * self.problem.n_labels) << PIECES
                 self.search_subproblem(piece.problem, left_out, work)
                 if not piece.problem.is_proven() and self.problem.clock.work >= start + work:
                     unfinished.append(piece)
@@ -271,13 +276,18 @@ cdef class Stages:
             proving = start - self.began - self.annealed
             gap = 1 - self.problem.bound / self.problem.loss
             share = least_share
-            if proving > head_start_per_pair * n_pairs:
+            if proving > first_turn + head_start_per_pair * n_pairs:
                 share = min(least_share + share_per_squared_gap * gap * gap, most_share)
             if self.annealed > share * proving:
                 break
             self.local_search.anneal(max(shortest, <int64_t> (self.annealed * next_run)))
             self.annealed += self.problem.clock.work - start
         return 0
+
+    cdef bint is_far_smaller(self, int n_labels) noexcept nogil:
+        if self.problem.shape != ANY_ORDER and self.problem.n_labels > large:
+            return n_labels <= most_left_if_large * self.problem.n_labels
+        return n_labels <= most_left * self.problem.n_labels
 
     cdef bint is_open(self) noexcept nogil:
         return self.work_left() > 0 and not (self.problem.is_proven() or self.problem.clock.expired)

@@ -74,7 +74,7 @@ cdef class Groups(Moves):
             cost = sums[group * stride] + heat * noises[group + 1]
             if cost < least:
                 least, new = cost, group
-        spend(&self.problem.clock, 8 + n_groups)
+        spend(&self.problem.clock, 12 + 3 * n_groups // 2)
         # Sums that have cancelled leave rounding errors, which are no reason to move.
         if not temperature and least > sums[old * stride] - 1e-9:
             return False
