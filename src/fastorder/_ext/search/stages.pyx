@@ -4,7 +4,7 @@
 from libc.math cimport INFINITY
 
 from .polytope.point cimport Point
-from .problem cimport ANY_ORDER
+from .problem cimport ANY_ORDER, PARTITION
 from .subproblem cimport Subproblem
 
 # Positions in SEARCHES.
@@ -44,6 +44,7 @@ cdef double least_share = 0.2
 cdef double most_share = 8
 cdef double share_per_squared_gap = 30
 cdef int64_t head_start_per_pair = 200  # until then, a wide gap says little
+cdef int64_t enough_per_cube = 100  # of K; after that, a wide gap is the bound's fault
 cdef int64_t first_run_per_pair = 20
 cdef int64_t first_run_per_label = 2000
 cdef double next_run = 0.3  # of all earlier ones together
@@ -247,7 +248,8 @@ cdef class Stages:
         if self.problem.shape == ANY_ORDER:
             self.annealing.reset()
         self.cut_search.reset()
-        if self.uses(ASCENT):
+        # From the ascent's prices, a partition's point may settle on thirds that no cut reaches.
+        if self.uses(ASCENT) and self.problem.shape != PARTITION:
             self.cut_search.node.formulation.adopt(self.simplex.ascent)
         while self.is_open() and not self.cut_search.is_over and self.problem.loss >= least_loss:
             self.cut_search.run(turn)
@@ -267,16 +269,16 @@ cdef class Stages:
         A run gains nothing until it has cooled, and short runs lose little to a time limit.
         """
         cdef int64_t n_pairs = self.problem.source.n_pairs, start, proving
-        cdef int64_t shortest = (
-            first_run_per_pair * n_pairs + first_run_per_label * self.problem.n_labels
-        )
+        cdef int64_t n_labels = self.problem.n_labels
+        cdef int64_t shortest = first_run_per_pair * n_pairs + first_run_per_label * n_labels
+        cdef int64_t enough = enough_per_cube * n_labels * n_labels * n_labels
         cdef double gap, share
         while self.is_open() and self.uses(ANNEALING):
             start = self.problem.clock.work
             proving = start - self.began - self.annealed
             gap = 1 - self.problem.bound / self.problem.loss
             share = least_share
-            if proving > first_turn + head_start_per_pair * n_pairs:
+            if proving > first_turn + head_start_per_pair * n_pairs and self.annealed < enough:
                 share = min(least_share + share_per_squared_gap * gap * gap, most_share)
             if self.annealed > share * proving:
                 break
