@@ -42,7 +42,7 @@ def read_lists(table: Table, labels: Labels, drop: list[str], weights: str | Non
     numbers = {name: number for number, name in enumerate(names)}
     ranks = make_empty_ranks(table.n_rows, len(names))
     for part in parts:
-        lookup = [numbers.get(item_of_word.get(word, ""), -1) for word in part.words.words]
+        lookup = [numbers.get(item_of_word.get(word or "", ""), -1) for word in part.words.words]
         items = np.array(lookup, np.intp)[part.words.codes]
         rows, places, items = part.rows[items >= 0], part.places[items >= 0], items[items >= 0]
         is_repeat = ~np.isnan(ranks[rows, items])

@@ -7,6 +7,7 @@ So each solve either finds a better ratio or proves that there is none (Dinkelba
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ from .results import Results
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
+Report = Callable[[int, int], object]
 
 # A row may get this share of its time limit less than is left of it.
 _UNEVEN_SHARE = 1 / 16
@@ -29,25 +31,32 @@ _UNEVEN_SHARE = 1 / 16
 _VALUES_PER_PAIR = 16
 
 
+def _report_nothing(n_finished: int, n_unproven: int) -> None:
+    pass
+
+
 def run_f1(
     run: Callable[..., Results],
     instances: Instances,
     limits: Limits,
     n_threads: int,
-    report: Callable[[int, int], object] = lambda n_finished, n_unproven: None,
+    report: Report = _report_nothing,
 ) -> Results:
     """Solve with `run`, which takes the same arguments and maximises sums of scores."""
     results = Results(instances)
     step = max(count_rows_that_fit(_VALUES_PER_PAIR * instances.values.shape[1]), n_threads)
+
+    def report_piece(n_before: int, n_finished: int, n_unproven: int) -> None:
+        report(n_before + n_finished, n_unproven + int(np.sum(results.stage[:n_before] == 0)))
+
     for piece in cut(len(instances), step):
         positions = np.arange(piece.start, piece.stop)
         search = _RatioSearch(instances.take(positions), run, limits, n_threads)
-        search.maximise()
+        search.maximise(partial(report_piece, piece.start))
         if instances.order == "preorder":
             search.add_ties()
         for field in ("states", "objective", "bound", "stage", "seconds"):
             getattr(results, field)[piece] = getattr(search.best, field)
-        report(piece.stop, np.count_nonzero(results.stage[: piece.stop] == 0))
     return results
 
 
@@ -69,8 +78,11 @@ class _RatioSearch:
         self.best.objective[:] = self.expected == 0
         self.best.bound[:] = self._bound_without_transitivity()
 
-    def maximise(self) -> None:
-        """The strict pairs of any preorder form a partial order, so only those are searched."""
+    def maximise(self, report: Report) -> None:
+        """The strict pairs of any preorder form a partial order, so only those are searched.
+
+        `report` follows the first solve, which has all the rows.
+        """
         guesses = self.best.bound.copy()
         is_open = np.ones(len(guesses), bool)
         while is_open.any():
@@ -78,7 +90,8 @@ class _RatioSearch:
             scores = np.zeros((len(rows), self.proba.shape[1], 3))
             for state in (OVER, UNDER):
                 scores[..., state] = 2 * self.proba[rows, :, state] - guesses[rows, None]
-            found = self._solve(rows, scores)
+            found = self._solve(rows, scores, report)
+            report = _report_nothing
             self._keep_better(rows, found, guesses[rows])
             is_proven = self.best.bound[rows] - self.best.objective[rows] <= ABSOLUTE_TOLERANCE
             self.best.stage[rows] = np.maximum(found.stage, 1) * is_proven
@@ -117,10 +130,10 @@ class _RatioSearch:
         most = seconds[is_open].min() + _UNEVEN_SHARE * self.limits.each
         return np.flatnonzero(is_open & (seconds <= most))
 
-    def _solve(self, rows: Rows, scores: Floats) -> Results:
+    def _solve(self, rows: Rows, scores: Floats, report: Report = _report_nothing) -> Results:
         left = max(self.limits.each - self.best.seconds[rows].max(), 0)
         instances = Instances.from_scores(scores, self.height)
-        found = self.run(instances, self.limits._replace(each=left), self.n_threads)
+        found = self.run(instances, self.limits._replace(each=left), self.n_threads, report)
         self.best.seconds[rows] += found.seconds
         return found
 

@@ -62,9 +62,6 @@ def solve_rankings(
     scores = np.empty(sums.shape)
     write_scores(sums, labels, ties, scores)
     orders = solve_instances(Instances.from_scores(scores, None), budget, n_jobs=n_jobs)
-    for row in np.flatnonzero(~orders.feasible):
-        orders.states[row] = 0
-        orders.objective[row] = scores[row, :, 0].sum()
     levels = np.empty_like(labels)
     np.put_along_axis(levels, labels, from_states(orders.states), axis=1)
     n_sweeps = is_open * np.where(orders.optimal, _MAX_SWEEPS, _LATE_SWEEPS)
@@ -85,7 +82,9 @@ def _choose_among_equals(
         return gains
     seeds, _ = _find_seeds(sums)
     if not ties:
-        seeds = np.lexsort([labels.argsort(axis=1), seeds]).argsort(axis=1).astype(np.int16)
+        seeds = (
+            np.lexsort(np.array([labels.argsort(axis=1), seeds])).argsort(axis=1).astype(np.int16)
+        )
     while has_moved.any():
         move_towards(sums, labels, seeds, ties, levels, gains, has_moved)
         n_sweeps = n_sweeps - 1
@@ -106,13 +105,13 @@ def _line_up(sums: Floats, precedence: NDArray[np.intp]) -> NDArray[np.int16]:
     """The labels in a sequence that follows from the votes, the strongest first."""
     seeds, divisors = _find_seeds(sums)
     # Labels of equal strength mostly differ in whom they met, tied with and beat.
-    records = _rank_falling(_sum_votes(sums, seeds**-0.5) / divisors)
+    records = _rank_falling(_sum_votes(sums, 1 / np.sqrt(seeds, dtype=np.float64)) / divisors)
     return np.lexsort([precedence, *records[::-1], seeds]).astype(np.int16)
 
 
 def _sum_votes(sums: Floats, values: Floats) -> Floats:
     totals = np.zeros((3, *values.shape))
-    weigh_opponents(sums, np.asarray(values, np.float64), totals)
+    weigh_opponents(sums, values, totals)
     return totals
 
 
