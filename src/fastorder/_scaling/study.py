@@ -1,9 +1,9 @@
 """Timing each solver on ever more labels."""
 
-import itertools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -14,27 +14,28 @@ from .._ext.search.stages import STAGES
 from .._solver import Instances
 from .._solver.api import run_method
 from .._solver.program import MAX_PROGRAM_LABELS
-from .._variants import VARIANTS, Variant, count_pairs
-from .generator import generate_proba
+from .._utils.threads import cut
+from .._variants import N_STATES, VARIANTS, count_pairs, count_rows_that_fit
+from .sources import Source
 
 PAPER_SIZES = (6, 10, 14, 19, 25, 31, 37, 45, 53)
 DEFAULT_SIZES = (*PAPER_SIZES, 100, 200, 400, 1000)
 SOLVERS = ("auto", "milp", "preorder4mlc-highs", "preorder4mlc-glpk")
 
-# Instances at one size are limited to this many pairs in all, which is 320 MB.
-_MOST_PAIRS = 20_000_000
+# Our solver, where it goes on past a data set's labels.
+GENERATED = "auto, generated"
+
+# A batch is made at once, so this bounds by how much its making can overrun the budget.
+_BATCH_INSTANCES = 1024
 # A competitor cannot be cut short in every phase, so its next time is forecast with this power of
 # K, which is about the steepest that the paper reports.
 _WORST_EXPONENT = 6
 _FIRST_GUESS = (0.001, 10)  # seconds and K
 
-# Making a size's instances may take this much of the time that is left for each size.
-_MAKING_SHARE = 0.25
-
 OUT_OF_BUDGET = "the budget was spent"
 
-# Given K, and the seconds that making them may take.
-Source = Callable[[int, float], NDArray[Any]]
+# A variant and a solver.
+Curve = tuple[str, str]
 
 
 class Dropped(NamedTuple):
@@ -61,28 +62,6 @@ def installed_solvers() -> list[str]:
     return list(SOLVERS if find_spec("preorder4mlc") else SOLVERS[:2])
 
 
-def generated_instances(n: int, noise: float, seed: int) -> Source:
-    if not 0 <= noise <= 0.5:
-        raise ValueError(f"noise must be between 0 and 0.5; got {noise}")
-    return lambda size, seconds: generate_proba(_afford(n, size), size, noise, seed, seconds)
-
-
-def corpus_instances(proba: NDArray[Any], n: int, seed: int) -> tuple[Source, int]:
-    """The corpus on random subsets of its labels, and its number of labels."""
-    batch = Instances.from_proba(proba, Variant())
-    if len(batch.values) == 0:
-        raise ValueError("the corpus has no instances")
-    first, second = np.triu_indices(batch.n_labels, 1)
-
-    def select(n_labels: int, seconds: float) -> NDArray[Any]:
-        # Labels keep their order, so pairs keep their orientation.
-        chosen = np.random.default_rng([seed, n_labels]).permutation(batch.n_labels) < n_labels
-        pairs = np.flatnonzero(chosen[first] & chosen[second])
-        return batch.values[: _afford(n, n_labels)].take(pairs, axis=1)
-
-    return select, batch.n_labels
-
-
 def choose_sizes(sizes: Sequence[int], corpus_labels: int | None) -> list[int]:
     if not sizes:
         if corpus_labels is None:
@@ -96,48 +75,49 @@ def choose_sizes(sizes: Sequence[int], corpus_labels: int | None) -> list[int]:
 
 
 def run_study(
-    instances: Source,
-    sizes: Sequence[int],
-    variants: Sequence[str],
-    solvers: Sequence[str],
-    budget: float,
-    time_limit: float,
+    source: Source, sizes: Sequence[int], curves: Sequence[Curve], budget: float, time_limit: float
 ) -> Iterator[Timing | Dropped]:
-    """Yield a Timing for each size, variant and solver, or the reason that there is none.
+    """Yield a Timing for each size and curve, or the reason that there is none.
 
     All solvers get the same instances, on one thread. The budget is shared evenly among the
     points, and what a point leaves goes to the later ones. A point ends when its share is spent,
     after at least one instance. A competitor is dropped once one instance would exceed its share.
     """
+    for solver in {solver for _, solver in curves}:
+        # The first call of a solver imports it, which is no part of an instance's time.
+        _time_batch(np.full((1, 3, 4), 0.25), curves[0][0], solver, time_limit)
     deadline = time.perf_counter() + budget
-    curves = list(itertools.product(variants, solvers))
-    last: dict[tuple[str, str], Timing] = {}
-    dropped: dict[tuple[str, str], str] = {}
+
+    # Only one batch is in memory. Where it holds all instances, the curves share it.
+    @lru_cache(maxsize=1)
+    def take(n_labels: int, start: int, stop: int) -> NDArray[Any]:
+        return source.take(n_labels, slice(start, stop))
+
+    last: dict[Curve, Timing] = {}
+    dropped: dict[Curve, str] = {}
     for position, n_labels in enumerate(sizes):
-        left = deadline - time.perf_counter()
-        if left <= 0:
-            dropped = dict.fromkeys(curves, OUT_OF_BUDGET) | dropped
-        if len(dropped) < len(curves):
-            proba = instances(n_labels, _MAKING_SHARE * left / (len(sizes) - position))
+        step = min(
+            count_rows_that_fit(count_pairs(n_labels) * N_STATES["preorder"]), _BATCH_INSTANCES
+        )
         for index, curve in enumerate(curves):
             n_points = sum(other not in dropped for other in curves[index:])
             n_points += sum(
-                name == "auto" or size <= PAPER_SIZES[-1]
+                solver == "auto" or size <= PAPER_SIZES[-1]
                 for size in sizes[position + 1 :]
-                for _, name in curves - dropped.keys()
+                for _, solver in curves - dropped.keys()
             )
             share = (deadline - time.perf_counter()) / max(n_points, 1)
-            if reason := _find_obstacle(curve[1], last.get(curve), n_labels, share):
+            reason = _find_obstacle(curve[1], last.get(curve), n_labels, share)
+            if reason is not None:
                 dropped.setdefault(curve, reason)
             if curve in dropped:
                 yield Dropped(*curve, n_labels, dropped[curve])
-            else:
-                last[curve] = _time_point(proba, n_labels, *curve, share, time_limit)
-                yield last[curve]
-
-
-def _afford(n: int, n_labels: int) -> int:
-    return min(n, _MOST_PAIRS // count_pairs(n_labels))
+                continue
+            batches = (
+                take(n_labels, rows.start, rows.stop) for rows in cut(source.n_instances, step)
+            )
+            last[curve] = _time_point(batches, n_labels, curve, share, time_limit)
+            yield last[curve]
 
 
 def _find_obstacle(solver: str, last: Timing | None, n_labels: int, share: float) -> str | None:
@@ -152,26 +132,37 @@ def _find_obstacle(solver: str, last: Timing | None, n_labels: int, share: float
 
 
 def _time_point(
-    proba: NDArray[Any], n_labels: int, variant: str, solver: str, share: float, time_limit: float
+    batches: Iterator[NDArray[Any]], n_labels: int, curve: Curve, share: float, time_limit: float
 ) -> Timing:
+    variant, solver = curve
     deadline = time.perf_counter() + share
+    time_limit = min(time_limit, max(share, 0.01))
     seconds: list[float] = []
     stages: list[str] = []
-    while len(seconds) < len(proba) and (not seconds or time.perf_counter() < deadline):
-        done = len(seconds)
-        if solver in ("auto", "milp"):
-            # Batches double, but stay within what the instances so far say that there is time for.
-            affordable = (deadline - time.perf_counter()) * done / (sum(seconds) + 1e-9)
-            size = max(1, min(done, int(affordable)))
-            batch = Instances.from_proba(proba[done : done + size], VARIANTS[variant])
-            results = run_method(batch, solver, min(time_limit, max(share, 0.01)), n_jobs=1)
-            seconds.extend(results.seconds)
-            stages.extend(STAGES[stage] for stage in results.stage)
-        else:
-            from ..compat._reference import time_original
-
-            engine = solver.removeprefix("preorder4mlc-")
-            one = proba[done : done + 1]
-            seconds.append(time_original(one, VARIANTS[variant], engine, with_encoder=False)[0])
-            stages.append("")  # it discards its solver's status
+    for proba in batches:
+        while len(proba):
+            # Calls double, but stay within what the instances so far say that there is time for.
+            affordable = (deadline - time.perf_counter()) * len(seconds) / (sum(seconds) + 1e-9)
+            size = max(1, int(min(len(seconds), affordable)))
+            new_seconds, new_stages = _time_batch(proba[:size], variant, solver, time_limit)
+            seconds += new_seconds
+            stages += new_stages
+            proba = proba[len(new_seconds) :]
+            if time.perf_counter() >= deadline:
+                return Timing(solver, variant, n_labels, np.array(seconds), stages)
     return Timing(solver, variant, n_labels, np.array(seconds), stages)
+
+
+def _time_batch(
+    proba: NDArray[Any], variant: str, solver: str, time_limit: float
+) -> tuple[list[float], list[str]]:
+    """Each instance's seconds and stage. preorder4mlc is timed on the first alone."""
+    if solver in ("auto", "milp"):
+        instances = Instances.from_proba(proba, VARIANTS[variant])
+        results = run_method(instances, solver, time_limit, n_jobs=1)
+        return results.seconds.tolist(), [STAGES[stage] for stage in results.stage]
+    from ..compat._reference import time_original
+
+    engine = solver.removeprefix("preorder4mlc-")
+    seconds, _ = time_original(proba[:1], VARIANTS[variant], engine, with_encoder=False)
+    return [seconds], [""]  # it discards its solver's status

@@ -71,14 +71,12 @@ def describe_curves(timings: Sequence[Timing]) -> Iterator[str]:
         last = curve[-1]
         line = f"{variant:<7} {solver:<19}{1e3 * last.seconds.mean():10.3f} ms"
         line += f" at K = {last.n_labels:<5}"
-        if exponent := fit_exponent(curve):
+        exponent = fit_exponent(curve)
+        if exponent is None:
+            line += "(these points support no exponent)"
+        else:
             value, margin = exponent
-            line += f"~ K^{value:.1f} "
-            line += (
-                "(too few instances for an interval)"
-                if np.isnan(margin)
-                else f"(95%: {value - margin:.1f} to {value + margin:.1f})"
-            )
+            line += f"~ K^{value:.1f} (95%: {value - margin:.1f} to {value + margin:.1f})"
         yield line
         runs = itertools.groupby(curve, lambda timing: len(timing.seconds))
         yield "        instances: " + "; ".join(
@@ -93,7 +91,7 @@ def describe_dropped(points: Sequence[Dropped]) -> Iterator[str]:
     for point in points:
         sizes[point.solver, point.reason, point.variant].append(str(point.n_labels))
     variants = defaultdict(list)
-    for (solver, reason, variant), own in sizes.items():
-        variants[f"{solver} at K = {', '.join(own)}", reason].append(variant)
+    for (solver, reason, variant), left_out in sizes.items():
+        variants[f"{solver} at K = {', '.join(left_out)}", reason].append(variant)
     for (where, reason), names in variants.items():
         yield f"Left out {where} ({', '.join(names)}): {reason}"
