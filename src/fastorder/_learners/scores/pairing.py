@@ -18,7 +18,7 @@ Names = Sequence[str] | None
 # The check reads so many rows, or so many cells if that is more, of the most frequent labels.
 _ROWS = 2**11
 _CELLS = 2**17
-_LABELS = 2**10
+_LABELS = 2**9
 # "Far better" is at least this much of AUC, and more than chance explains.
 _FAR = 0.1
 _SURE = 5  # standard errors
@@ -203,6 +203,11 @@ class _Fits:
         """
         from scipy.optimize import linear_sum_assignment  # slow to import
 
+        # No pairing beats each label's best column, and good scores are already close to that.
+        lots = self.skills.mean(axis=1)
+        evidence = 1 / self.errors
+        if (self.paired - lots) @ evidence > 0.9 * (self.skills.max(axis=1) - lots) @ evidence:
+            return False
         other_ranks = np.empty_like(self.ranks)
         is_moved = np.empty(self.ranks.shape, bool)
         is_first = np.random.default_rng(0).permutation(len(self.ranks))[self.copies] % 2 == 0
