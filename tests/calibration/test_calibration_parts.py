@@ -54,7 +54,8 @@ def test_bayes_rule_against_enumeration(rates):
 def test_the_likelihood_has_the_gradient_that_the_search_is_given():
     random = np.random.default_rng(0)
     observed = np.where(random.random(Y.shape) < 0.2, 2, Y).astype(np.uint8)
-    problem = Posterior(random.random((2, *Y.shape), "f"), observed, random.random(len(Y)), random)
+    marginals = random.random((2, *Y.shape), "f")
+    problem = Posterior(marginals, observed, random.random(len(Y)), "auto", random)
     point = np.r_[problem.means + random.normal(scale=0.2, size=len(problem.means)), 0.15, 0.3]
 
     def evaluate(point):
@@ -68,7 +69,7 @@ def test_the_likelihood_has_the_gradient_that_the_search_is_given():
 def test_a_search_that_stops_early_says_so(monkeypatch):
     X, Y, _ = make_problem(n_labels=4, n=2000)
     monkeypatch.setattr(likelihood, "_MAX_STEPS", 1)
-    with pytest.warns(ConvergenceWarning, match="standard errors from its optimum") as caught:
+    with pytest.warns(ConvergenceWarning, match="has not converged") as caught:
         OrderClassifier("linear", noise="auto").fit(X, Y)
     assert caught[0].filename == __file__
 

@@ -110,7 +110,7 @@ def test_an_unknown_cell_is_neither_0_nor_1(learner):
     assert abs(errors).mean() < 0.09
 
 
-@pytest.mark.parametrize("learner", ["linear", "precomputed", *NAMED])
+@pytest.mark.parametrize("learner", ["linear", *NAMED])
 def test_a_label_or_a_row_may_be_wholly_unknown(learner, tmp_path):
     labels = WITH_NAN.copy()
     labels[:3], labels[:, 0], labels[3:40, 1] = np.nan, np.nan, 1

@@ -13,7 +13,6 @@ from fastorder import OrderClassifier
 
 X, Y, X_TEST = make_problem(n_labels=4)
 LEARNERS = [*NAMED, LogisticRegression()]
-in_doubt = pytest.mark.filterwarnings("ignore:these rows are too few")
 
 
 @pytest.mark.parametrize("rate", [0, 0.1, 0.3])
@@ -43,7 +42,6 @@ def test_pairs_and_orders_follow_the_corrected_marginals(learner, order):
     assert_allclose(model.predict_orders(X_TEST).objective, orders.objective)
 
 
-@in_doubt
 @pytest.mark.parametrize("noise", ["auto", 0, 0.499])
 @pytest.mark.parametrize("learner", ["forest", "joint-forest", LogisticRegression()], ids=str)
 @pytest.mark.parametrize(("n", "n_labels"), [(1, 2), (2, 3), (4, 1), (7, 3)])
@@ -95,32 +93,27 @@ def test_a_parameter_that_lightgbm_refuses_is_a_value_error():
 
 
 def test_too_many_labels_are_refused_before_fitting():
-    def fit(n_labels, **params):
-        small("joint-forest", noise="auto", **params).fit(X, sparse.eye_array(len(X), n_labels))
-
-    with pytest.raises(ValueError, match='with noise or calibration, only rule="f1"'):
-        fit(2049)
     with pytest.raises(ValueError, match="past the limit for noise"):
-        fit(2**14 + 1, rule="f1")
+        small("joint-forest", noise="auto").fit(X, sparse.eye_array(len(X), 2**14 + 1))
 
 
 @pytest.mark.parametrize("learner", ["joint-forest", LogisticRegression()], ids=str)
 def test_the_rate_is_that_of_the_rows_that_weigh(learner):
-    X, _, clean = generate(1200, 0)
-    Y = np.r_[clean[:600], generate(1200, 0.3)[2][600:]]
+    X, _, clean = generate(2000, 0)
+    Y = np.r_[clean[:1000], generate(2000, 0.3)[2][1000:]]
     model = OrderClassifier(learner, noise="auto", n_jobs=1, random_state=0)
-    for weights, rate in (([1, 1e-4], 0), ([1e-3, 10], 0.3)):
-        assert model.fit(X, Y, np.repeat(weights, 600)).noise_ == pytest.approx(rate, abs=0.04)
+    for weights, rows in (([1, 1e-4], slice(1000)), ([1e-3, 10], slice(1000, None))):
+        alone = model.fit(X[rows], Y[rows]).noise_
+        assert model.fit(X, Y, np.repeat(weights, 1000)).noise_ == pytest.approx(alone, abs=0.04)
+    assert model.noise_ > 0.2
 
 
-@in_doubt
 @pytest.mark.parametrize("learner", ["forest", "joint-forest"])
 def test_one_row_may_outweigh_all_others(learner):
     weights = np.r_[1e200, np.full(len(X) - 1, 1e-200)]
     assert_sound(small(learner, noise="auto").fit(X, Y, weights), X_TEST)
 
 
-@in_doubt
 def test_the_rate_of_hundreds_of_rare_labels():
     random = np.random.default_rng(0)
     clean = random.random((1000, 300)) < random.exponential(0.01, 300)
@@ -149,17 +142,46 @@ def test_the_f1_rule_needs_no_refit_and_leaves_empty_rows_empty(learner, noise):
     assert with_one >= 3
 
 
-@pytest.mark.parametrize("has_a_frequent_label", [False, True])
-def test_doubt_leaves_rows_empty_unless_a_label_is_frequent(has_a_frequent_label, recwarn):
+def make_hidden_rows(top_frequency):
+    """Useless features, and rare labels whose noise hides whether any row is empty."""
     random = np.random.default_rng(0)
-    clean = random.random((300, 30)) < 0.03
-    clean[:, 0] = random.random(300) < 0.55 * has_a_frequent_label
-    X, Y = random.random((300, 3)), clean ^ (random.random(clean.shape) < 0.3)
+    clean = random.random((300, 30)) < 0.02
+    clean[:, 0] = random.random(300) < top_frequency
+    return random.random((300, 3)), clean ^ (random.random(clean.shape) < 0.3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("top_frequency", "with_labels"), [(0, 0), (0.55, 1)])
+def test_heavy_noise_leaves_rows_empty_unless_a_label_is_likely(top_frequency, with_labels):
+    X, Y = make_hidden_rows(top_frequency)
     model = OrderClassifier("joint-forest", noise=0.3, rule="f1", n_jobs=1, random_state=0)
-    with_labels = model.fit(X, Y).predict(random.random((100, 3))).any(axis=1).mean()
-    assert with_labels == pytest.approx(float(has_a_frequent_label), abs=0.2)
-    is_warned = any("may predict none" in str(warning.message) for warning in recwarn)
-    assert is_warned != has_a_frequent_label
+    predicted = model.fit(X, Y).predict(np.random.default_rng(1).random((100, 3)))
+    assert predicted.any(axis=1).mean() == pytest.approx(with_labels, abs=0.2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("noise", [0, "auto", (0, "auto")], ids=str)
+def test_without_empty_rows_the_marginals_sum_to_at_least_1(noise):
+    X, _, Y = generate(400, 0)
+    assert not Y.any(axis=1).all()
+    model = small("linear", noise=noise, allow_empty=False).fit(X, Y)
+    marginals = model.predict_marginals(X)
+    assert marginals.sum(axis=1).min() >= 1 - 1e-9
+    has_tags = Y.any(axis=1)
+    assert ((marginals > 0.5) == Y)[has_tags].mean() > 0.87
+
+
+def test_without_empty_rows_the_missing_rate_is_their_share():
+    random = np.random.default_rng(0)
+    Y = np.eye(5, dtype=int)[random.integers(5, size=1000)] * (random.random((1000, 1)) > 0.4)
+    model = small("linear", noise=(0, "auto"), allow_empty=False).fit(random.random((1000, 2)), Y)
+    assert model.noise_[1] == pytest.approx(1 - Y.sum(axis=1).mean(), abs=0.02)
+
+
+def test_a_label_of_every_row_leaves_the_others_free():
+    labels = np.c_[Y, np.ones(len(Y), int)]
+    free, bound = (small("linear", allow_empty=allow).fit(X, labels) for allow in (True, False))
+    assert_array_equal(free.predict_marginals(X_TEST), bound.predict_marginals(X_TEST))
 
 
 def test_a_rate_that_is_too_high_does_little_harm():

@@ -83,10 +83,8 @@ def test_a_model_without_held_out_scores_names_the_way_to_them():
         small().fit(X, Y).predict_partial(X, recall=0.9)
 
 
-def test_past_the_limit_of_pairs_the_refusal_names_cost():
+def test_past_the_limit_of_pairs_cost_and_recall_work():
     X, Y = make_problem()[0], sparse.eye_array(60, 2049)
     model = small("joint-forest", noise=0, rule="f1").fit(X, Y)
-    with pytest.raises(ValueError, match="cost"):
-        model.predict_partial(X)
     for option in ({"cost": 0.1}, {"recall": 0.9}):
         assert model.predict_partial(X, **option).shape == Y.shape

@@ -22,6 +22,9 @@ Table = NDArray[Any]
 # How far from 0 and 1 a marginal counts as being, at least. A forest says 0 or 1 where it has seen
 # too few rows to know, while scores through a link keep telling rows apart much further out.
 FOREST_MARGIN, LINK_MARGIN = 0.02, 0.002
+# The log-odds of an empty row where there is none. Seeing all of a row's labels absent cannot make
+# up for it, even at the least rate of noise.
+NEVER_EMPTY = -5e5
 _MAX_SCORE = 50
 _MAX_WEIGHT = 1e6
 

@@ -15,7 +15,8 @@ from .forests import make_second, relabel
 from .groups import TrainingRows
 from .held_out import BLOCK_CELLS, HeldOut
 from .likelihood import fit_calibration
-from .link import Link, fit_link
+from .link import Link
+from .link_fitting import fit_link
 from .model import MAX_LABELS, CalibratedModel
 from .noise import Noise, warn_if_contradicted
 from .odds_ratios import fit_log_ratios
@@ -60,11 +61,15 @@ class Calibrator:
         """Score each row by models that have not seen it, and calibrate those scores."""
         self.check_size(*Y.shape)
         constants = find_constants(Y)
-        varied = np.flatnonzero(constants < 0)
         if self.has_fixed_scores:
+            # Their model may know a label that does not vary in these rows.
+            constants[:] = -1
             rows = TrainingRows.apart(X, Y, weights)
         else:
             rows = TrainingRows.gather(X, Y, weights, groups)
+        varied = np.flatnonzero(constants < 0)
+        # A label that every row has leaves the others free to be absent.
+        allow_empty = self.allow_empty or bool((constants == 1).any())
         is_weighted = np.ptp(rows.masses) > 0 and (
             weights is not None or self.learner.takes_weights
         )
@@ -75,9 +80,8 @@ class Calibrator:
 
         for scored in self.learner.fit_held_out(rows.X, rows.Y, fit_weights, holdout):
             tables.add(scored)
-        has_second = self.has_second_forest and len(varied) > 0
-        calibration = tables.calibrate(self.noise, is_final=not has_second)
-        if has_second:
+        calibration = tables.calibrate(self.noise, allow_empty)
+        if self.has_second_forest and len(varied):
             # The inferred labels only choose the splits. In the leaves they would hand each row its
             # own noise back through its neighbours, and the calibration would trust it.
             guide = None
@@ -86,7 +90,7 @@ class Calibrator:
             second = make_second(self.learner, len(rows.masses), X.shape[1], calibration.rates)
             (scored,) = second.fit_held_out(rows.X, rows.Y, fit_weights, holdout, guide)
             tables.add(scored)
-            calibration = tables.calibrate(self.noise, is_final=True)
+            calibration = tables.calibrate(self.noise, allow_empty)
         if len(varied):
             mean_marginals = tables.uncalibrated.mean(axis=0)
             warn_if_contradicted(self.noise, mean_marginals, tables.observed, tables.weights)
@@ -192,10 +196,10 @@ class _Tables:
         self.links.append(link)
         self.uncalibrated = np.concatenate([self.uncalibrated, table[None]])
 
-    def calibrate(self, noise: Noise, is_final: bool) -> Calibration:
+    def calibrate(self, noise: Noise, allow_empty: bool) -> Calibration:
         margins = find_margins(self.links)
         return fit_calibration(
-            self.uncalibrated, self.observed, self.weights, noise, self.random, margins, is_final
+            self.uncalibrated, self.observed, self.weights, noise, self.random, margins, allow_empty
         )
 
     def _restore_share(self, marginals: NDArray[Any], rows: slice) -> NDArray[Any]:

@@ -99,11 +99,11 @@ def warn_if_contradicted(
     bounds = bound_rates(marginals, observed, weights, _SURE_ERRORS)
     for rate, bound, (true, seen) in zip(given, bounds, [(0, 1), (1, 0)], strict=True):
         if rate is not None and rate > bound:
-            way_out = 'Use "auto" to estimate it'
+            way_out = 'Use "auto" in its place to estimate it'
             if not isinstance(noise, tuple):
                 way_out = (
                     "A single rate flips both 0s and 1s. For tags that were left out, use "
-                    f'noise=(0, {noise}) or (0, "auto")'
+                    f'noise=(0, {noise}) or (0, "auto") (--noise 0:auto)'
                 )
             warn_caller(
                 f"the labels contradict noise={noise!r}: at most {bound:.1%} of the true {true}s "
