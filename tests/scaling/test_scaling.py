@@ -127,10 +127,11 @@ def test_a_corpus_gets_the_papers_sizes_up_to_its_own(tmp_path):
 
 
 def test_a_competitor_is_dropped_before_it_exceeds_the_budget():
-    curves = [("PA-H", "auto"), ("PA-H", "milp")]
-    points = study.run_study(sources.from_generator(1, 0.0, 0), [3, 200], curves, 600, 30)
+    source = sources.from_generator(1, 0.0, 0)
+    curves = [study.Curve("PA-H", solver, source, [3, 200]) for solver in ("milp", "auto")]
+    points = study.run_study(curves, 600, 30)
     assert [(point.solver, getattr(point, "reason", None)) for point in points] == [
-        *(("auto", None), ("milp", None), ("auto", None)),
+        *(("auto", None), ("auto", None), ("milp", None)),
         ("milp", "one instance was forecast to exceed its share of the budget"),
     ]
 
@@ -185,9 +186,11 @@ def test_all_instances_are_timed_a_batch_at_a_time(monkeypatch):
         asked.append((rows.start, rows.stop))
         return generate_proba(rows.stop - rows.start, n_labels)
 
-    (timing,) = study.run_study(sources.Source(take, 10), [5], [("PR-H", "auto")], 1e6, 30)
+    (timing,) = study.run_study(
+        [study.Curve("PR-H", "auto", sources.Source(take, 10), [5])], 1e6, 30
+    )
     assert len(timing.seconds) == 10
-    assert asked == [(0, 4), (4, 8), (8, 10)]
+    assert asked[1:] == [(0, 4), (4, 8), (8, 10)]
 
 
 def test_a_point_that_the_budget_cuts_short_is_named(tmp_path):
@@ -195,7 +198,7 @@ def test_a_point_that_the_budget_cuts_short_is_named(tmp_path):
     assert "1 points ran out of time" in run("--out", tmp_path, "--budget", 0.2, *options).stdout
 
 
-def test_a_data_file_is_fitted_and_the_generator_goes_on_past_its_labels(tmp_path):
+def test_a_data_file_is_fitted_and_the_generator_goes_on_past_its_labels(tmp_path, monkeypatch):
     X, Y = make_multilabel_classification(40, 3, n_classes=5, random_state=0)
     file = tmp_path / "toy.csv"
     np.savetxt(file, np.hstack([X, Y]), "%d", ",", header="a,b,c,v,w,x,y,z", comments="")
@@ -208,6 +211,7 @@ def test_a_data_file_is_fitted_and_the_generator_goes_on_past_its_labels(tmp_pat
     ]
     X_train, X_test, Y_train, _ = train_test_split(X, Y, test_size=0.3, random_state=0)
     model = fastorder.OrderClassifier(random_state=0, n_jobs=1).fit(X_train, Y_train)
+    monkeypatch.setattr(sources, "count_rows_that_fit", lambda values: 4)
     source = sources.from_data(fastorder.datasets.load(file, -5), "forest", 9, 0, False)
     assert np.array_equal(source.take(5, slice(2, 9)), model.predict_pair_proba(X_test[2:9]))
 

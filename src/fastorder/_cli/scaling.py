@@ -3,7 +3,6 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -45,8 +44,6 @@ _OUTPUTS = {
     "prediction": ("prediction.csv", "prediction.png", "prediction-dropped.csv"),
 }
 _DATA_OPTIONS = ("learner", "labels", "drop", "tag_separator", "xml", "encoding")
-# Of the budget, for the sizes past a data set's labels.
-_GENERATED_SHARE = 0.25
 
 
 def _parse_sizes(context: click.Context, option: click.Parameter, text: str) -> list[int]:
@@ -151,7 +148,7 @@ def _study_search(
         raise ValueError("give CORPUS or --data, not both")
     if corpus and noise is not None:
         raise ValueError("--noise is for the generator; a corpus has its noise already")
-    curves = _list_curves(variants, solvers)
+    contenders = _pair_solvers(variants, solvers)
     source = generator = sources.from_generator(instances, noise or 0.0, seed)
     title = "The search on generated instances"
     later_sizes = []
@@ -179,12 +176,12 @@ def _study_search(
     if data:
         source = sources.from_data(dataset, learner, instances, seed, sys.stderr.isatty())
     sizes = [size for size in sizes if size not in later_sizes]
-    later_curves = [curve for curve in curves if curve[1] == "auto" and later_sizes]
-    later_budget = budget * _GENERATED_SHARE if later_curves else 0
-    points = study.run_study(source, sizes, curves, budget - later_budget, time_limit)
-    later = study.run_study(generator, later_sizes, later_curves, later_budget, time_limit)
-    total = len(sizes) * len(curves) + len(later_sizes) * len(later_curves)
-    timings = _collect(itertools.chain(points, map(_mark_generated, later)), total, dropped)
+    curves = [study.Curve(variant, solver, source, sizes) for variant, solver in contenders]
+    for variant, solver in contenders:
+        if solver == "auto" and later_sizes:
+            curves.append(study.Curve(variant, study.GENERATED, generator, later_sizes))
+    total = sum(len(curve.sizes) for curve in curves)
+    timings = _collect(study.run_study(curves, budget, time_limit), total, dropped)
 
     for table, make_rows in _TABLES.items():
         _write_table(out / table, make_rows(timings))
@@ -199,8 +196,8 @@ def _study_search(
     _finish(out, plots)
 
 
-def _list_curves(variants: list[str], solvers: tuple[str, ...]) -> list[study.Curve]:
-    """Each variant with each solver. Ours comes first, and leaves its time to the others."""
+def _pair_solvers(variants: list[str], solvers: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each variant with each solver. By default the slow ones get one, and so reach a larger K."""
     if not set(solvers) <= set(study.installed_solvers()):
         import_extra("preorder4mlc", "compat")
     if not variants and not solvers:
@@ -219,12 +216,6 @@ def _find_reference(published: Path | None, data: str | None) -> Published:
         except ConnectionError as error:
             warn_caller(f"the published times are left out: {error}")
     return {}
-
-
-def _mark_generated(point: study.Timing | study.Dropped) -> study.Timing | study.Dropped:
-    if isinstance(point, study.Dropped):
-        return point._replace(solver=study.GENERATED)
-    return replace(point, solver=study.GENERATED)
 
 
 def _explain_counts(timings: list[study.Timing], wanted: int, available: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from .._utils.extras import import_extra
 from .prediction import Prediction
 from .published import Published
-from .study import GENERATED, Timing
+from .study import GENERATED, OURS, Timing
 from .tables import group_curves
 
 _STYLES = {
@@ -49,7 +49,7 @@ def draw_variants(timings: Sequence[Timing], title: str) -> bytes:
     axes = _make_axes(title, "mean time for one instance")
     variants = list(dict.fromkeys(timing.variant for timing in timings))
     for (variant, solver), curve in group_curves(timings).items():
-        if solver in ("auto", GENERATED):
+        if solver in OURS:
             line = "-o" if solver == "auto" else "--o"
             _draw_curve(axes, curve, variant, line, f"C{variants.index(variant)}")
     return _render(axes)

@@ -64,7 +64,11 @@ def from_data(data: Dataset, learner: str, n: int, seed: int, verbose: bool) -> 
     X, X_test, Y, _ = train_test_split(X, data.Y, test_size=_TEST_SHARE, random_state=seed)
     model = OrderClassifier(learner, random_state=seed, verbose=verbose).fit(X, Y)
     all_labels = Y.shape[1]
+    n = min(n, X_test.shape[0])
     step = count_rows_that_fit(count_pairs(all_labels) * N_STATES["preorder"])
+    if n <= step:
+        source, _ = from_corpus(model.predict_pair_proba(X_test[:n]), n, seed)
+        return source
 
     def take(n_labels: int, rows: slice) -> NDArray[Any]:
         pairs = _choose_pairs(all_labels, n_labels, seed)
@@ -74,7 +78,7 @@ def from_data(data: Dataset, learner: str, n: int, seed: int, verbose: bool) -> 
         ]
         return np.concatenate(blocks)
 
-    return Source(take, min(n, X_test.shape[0]))
+    return Source(take, n)
 
 
 def _choose_pairs(all_labels: int, n_labels: int, seed: int) -> NDArray[np.intp]:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -14,7 +13,6 @@ from .._ext.search.stages import STAGES
 from .._solver import Instances
 from .._solver.api import run_method
 from .._solver.program import MAX_PROGRAM_LABELS
-from .._utils.threads import cut
 from .._variants import N_STATES, VARIANTS, count_pairs, count_rows_that_fit
 from .sources import Source
 
@@ -24,6 +22,7 @@ SOLVERS = ("auto", "milp", "preorder4mlc-highs", "preorder4mlc-glpk")
 
 # Our solver, where it goes on past a data set's labels.
 GENERATED = "auto, generated"
+OURS = ("auto", GENERATED)
 
 # A batch is made at once, so this bounds by how much its making can overrun the budget.
 _BATCH_INSTANCES = 1024
@@ -34,8 +33,14 @@ _FIRST_GUESS = (0.001, 10)  # seconds and K
 
 OUT_OF_BUDGET = "the budget was spent"
 
-# A variant and a solver.
-Curve = tuple[str, str]
+
+class Curve(NamedTuple):
+    """The points to time for one variant and solver."""
+
+    variant: str
+    solver: str
+    source: Source
+    sizes: Sequence[int]
 
 
 class Dropped(NamedTuple):
@@ -75,94 +80,86 @@ def choose_sizes(sizes: Sequence[int], corpus_labels: int | None) -> list[int]:
 
 
 def run_study(
-    source: Source, sizes: Sequence[int], curves: Sequence[Curve], budget: float, time_limit: float
+    curves: Sequence[Curve], budget: float, time_limit: float
 ) -> Iterator[Timing | Dropped]:
-    """Yield a Timing for each size and curve, or the reason that there is none.
+    """Yield a Timing for each point, or the reason that there is none.
 
-    All solvers get the same instances, on one thread. The budget is shared evenly among the
-    points, and what a point leaves goes to the later ones. A point ends when its share is spent,
-    after at least one instance. A competitor is dropped once one instance would exceed its share.
+    All solvers run on one thread. The budget is shared evenly among the curves, and what a curve
+    leaves goes to the later ones. So ours, which need least, come first.
     """
-    for solver in {solver for _, solver in curves}:
-        # The first call of a solver imports it, which is no part of an instance's time.
-        _time_batch(np.full((1, 3, 4), 0.25), curves[0][0], solver, time_limit)
+    for curve in {curve.solver: curve for curve in curves}.values():
+        # The first call of a solver imports it, and that of a source prepares it.
+        _time_batch(curve.source.take(3, slice(0, 1)), curve, time_limit)
     deadline = time.perf_counter() + budget
-
-    # Only one batch is in memory. Where it holds all instances, the curves share it.
-    @lru_cache(maxsize=1)
-    def take(n_labels: int, start: int, stop: int) -> NDArray[Any]:
-        return source.take(n_labels, slice(start, stop))
-
-    last: dict[Curve, Timing] = {}
-    dropped: dict[Curve, str] = {}
-    for position, n_labels in enumerate(sizes):
-        step = min(
-            count_rows_that_fit(count_pairs(n_labels) * N_STATES["preorder"]), _BATCH_INSTANCES
-        )
-        for index, curve in enumerate(curves):
-            n_points = sum(other not in dropped for other in curves[index:])
-            n_points += sum(
-                solver == "auto" or size <= PAPER_SIZES[-1]
-                for size in sizes[position + 1 :]
-                for _, solver in curves - dropped.keys()
-            )
-            share = (deadline - time.perf_counter()) / max(n_points, 1)
-            reason = _find_obstacle(curve[1], last.get(curve), n_labels, share)
-            if reason is not None:
-                dropped.setdefault(curve, reason)
-            if curve in dropped:
-                yield Dropped(*curve, n_labels, dropped[curve])
-                continue
-            batches = (
-                take(n_labels, rows.start, rows.stop) for rows in cut(source.n_instances, step)
-            )
-            last[curve] = _time_point(batches, n_labels, curve, share, time_limit)
-            yield last[curve]
+    for position, curve in enumerate(sorted(curves, key=lambda curve: curve.solver not in OURS)):
+        share = (deadline - time.perf_counter()) / (len(curves) - position)
+        yield from _time_curve(curve, share, time_limit)
 
 
-def _find_obstacle(solver: str, last: Timing | None, n_labels: int, share: float) -> str | None:
-    if solver != "auto" and n_labels > MAX_PROGRAM_LABELS:
+def _time_curve(curve: Curve, budget: float, time_limit: float) -> Iterator[Timing | Dropped]:
+    """Each point's share of the budget is in proportion to its K."""
+    deadline = time.perf_counter() + budget
+    last = None
+    reason = None
+    for position, n_labels in enumerate(curve.sizes):
+        left = deadline - time.perf_counter()
+        reason = reason or _find_obstacle(curve.solver, last, n_labels, left)
+        if reason is not None:
+            yield Dropped(curve.variant, curve.solver, n_labels, reason)
+            continue
+        later = curve.sizes[position + 1 :]
+        if curve.solver not in OURS:
+            later = [size for size in later if size <= PAPER_SIZES[-1]]  # it hardly gets further
+        last = _time_point(curve, n_labels, left * n_labels / (n_labels + sum(later)), time_limit)
+        yield last
+
+
+def _find_obstacle(solver: str, last: Timing | None, n_labels: int, left: float) -> str | None:
+    if solver not in OURS and n_labels > MAX_PROGRAM_LABELS:
         return f"its limit is {MAX_PROGRAM_LABELS} labels"
-    if share <= 0:
+    if left <= 0:
         return OUT_OF_BUDGET
     seconds, known_labels = (last.seconds.mean(), last.n_labels) if last else _FIRST_GUESS
-    if solver != "auto" and seconds * (n_labels / known_labels) ** _WORST_EXPONENT > share:
+    if solver not in OURS and seconds * (n_labels / known_labels) ** _WORST_EXPONENT > left:
         return "one instance was forecast to exceed its share of the budget"
     return None
 
 
-def _time_point(
-    batches: Iterator[NDArray[Any]], n_labels: int, curve: Curve, share: float, time_limit: float
-) -> Timing:
-    variant, solver = curve
+def _time_point(curve: Curve, n_labels: int, share: float, time_limit: float) -> Timing:
+    """The point ends when its share is spent, after at least one instance."""
     deadline = time.perf_counter() + share
     time_limit = min(time_limit, max(share, 0.01))
+    step = min(count_rows_that_fit(count_pairs(n_labels) * N_STATES["preorder"]), _BATCH_INSTANCES)
     seconds: list[float] = []
     stages: list[str] = []
-    for proba in batches:
+    for start in range(0, curve.source.n_instances, step):
+        proba = curve.source.take(
+            n_labels, slice(start, min(start + step, curve.source.n_instances))
+        )
         while len(proba):
             # Calls double, but stay within what the instances so far say that there is time for.
             affordable = (deadline - time.perf_counter()) * len(seconds) / (sum(seconds) + 1e-9)
             size = max(1, int(min(len(seconds), affordable)))
-            new_seconds, new_stages = _time_batch(proba[:size], variant, solver, time_limit)
+            new_seconds, new_stages = _time_batch(proba[:size], curve, time_limit)
             seconds += new_seconds
             stages += new_stages
             proba = proba[len(new_seconds) :]
             if time.perf_counter() >= deadline:
-                return Timing(solver, variant, n_labels, np.array(seconds), stages)
-    return Timing(solver, variant, n_labels, np.array(seconds), stages)
+                return Timing(curve.solver, curve.variant, n_labels, np.array(seconds), stages)
+    return Timing(curve.solver, curve.variant, n_labels, np.array(seconds), stages)
 
 
 def _time_batch(
-    proba: NDArray[Any], variant: str, solver: str, time_limit: float
+    proba: NDArray[Any], curve: Curve, time_limit: float
 ) -> tuple[list[float], list[str]]:
     """Each instance's seconds and stage. preorder4mlc is timed on the first alone."""
-    if solver in ("auto", "milp"):
-        instances = Instances.from_proba(proba, VARIANTS[variant])
-        results = run_method(instances, solver, time_limit, n_jobs=1)
+    variant = VARIANTS[curve.variant]
+    if curve.solver in (*OURS, "milp"):
+        method = "auto" if curve.solver in OURS else "milp"
+        results = run_method(Instances.from_proba(proba, variant), method, time_limit, n_jobs=1)
         return results.seconds.tolist(), [STAGES[stage] for stage in results.stage]
     from ..compat._reference import time_original
 
-    engine = solver.removeprefix("preorder4mlc-")
-    seconds, _ = time_original(proba[:1], VARIANTS[variant], engine, with_encoder=False)
+    engine = curve.solver.removeprefix("preorder4mlc-")
+    seconds, _ = time_original(proba[:1], variant, engine, with_encoder=False)
     return [seconds], [""]  # it discards its solver's status
