@@ -144,9 +144,10 @@ def test_imdb(real_files, benchmark, report):
 def fit_dense(learner, n_rows, n_features):
     """Labels that depend on the features through one hidden layer."""
     random = np.random.default_rng(0)
+    first_layer = random.standard_normal((n_features, 8), np.float32)
+    second_layer = random.standard_normal((8, 20))
     X = random.standard_normal((n_rows + 2000, n_features), np.float32)
-    hidden = X @ random.standard_normal((n_features, 8), np.float32) / np.sqrt(n_features)
-    signal = hidden.clip(0) @ random.standard_normal((8, 20))
+    signal = (X @ first_layer).clip(0) @ second_layer
     Y = signal > np.quantile(signal, 0.9, axis=0)
     model, seconds = fit(X[:n_rows], Y[:n_rows], learner)
     return {"seconds": seconds, "f1": f_score(Y[n_rows:], model.predict(X[n_rows:]))}

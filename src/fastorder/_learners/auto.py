@@ -14,7 +14,7 @@ from .joint_forest.growth import JointSettings
 from .joint_forest.learner import JointLearner
 from .linear.features import Features
 from .linear.kernel import fit_kernel
-from .linear.learner import check_coefficients, fill_weights, fit_linear
+from .linear.learner import MAX_COEFFICIENTS, fill_weights, fit_linear
 from .linear.model import Floats
 from .linear.problem import draw_rows, take_holdout
 
@@ -39,8 +39,6 @@ class AutoLearner(Learner):
     dtype = JointLearner.dtype
 
     def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
-        check_coefficients(X, Y)
-        ridge = self._fit_ridge(X, Y, fill_weights(weights, X.shape[0]), holdout)
         settings = JointSettings(
             n_components=_COMPONENTS,
             max_features=2 * math.isqrt(X.shape[1]),
@@ -48,14 +46,17 @@ class AutoLearner(Learner):
             random_state=self.prototype.random_state,
         )
         forest = JointLearner(settings, self.n_jobs, self.verbose)
-        return [*forest.fit_held_out(X, Y, weights, holdout), ridge]
+        scorers = forest.fit_held_out(X, Y, weights, holdout)
+        if X.shape[1] * Y.shape[1] <= MAX_COEFFICIENTS:
+            scorers.append(self._fit_ridge(X, Y, fill_weights(weights, X.shape[0]), holdout))
+        return scorers
 
     def _fit_ridge(self, X: Any, Y: Any, weights: Floats, holdout: Holdout) -> Scored:
         """A linear model of all rows, or a kernel on a sample if its held-out errors are less."""
         features = Features.of(X, weights)
         linear = fit_linear(features, Y, weights, holdout)
         rows = draw_rows(holdout, X.shape[0], _KERNEL_ROWS)
-        if len(rows) > _KERNEL_ROWS or not 0 < len(features.columns) <= _KERNEL_FEATURES:
+        if len(rows) > _KERNEL_ROWS or X.shape[1] > _KERNEL_FEATURES or not len(features.columns):
             return linear
         kernel = fit_kernel(X[rows], features, Y[rows], weights[rows], take_holdout(holdout, rows))
         labels = Y[rows].toarray(order="C")

@@ -115,6 +115,14 @@ def test_unknown_cells_and_rows_of_no_weight_do_not_mislead_the_kernel():
     assert ((scores > 0.5) == truth).mean(axis=0).min() > 0.88
 
 
+def test_past_the_limit_of_coefficients_the_forest_stands_alone(monkeypatch, tmp_path):
+    monkeypatch.setattr(auto, "MAX_COEFFICIENTS", 5)
+    X, Y = make_rings(400)
+    model = small("auto").fit(X[:300], Y[:300])
+    assert (model.predict(X[300:]) == Y[300:]).mean() > 0.85
+    assert_kept(model, X[300:], tmp_path / "model")
+
+
 def test_noise_is_found():
     X, chances, Y = generate(1000, 0.2)
     model = small("auto", noise="auto").fit(X, Y)
@@ -122,13 +130,12 @@ def test_noise_is_found():
     assert abs(model.predict_marginals(X) - chances).mean() < 0.08
 
 
-@pytest.mark.parametrize("name", ["coefficients", "bounds", "features", "factors", "points"])
+@pytest.mark.parametrize("name", ["coefficients", "bounds", "factors", "points"])
 def test_damaged_arrays_are_refused(name):
     stored = Stored(*fit_ridge(*make_rings(100)).scorer.to_arrays(), 3, 2, 2)
     KernelModel.from_arrays(stored)
     array = stored.arrays[f"labels/{name}"]
-    wrong = np.full_like(array, 3 if name == "features" else np.nan)
-    for damaged in (array[1:], array[None], array.astype(np.int8), wrong):
+    for damaged in (array[1:], array[None], array.astype(np.int8), array * np.nan):
         arrays = stored.arrays | {f"labels/{name}": damaged}
         with pytest.raises(ValueError, match="must"):
             KernelModel.from_arrays(replace(stored, arrays=arrays))

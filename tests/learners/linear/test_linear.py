@@ -119,6 +119,14 @@ def test_a_wild_row_among_rare_words_spoils_no_other():
     assert (model.predict(X[200:]) == Y[200:]).all()
 
 
+@pytest.mark.parametrize("alpha", [1e-30, None])
+def test_features_that_are_all_alike_in_single_precision(alpha):
+    random = np.random.default_rng(0)
+    X = (random.normal(size=(1000, 1)) * random.uniform(1, 2, 800)).astype(np.float32)
+    Y = X[:, :1] > 0
+    assert roc_auc_score(Y, hold_out(X, Y, alpha=alpha).scores) > 0.99
+
+
 def test_coefficients_hold_for_features_far_from_zero():
     X, _, Y = generate(300, 0)
     model = small("linear", estimator_params={"alpha": 1.0}).fit(X + 1e4, Y)
@@ -168,7 +176,7 @@ def test_a_wrong_penalty_is_refused(alpha):
 
 
 def test_too_many_coefficients_and_huge_features_are_refused(monkeypatch):
-    monkeypatch.setattr(learner, "_MAX_COEFFICIENTS", 200)
+    monkeypatch.setattr(learner, "MAX_COEFFICIENTS", 200)
     X, Y, _ = make_problem()
     with pytest.raises(ValueError, match="past the limit of 200 coefficients"):
         small("linear").fit(sparse.eye_array(len(Y), 100), Y)

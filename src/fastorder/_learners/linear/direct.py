@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg import cholesky, get_blas_funcs, get_lapack_funcs
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from ..._utils.threads import cut
 from .model import Floats
@@ -113,13 +113,18 @@ def _regress_dual(
 
 def _invert_factor(gram: NDArray[Any], penalties: Any) -> NDArray[Any]:
     """A triangular F for which F Fᵀ is the inverse of `gram` with these added to its diagonal."""
-    # Rounding moves the eigenvalues by less than this.
-    least = np.finfo(gram.dtype).eps * np.trace(gram)
-    matrix = gram.copy()
-    matrix[np.diag_indices_from(matrix)] += np.maximum(penalties, least)
-    lower = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    inverse, _ = get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)
-    return inverse.T
+    factorise, invert = get_lapack_funcs(("potrf", "trtri"), [gram])
+    matrix = np.empty(gram.shape, gram.dtype)
+    # Rounding moves the eigenvalues by about this much, so a smaller penalty may not keep them
+    # positive. The whole trace always does.
+    rounding = np.finfo(gram.dtype).eps
+    for share in np.geomspace(rounding, 1, 8):
+        matrix[:] = gram
+        matrix[np.diag_indices_from(matrix)] += np.maximum(penalties, share * np.trace(gram))
+        lower, has_failed = factorise(matrix.T, lower=True, overwrite_a=True)
+        if not has_failed:
+            break
+    return invert(lower, lower=True, overwrite_c=True)[0].T
 
 
 def _leave_out(factors: Floats, residuals: Floats, n_groups: int) -> Floats:

@@ -34,7 +34,7 @@ class Features:
 
     X: Any
     bounds: Bounds
-    columns: NDArray[np.int64]
+    columns: NDArray[np.intp]
     scales: Floats
     typical: float
     variances: Floats
@@ -47,7 +47,7 @@ class Features:
             X, (means, squares, filled) = _clip_and_measure(X, bounds, weights / weights.sum())
         require(np.isfinite(squares).all(), "X has values too large: scale the features down")
         variances = squares - means**2
-        columns = np.flatnonzero(variances > 1e-12 * squares + 1e-200).astype(np.int64)
+        columns = np.flatnonzero(variances > 1e-12 * squares + 1e-200)
         if len(columns) < X.shape[1]:
             X = X[:, columns] if sparse.issparse(X) else X.take(columns, axis=1)
         spreads = np.sqrt(variances[columns] / filled[columns])

@@ -56,7 +56,7 @@ def solve_iteratively(X: Any, problem: Problem) -> Solution:
         penalty = choose_penalty(loss, float(unit))
 
     scores = np.empty(problem.targets.shape)
-    start = np.zeros((X.shape[1], scores.shape[1]), np.float32)
+    start = np.zeros((X.shape[1], len(mean_targets)), np.float32)
     for fold in range(n_folds):
         held = folds == fold
         coefficients = make_system(~held).solve(problem.targets[~held], penalty)

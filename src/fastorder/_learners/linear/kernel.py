@@ -16,9 +16,10 @@ from .unknown import regress_known
 def fit_kernel(X: Any, features: Features, Y: Any, weights: Floats, holdout: Holdout) -> Scored:
     """The `features` may have been found on more rows than X has."""
     # Each feature has the same spread, and two rows lie at a mean squared distance of 2.
-    factors = 1 / (features.spreads * np.sqrt(features.variances @ features.spreads**-2))
-    points = to_points(X, features.bounds, features.columns, factors)
-    points = np.ascontiguousarray(points)
+    length = np.sqrt(features.variances @ features.spreads**-2)
+    factors = np.zeros(X.shape[1])
+    factors[features.columns] = 1 / (features.spreads * length)
+    points = np.ascontiguousarray(to_points(X, features.bounds, factors))
     squared_lengths = np.vecdot(points, points)
     gram = np.empty((len(points), len(points)), np.float32)
     for rows in cut(len(points), KERNEL_CELLS // len(points)):
@@ -32,5 +33,5 @@ def fit_kernel(X: Any, features: Features, Y: Any, weights: Floats, holdout: Hol
 
     solution = regress_known(solve, gram, Y, weights, holdout, None)
     table = np.vstack([solution.coefficients, solution.intercepts])
-    model = KernelModel(table, features.bounds, features.columns, factors, points)
+    model = KernelModel(table, features.bounds, factors, points)
     return Scored(model, solution.scores)

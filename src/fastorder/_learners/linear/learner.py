@@ -17,7 +17,9 @@ from .problem import Problem, Rows, Solution
 from .unknown import regress_known
 
 # The coefficients are dense.
-_MAX_COEFFICIENTS = 2**28
+MAX_COEFFICIENTS = 2**28
+# A larger penalty also leaves no coefficient, and would overflow in single precision.
+_MAX_PENALTY = 1e20
 # The largest order of a direct solver's matrix.
 _MAX_ORDER = 4096
 # Costs are in units of that order cubed. This one takes some hundredths of a second.
@@ -44,17 +46,13 @@ class LinearLearner(Learner):
             alpha is None or (isinstance(alpha, Real) and 0 < float(alpha) < np.inf),
             f"alpha must be a positive number or None; got {alpha!r}",
         )
-        check_coefficients(X, Y)
+        require(
+            X.shape[1] * Y.shape[1] <= MAX_COEFFICIENTS,
+            f"{X.shape[1]} features times {Y.shape[1]} labels is past the limit of "
+            f'{MAX_COEFFICIENTS} coefficients for "linear"; "joint-forest" has no such limit',
+        )
         weights = fill_weights(weights, X.shape[0])
         return [fit_linear(Features.of(X, weights), Y, weights, holdout, alpha)]
-
-
-def check_coefficients(X: Any, Y: Any) -> None:
-    require(
-        X.shape[1] * Y.shape[1] <= _MAX_COEFFICIENTS,
-        f"{X.shape[1]} features times {Y.shape[1]} labels is past the limit of {_MAX_COEFFICIENTS} "
-        'coefficients for "linear" and "auto"; "joint-forest" has no such limit',
-    )
 
 
 def fill_weights(weights: Weights, n_rows: int) -> Floats:
@@ -70,7 +68,7 @@ def fit_linear(
     def solve(rows: Rows, problem: Problem) -> Solution:
         return _solve(X if len(rows) == X.shape[0] else X[rows], problem)
 
-    penalty = None if alpha is None else float(alpha) / features.typical**2
+    penalty = None if alpha is None else min(float(alpha) / features.typical**2, _MAX_PENALTY)
     solution = regress_known(solve, X, Y, weights, holdout, penalty)
     table = np.zeros((len(features.bounds.origins) + 1, Y.shape[1]))
     table[features.columns] = solution.coefficients / features.scales[:, None]

@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ..._saving import Groups, Stored, make_group
-from ..._utils.arrays import check_layout, check_range, require
+from ..._utils.arrays import check_layout, require
 from ..._utils.threads import cut, run_pieces
 from ..base import Scorer
 
@@ -108,13 +107,12 @@ class LinearModel(Scorer):
 class KernelModel(Scorer):
     """A row's scores are linear in its similarity to each of the training rows, the `points`.
 
-    A row's point is its `features` within the `bounds`, times the `factors`. `table` has a column
+    A row's point is its features within the `bounds`, times the `factors`. `table` has a column
     for each label: the points' coefficients, and then its intercept.
     """
 
     table: Floats
     bounds: Bounds
-    features: NDArray[np.int64]
     factors: Floats
     points: Floats
 
@@ -122,7 +120,8 @@ class KernelModel(Scorer):
         scores = np.empty((X.shape[0], self.table.shape[1]))
 
         def work(rows: slice) -> None:
-            points = to_points(X[rows], self.bounds, self.features, self.factors)
+            is_all = rows.stop - rows.start == len(scores)  # slicing a sparse table is slow
+            points = to_points(X if is_all else X[rows], self.bounds, self.factors)
             similarities = find_similarities(points, self.points, self._lengths)
             scores[rows] = similarities @ self.table[:-1] + self.table[-1]
 
@@ -133,7 +132,6 @@ class KernelModel(Scorer):
         arrays = {
             "coefficients": self.table,
             "bounds": self.bounds.table,
-            "features": self.features,
             "factors": self.factors,
             "points": self.points,
         }
@@ -141,18 +139,13 @@ class KernelModel(Scorer):
 
     @classmethod
     def from_arrays(cls, stored: Stored) -> Self:
-        features, points = stored.group(_GROUP, "features", "points")
-        check_layout("features", features, np.int64, 1)
-        check_range("features", features, 0, stored.n_features - 1)
+        (points,) = stored.group(_GROUP, "points")
         check_layout("points", points, np.float64, 2)
-        require(points.size, "there must be points")
-        points = _read_table(stored, "points", (len(points), len(features)))
         return cls(
             _read_table(stored, "coefficients", (len(points) + 1, stored.n_labels)),
             Bounds.from_arrays(stored),
-            features,
-            _read_table(stored, "factors", features.shape),
-            points,
+            _read_table(stored, "factors", (stored.n_features,)),
+            _read_table(stored, "points", (len(points), stored.n_features)),
         )
 
     @cached_property
@@ -160,9 +153,8 @@ class KernelModel(Scorer):
         return np.vecdot(self.points, self.points)
 
 
-def to_points(X: Any, bounds: Bounds, features: NDArray[np.int64], factors: Floats) -> Floats:
-    points = bounds.apply(X)[:, features]
-    return (points.toarray() if sparse.issparse(points) else points) * factors
+def to_points(X: Any, bounds: Bounds, factors: Floats) -> Floats:
+    return bounds.apply(X if isinstance(X, np.ndarray) else X.toarray()) * factors
 
 
 def find_similarities(points: Floats, others: Floats, squared_lengths: Floats) -> Floats:
