@@ -21,8 +21,11 @@ from .guides import Guide
 from .tree import Tree, pack_tree
 from .trial import is_no_worse
 
-# A task's trees have about this many rows in all, which outweighs the cost of a grower's memory.
-_TASK_ROWS = 500_000
+# A task's trees have at least about this many rows in all, which outweighs the cost of handing it
+# out. If enough tasks remain, more trees share the cost of a grower's memory.
+_TASK_ROWS = 10_000
+_MOST_TASK_ROWS = 500_000
+_LEAST_TASKS = 10
 # Coarse trees on n rows draw one in sqrt(n / `_COARSE_ROWS`), and have twice that in a leaf.
 _COARSE_ROWS = 8_000
 # They are tried, with this many trees of each kind, if the forest is large enough to repay that.
@@ -117,7 +120,8 @@ def grow_trees(
     training = _Training(make_columns(X, workers.n_threads), guide, weights, groups)
 
     def grow(wanted: list[tuple[int, _Plan]]) -> Generator[list[Tree]]:
-        step = min(_TASK_ROWS // n_rows, math.ceil(len(wanted) / workers.min_pieces))
+        fair_share = len(wanted) // max(workers.min_pieces, _LEAST_TASKS)
+        step = max(_TASK_ROWS // n_rows, min(fair_share, _MOST_TASK_ROWS // n_rows))
         return workers.run(_grow_batch, training, (wanted[task] for task in cut(len(wanted), step)))
 
     is_large = n_rows >= _LEAST_TRIAL_ROWS and len(seeds) >= _LEAST_TRIAL_FOREST

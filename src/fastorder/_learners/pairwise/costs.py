@@ -97,7 +97,8 @@ class Tracker(ExitStack):
         shows_trees: bool = False,
     ) -> None:
         super().__init__()
-        self._forecast, self._n_workers = forecast, n_workers
+        self._forecast = forecast
+        self._n_workers = max(n_workers, 1)  # a cluster that scales itself may have none yet
         self._n_models, self._n_parts = len(columns), len(columns) * n_trees
         self._noun = "label" if len(columns[0]) == 1 else "pair"
         self._unit, self._step_parts = ("tree", 1) if shows_trees else (self._noun, n_trees)
