@@ -87,20 +87,21 @@ class Calibration:
 
     def predict(self, marginals: Table) -> Chances:
         """The clean labels' distribution, from the models' marginals, `(models, n, K)`."""
-        return weigh(*self._score(marginals))
+        return weigh(*self.score(marginals))
 
     def infer(self, marginals: Table, observed: NDArray[np.uint8]) -> Chances:
         """The same for rows whose noisy labels are known.
 
         Bayes' rule multiplies each label's odds by a likelihood ratio, and so keeps the family.
         """
-        odds, empty_scores = self._score(marginals)
+        odds, empty_scores = self.score(marginals)
         ratios = self.rates.ratios[observed]
         after = weigh(np.multiply(odds, ratios, order="C"), empty_scores)
         gains = after.log_mass - weigh(odds, empty_scores).log_mass
         return after._replace(empty=expit(empty_scores - gains))
 
-    def _score(self, marginals: Table) -> tuple[Table, Table]:
+    def score(self, marginals: Table) -> tuple[Table, Table]:
+        """The labels' odds in a row that has some, and the log-odds that it has none."""
         features, sums = to_features(marginals, self.margin)
         scores = np.einsum("mnk,mk->nk", features, self.slopes) + self.intercepts
         return to_odds(scores), self.empty_weights[:-1] @ sums + self.empty_weights[-1]

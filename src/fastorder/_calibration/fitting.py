@@ -96,6 +96,7 @@ class Calibrator:
             warn_if_contradicted(self.noise, mean_marginals, tables.observed, tables.weights)
         return HeldOut(
             self.noise,
+            allow_empty,
             tables.scorers,
             tables.links,
             calibration,

@@ -26,6 +26,7 @@ class HeldOut:
     """
 
     noise: Noise
+    allow_empty: bool
     scorers: list[Scorer]
     links: list[Link | None]
     calibration: Calibration

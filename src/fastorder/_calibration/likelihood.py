@@ -20,9 +20,10 @@ from .noise import LEAST_RATE, Noise, Rates, list_given
 
 # An estimate leaves at least this much of a difference between two probabilities.
 _LEAST_WIDTH = 0.1
-# A sample of rows settles the weights. It has the largest of these sizes, and so costs less than a
-# forest does: so many rows, so many cells, or so many cells for each row of the whole.
-_SAMPLE_ROWS, _SAMPLE_CELLS, _CELLS_PER_ROW = 128, 2**17, 16
+# A sample of rows settles the weights. It has so many cells for each row of the whole, within these
+# bounds, and so costs less than the learner does.
+_CELLS_PER_ROW, _LEAST_CELLS, _MOST_CELLS = 16, 2**17, 2**19
+_LEAST_ROWS = 128
 # How near to the optimum the search ends, in standard errors.
 _TOLERANCE = 0.1
 # An estimate starts at this share of its bound. At the bound itself the likelihood is very steep.
@@ -153,7 +154,8 @@ class Posterior:
         self.frequencies[~self.is_known] = marginals[:, :, ~self.is_known].mean(axis=(0, 1))
         self.rate_bounds = self._bound_rates(noise)
 
-        size = max(_SAMPLE_ROWS, max(_SAMPLE_CELLS, _CELLS_PER_ROW * n_rows) // n_labels)
+        n_cells = np.clip(_CELLS_PER_ROW * n_rows, _LEAST_CELLS, _MOST_CELLS)
+        size = max(_LEAST_ROWS, n_cells // n_labels)
         if n_rows > size:
             rows = random.choice(n_rows, size, replace=False)
             marginals, observed, weights = marginals[:, rows], observed[rows], weights[rows]
