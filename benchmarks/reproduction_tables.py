@@ -1,6 +1,6 @@
 """Write the CSV files of docs/reproduction.md, and print its table.
 
-python benchmarks/reproduction_tables.py PUBLISHED_ACCURACY_CSV EXPERIMENT_FOLDER...
+python benchmarks/reproduction_tables.py EXPERIMENT_FOLDER...
 """
 
 import sys
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fastorder._variants import VARIANTS
+from fastorder.experiments._reporting.paper import fetch_published
 from fastorder.experiments._reporting.ranks import rank_methods
 from fastorder.experiments._running.folder import Folder
 from fastorder.experiments._running.scores import score
@@ -23,7 +24,8 @@ KEYS = ["learner", "dataset", "noise", "method"]
 
 def read_means(folder):
     """One row per data set, noise level and method. Unmarked columns are the paper's rule."""
-    if missing := folder.missing(folder.scope):
+    missing = folder.missing(folder.scope)
+    if missing:
         sys.exit(f"{folder.path} lacks {len(missing)} tasks: its evaluate command resumes it")
     consistent = score(folder, "consistent", METRICS)
     for cell, paper in score(folder, "paper", (*METRICS, *ABSTENTION)).items():
@@ -49,8 +51,10 @@ def every_label(folder, cell):
     return dict(zip(("rows_all_ones", "f1_of_all_ones"), np.mean(folds, axis=0), strict=True))
 
 
-def read_published(path):
-    table = pd.read_csv(path).pivot(index=KEYS[1:], columns="metric", values="mean")
+def read_published(datasets):
+    rows = [(*key, mean) for key, mean in fetch_published(datasets).items()]
+    table = pd.DataFrame(rows, columns=["dataset", "method", "noise", "metric", "mean"])
+    table = table.pivot(index=KEYS[1:], columns="metric", values="mean")
     return table[list(METRICS)].add_suffix("_published").reset_index().assign(learner="forest")
 
 
@@ -81,9 +85,9 @@ def print_table(means):
         print(f"| {dataset} |", *(f"{cell} |" for cell in cells))
 
 
-def main(published, *folders):
+def main(*folders):
     means = pd.DataFrame(row for path in folders for row in read_means(Folder.open(path)))
-    means = means.merge(read_published(published), "left", KEYS, validate="one_to_one")
+    means = means.merge(read_published(set(means["dataset"])), "left", KEYS, validate="one_to_one")
     means = means[[*KEYS, *sorted(set(means) - set(KEYS))]].sort_values(KEYS)
     means.round(4).to_csv(DOCS / "reproduction-scores.csv", index=False)
     pd.DataFrame(rank(means)).round(2).to_csv(DOCS / "reproduction-ranks.csv", index=False)

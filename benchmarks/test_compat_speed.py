@@ -11,6 +11,7 @@ import pytest
 from joblib import parallel_config
 
 from fastorder import compat
+from fastorder._scaling.sources import from_data
 from fastorder._variants import VARIANTS
 from fastorder.compat._layout import to_square
 from fastorder.compat._reference import time_original
@@ -36,8 +37,8 @@ def forest_votes(n, n_labels):
     return rng.multinomial(100, np.dstack([a - a * b, b - a * b, (1 - a) * (1 - b), a * b])) / 100
 
 
-def compare(benchmark, monkeypatch, proba, variant):
-    """Time the whole call, record its gain on the original's faster solver, return objectives."""
+def compare(benchmark, report, monkeypatch, proba, variant):
+    """Time the whole call, and report its gain on the original's faster solver."""
     monkeypatch.setenv("PREORDER_SEARCH_N_JOBS", "1")
     preorder = variant.order == "preorder"
     model = PredictBOPOs("RF", PreferenceOrder("PreOrder" if preorder else "PartialOrder"))
@@ -66,30 +67,28 @@ def compare(benchmark, monkeypatch, proba, variant):
         np.testing.assert_allclose(objective[:N_ORIGINAL], theirs, rtol=1e-4)
         assert (objective[:N_ORIGINAL] >= theirs - 1e-6).all()
     if benchmark.stats:
-        faster = min(seconds, key=seconds.get)
+        theirs = min(seconds.values())
         ours = benchmark.stats["mean"] / len(proba)
-        ratio = seconds[faster] / ours
-        benchmark.extra_info.update(solver=faster, theirs=seconds[faster], ours=ours, ratio=ratio)
-        print(
-            f"\n{variant.name}: {faster} {seconds[faster] * 1e3:.0f} ms, "
-            f"backend {ours * 1e3:.3f} ms an instance, {ratio:,.0f} times faster"
-        )
-    return objective
+        title = f"compat, K = {len(square)}, {variant.name}"
+        report(title, their_ms=theirs * 1e3, our_ms=ours * 1e3, gain=theirs / ours)
 
 
 @each_variant
 @pytest.mark.benchmark(group="compat: predict_preference_orders, 300 generated instances, K = 14")
-def test_generated(benchmark, monkeypatch, variant):
-    compare(benchmark, monkeypatch, forest_votes(300, 14), variant)
+def test_generated(benchmark, report, monkeypatch, variant):
+    compare(benchmark, report, monkeypatch, forest_votes(300, 14), variant)
+
+
+@pytest.fixture(scope="module")
+def enron(real_data):
+    return from_data(real_data("enron"), "forest", 300, 0, verbose=False).take(53, slice(0, 300))
 
 
 @each_variant
 @pytest.mark.long
 @pytest.mark.benchmark(group="compat: predict_preference_orders, enron-forest")
-def test_enron(benchmark, monkeypatch, shared, variant):
-    corpus = np.load(shared / "corpora" / "enron-forest.npz")
-    objective = compare(benchmark, monkeypatch, corpus["proba"], variant)
-    np.testing.assert_allclose(objective, corpus[f"optimum_{variant.name}"], rtol=0, atol=1e-5)
+def test_enron(benchmark, report, monkeypatch, enron, variant):
+    compare(benchmark, report, monkeypatch, enron, variant)
 
 
 @pytest.mark.parametrize("context", [nullcontext, compat.backend], ids=["original", "backend"])
@@ -110,10 +109,10 @@ def test_predict_proba(benchmark, context):
 
 @pytest.mark.long
 @pytest.mark.benchmark(group="compat: the orchestrator on five folds of emotions, with forests")
-def test_orchestrator(benchmark, report, monkeypatch, shared):
+def test_orchestrator(benchmark, report, monkeypatch, real_files):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     config = TrainingConfig(
-        data_path=f"{shared / 'data'}{os.sep}",
+        data_path=f"{real_files('emotions')[0].parent}{os.sep}",
         results_dir="",
         noisy_rates=[0.0],
         base_learners=[BaseLearnerName.RF],

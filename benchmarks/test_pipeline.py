@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
-from fastorder import OrderClassifier, compat, datasets, solve
+from fastorder import OrderClassifier, compat, solve
 from fastorder._variants import VARIANTS
 from fastorder.compat._reference import run_original
 
@@ -38,9 +38,9 @@ def run_theirs(X, Y, X_test):
 
 
 @pytest.mark.long
-def test_birds(benchmark, report, shared, monkeypatch):
+def test_birds(benchmark, report, real_data, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    train, test = (datasets.load(shared / f"data/birds-{part}.arff") for part in ("train", "test"))
+    train, test = real_data("birds-train"), real_data("birds-test")
     model = OrderClassifier(random_state=SEED, n_jobs=1)
     benchmark.pedantic(lambda: model.fit(train.X, train.Y).predict(test.X), rounds=5)
     proba = model.predict_pair_proba(test.X)

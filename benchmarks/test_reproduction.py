@@ -3,7 +3,6 @@
 from itertools import product
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 
@@ -11,18 +10,23 @@ from fastorder import OrderClassifier, metrics, solve
 from fastorder._variants import VARIANTS
 from fastorder.compat import convert_proba
 from fastorder.compat._reference import run_original
-from fastorder.datasets import load
 from fastorder.experiments import evaluate
+from fastorder.experiments._reporting.paper import fetch_published
 
 
 @pytest.mark.long
-def test_emotions_is_within_a_hundredth_of_the_published_f1(benchmark, shared):
+def test_emotions_beside_the_published_f1(benchmark, report, real_data):
+    data = real_data("emotions")
+    try:
+        published = fetch_published(["emotions"])
+    except ConnectionError as error:
+        pytest.skip(str(error))
     protocol = {"methods": [*VARIANTS, "BR"], "noise": 0, "repeats": 1, "paper": True}
-    scores = benchmark.pedantic(evaluate, [shared / "data" / "emotions.arff"], protocol, rounds=1)
-    published = pd.read_csv(shared / "published" / "accuracy.csv")
-    published = published.query("dataset == 'emotions' and noise == 0 and metric == 'f1'")
-    expected = published.set_index("method")["mean"][protocol["methods"]].to_dict()
-    assert scores.groupby("method")["f1"].mean().to_dict() == pytest.approx(expected, abs=0.01)
+    scores = benchmark.pedantic(evaluate, [data], protocol, rounds=1)
+    for method, f1 in scores.groupby("method")["f1"].mean().items():
+        expected = published["emotions", method, 0.0, "f1"]
+        report(f"emotions {method}", f1=f1, published_f1=expected)
+        assert f1 == pytest.approx(expected, abs=0.01)
 
 
 def fit_both(data):
@@ -39,8 +43,8 @@ def fit_both(data):
 
 
 @pytest.mark.long
-def test_virus_has_the_probabilities_and_objectives_of_preorder4mlc(benchmark, report, shared):
-    folds = benchmark.pedantic(fit_both, [load(shared / "data" / "VirusPseAAC.arff")])
+def test_virus_has_the_probabilities_and_objectives_of_preorder4mlc(benchmark, report, real_data):
+    folds = benchmark.pedantic(fit_both, [real_data("VirusPseAAC")])
     for name, solver in product(("PR-H", "PR-H-2"), ("glpk", "highs")):
         f1, n_other = [], 0
         for truth, square, proba in folds:

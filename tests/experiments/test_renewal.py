@@ -72,6 +72,7 @@ def test_a_changed_model_is_run_again(tmp_path, arguments):
         "COLUMNS = [%d]\ndef it(X): return [row[COLUMNS] for row in X]",
         "def inner(X): return X + %d\ndef it(X): return inner(X) if X else it(X)",
         "import functools\ndef add(X, n): return X + %d\nit = functools.partial(add, n=1)",
+        "m = type(np)('m')\nm.cut = lambda X: X > %d\ndef it(X): return m.cut(X)",
         "class A(Zeros):\n  def predict(self, X): return X > %d\nit = A()",
         "class A(Zeros):\n  @staticmethod\n  def cut(): return %d\nclass B(A): pass\nit = B()",
     ],

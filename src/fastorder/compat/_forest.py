@@ -84,8 +84,8 @@ class NativeForest(RandomForestClassifier):
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         if self._place is None:
             return super().predict_proba(X)
-        own = self._place.group.forests.select(self._place.index)
-        return self._average(own, X)[:, 0].take(self._place.states, axis=1)
+        forest = self._place.group.forests.select(self._place.index)
+        return self._average(forest, X)[:, 0].take(self._place.states, axis=1)
 
     @staticmethod
     def fit_pairs(
@@ -149,8 +149,8 @@ class NativeForest(RandomForestClassifier):
         y = self.classes_[self._place.states.searchsorted(group.find_states(self._place.index))]
         with parallel_config("threading", n_jobs=-1):
             plain = RandomForestClassifier(**group.params).fit(X, y)
-        own = group.forests.select(self._place.index)
-        if not _predict_alike(own, self._place.states, plain, X[:_CHECKED_ROWS]):
+        forest = group.forests.select(self._place.index)
+        if not _predict_alike(forest, self._place.states, plain, X[:_CHECKED_ROWS]):
             raise RuntimeError(
                 f"scikit-learn {sklearn.__version__} grows other trees on this data than "
                 "fastorder did, so the forest cannot be saved or inspected: fit it without "

@@ -46,7 +46,8 @@ def draw_figures(comparison: Comparison) -> dict[str, "Figure"]:
     figures = {"noise": _draw_noise(comparison)}
     if not np.isnan(comparison.gain).all():
         figures["abstention"] = _draw_abstention(comparison)
-    if len(comparison.methods) > 1 and (rankings := comparison.rankings()):
+    rankings = comparison.rankings()
+    if len(comparison.methods) > 1 and rankings:
         figures["ranks"] = _draw_ranks(comparison, rankings)
     return figures
 

@@ -42,7 +42,8 @@ def write_report(
     if not scores:
         raise ValueError(f"no method in {folder.path} has all its folds yet: resume evaluate")
     blocks = ["# Experiment report", *_introduce(folder.settings, rule)]
-    if missing := len(folder.missing(folder.scope)):
+    missing = len(folder.missing(folder.scope))
+    if missing:
         note = f"the experiment is unfinished: {missing} tasks are missing"
         warn_caller(f"{note}; evaluate runs those that it is asked for")
         blocks.append(f"Note that {note}. Empty cells are not ranked.")

@@ -44,10 +44,11 @@ class _Walk:
 
 
 def _is_users_code(value: object) -> bool:
-    """Whether it is a function or class from outside Python, its installed packages and ours."""
-    if not isinstance(value, FunctionType | type):
-        return False
-    module = value.__module__ or ""
+    return isinstance(value, FunctionType | type) and _is_users_module(value.__module__ or "")
+
+
+def _is_users_module(module: str) -> bool:
+    """Whether it is from outside Python, its installed packages and ours."""
     if module.partition(".")[0] in (*sys.stdlib_module_names, "fastorder"):
         return False
     file = getattr(sys.modules.get(module), "__file__", None) or ""
@@ -83,18 +84,25 @@ def _list_function(function: FunctionType) -> list[Any]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # a variable that has no value yet
             parts.append(cell.cell_contents)
-    for name in _list_names(function.__code__):
-        parts.append(function.__globals__.get(name))
+    value = None
+    for instruction in _list_instructions(function.__code__):
+        if instruction.opname == "LOAD_GLOBAL":
+            value = function.__globals__.get(instruction.argval)
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and inspect.ismodule(value):
+            value = (
+                vars(value).get(instruction.argval) if _is_users_module(value.__name__) else None
+            )
+        else:
+            continue
+        parts.append(value)
     return parts
 
 
-def _list_names(code: CodeType) -> Iterator[str]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname == "LOAD_GLOBAL":
-            yield instruction.argval
+def _list_instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _list_names(constant)
+            yield from _list_instructions(constant)
 
 
 def _list_class(kind: type) -> list[Any]:
