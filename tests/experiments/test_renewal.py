@@ -73,6 +73,7 @@ def test_a_changed_model_is_run_again(tmp_path, arguments):
         "def inner(X): return X + %d\ndef it(X): return inner(X) if X else it(X)",
         "import functools\ndef add(X, n): return X + %d\nit = functools.partial(add, n=1)",
         "m = type(np)('m')\nm.cut = lambda X: X > %d\ndef it(X): return m.cut(X)",
+        "import functools\nit = functools.cache(lambda X: X + %d)",
         "class A(Zeros):\n  def predict(self, X): return X > %d\nit = A()",
         "class A(Zeros):\n  @staticmethod\n  def cut(): return %d\nclass B(A): pass\nit = B()",
     ],

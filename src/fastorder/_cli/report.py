@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from ..experiments._reporting.report import write_report
-from ..experiments._running.folder import Folder
 from ..experiments._running.catalogue import STORED_RULES
+from ..experiments._running.folder import Folder
 from ..experiments._running.scores import SCORE_COLUMNS
 from ._options import force_option
 

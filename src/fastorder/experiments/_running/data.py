@@ -113,7 +113,7 @@ class Data:
         """The training rows and the test rows."""
         if self.test is not None:
             return np.arange(len(self.Y)), np.arange(len(self.test.Y))
-        random = settings.seed
+        random: int | np.random.RandomState = settings.seed
         if not settings.paper:
             # Unlike Generator, RandomState gives the same stream in every version of NumPy.
             random = np.random.RandomState([settings.seed, task.repeat])

@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
+from sklearn.base import BaseEstimator
 
 
 def digest(estimator: object) -> str:
@@ -31,7 +31,7 @@ class _Walk:
         if isinstance(value, str | bytes | int | float | complex | None):
             content = value if isinstance(value, bytes) else ascii(value).encode()
             return hashlib.sha256(content).digest() if is_hidden else b""
-        is_hidden = is_hidden or isinstance(value, FrozenEstimator) or _is_users_code(value)
+        is_hidden = is_hidden or _is_frozen(value) or _is_users_code(value)
         key = id(value), is_hidden
         if key not in self._seen:
             self._seen[key] = value, b""  # which ends a cycle
@@ -41,6 +41,12 @@ class _Walk:
             if any(parts):
                 self._seen[key] = value, hashlib.sha256(b"".join(parts)).digest()
         return self._seen[key][1]
+
+
+def _is_frozen(value: object) -> bool:
+    """Whether it has a way of cloning that may keep its weights, as `FrozenEstimator` has."""
+    usual = BaseEstimator.__sklearn_clone__
+    return getattr(type(value), "__sklearn_clone__", usual) is not usual
 
 
 def _is_users_code(value: object) -> bool:
@@ -75,6 +81,8 @@ def _list_parts(value: Any) -> list[Any]:
         recipe = value.__reduce_ex__(4)
     except Exception:  # whatever cannot be pickled, such as a lock or an open file
         return [type(value)]
+    if isinstance(recipe, str):  # pickled by its name, as a cached function is
+        return [recipe, getattr(value, "__wrapped__", None)]
     return [list(part) if isinstance(part, Iterator) else part for part in recipe]
 
 

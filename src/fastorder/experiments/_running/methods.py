@@ -126,7 +126,7 @@ class _Family:
 
     def _run_variants(self, methods: list[str], model: _Orderer) -> Predictions:
         """Each order is solved once, from pair probabilities that all variants share."""
-        parts = defaultdict(list)
+        parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
         for X, truth in self.fold.cut_test_rows():
             proba = model.predict_pair_proba(X)
             for method in methods:

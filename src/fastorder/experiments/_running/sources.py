@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.utils import check_array
 
 from ..._estimators.inputs import check_groups, check_labels
@@ -174,6 +173,8 @@ def _check_data(train: Any, test: Any, settings: Settings) -> Data:
 
 def _check_arrays(source: Any, settings: Settings, to_learn: bool) -> Data:
     groups = None
+    feature_names: list[Any] | None
+    label_names: list[Any] | None
     if isinstance(source, Dataset):
         X, Y, groups = _join_texts(source), source.Y, source.groups
         feature_names, label_names = source.feature_names, source.label_names
@@ -197,8 +198,8 @@ def _check_arrays(source: Any, settings: Settings, to_learn: bool) -> Data:
             f"{n_rows:,} rows of {n_labels:,} labels are past evaluate's limit of {MAX_CELLS:,} "
             "cells; `fastorder fit` and `fastorder score` take more"
         )
-    groups = check_groups(groups, n_rows)
-    return Data(X, Y.toarray().astype(np.int8), feature_names, label_names, groups)
+    numbers = check_groups(groups, n_rows)
+    return Data(X, Y.toarray().astype(np.int8), feature_names, label_names, numbers)
 
 
 def _join_texts(data: Dataset) -> Any:
@@ -207,8 +208,8 @@ def _join_texts(data: Dataset) -> Any:
         return data.X
     if data.X.shape[1] == 0:
         return data.texts
-    frame = pd.DataFrame(data.X.toarray() if sparse.issparse(data.X) else data.X)
-    frame.columns = data.feature_names
+    X = data.X if isinstance(data.X, np.ndarray) else data.X.toarray()
+    frame = pd.DataFrame(X, columns=data.feature_names)
     frame.insert(0, "text", data.texts, allow_duplicates=True)
     return frame
 
