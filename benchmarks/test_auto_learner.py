@@ -93,8 +93,9 @@ def fit_fasttext(path, setting, texts, Y):
         for text, row in zip(texts, Y, strict=True):
             print(*(f"__label__{label}" for label in np.flatnonzero(row)), to_line(text), file=file)
     epochs, longest = setting
+    # On fewer threads, fastText leaves a part of its matrix uninitialised.
     model = fasttext.train_supervised(
-        str(path), loss="ova", lr=0.2, epoch=epochs, wordNgrams=longest, thread=1, verbose=0
+        str(path), loss="ova", lr=0.2, epoch=epochs, wordNgrams=longest, thread=11, verbose=0
     )
 
     def score(texts):
@@ -127,6 +128,8 @@ def test_goemotions(method, real_data, benchmark, report, tmp_path):
     score, seconds = benchmark.pedantic(time_call, [fit_peer, setting, train.texts, train.Y])
     f1 = f_score(test.Y, to_tags(score(test.texts), cut))
     report(f"{method} at {setting}", f1=f1, seconds=seconds, tuning_seconds=tuning_seconds)
+    # Builds of fastText for NumPy 1 give all tags the same chance under NumPy 2.
+    assert f1 > f_score(test.Y, np.tile(train.Y.mean(axis=0) > 0.25, (len(test.Y), 1)))
 
 
 def fit_imdb():
