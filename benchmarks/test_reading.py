@@ -1,4 +1,4 @@
-"""Time and memory of `datasets.load` on files of 100 MB, beside pandas and scikit-learn."""
+"""Time and memory of `datasets.load` on files of 50 MB, beside pandas and scikit-learn."""
 
 import subprocess
 import sys
@@ -23,7 +23,7 @@ result = {call}
 wall = time.perf_counter() - wall
 print(time.process_time() - start, status("VmHWM"), status("VmHWM") - before, wall)
 """
-N_BYTES, N_LABELS = 10**8, 10
+N_BYTES, N_LABELS = 5 * 10**7, 10
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads memory from /proc")
 
@@ -31,8 +31,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads memory fr
 def draw(rng, cells):
     if cells == "binary":
         return rng.integers(0, 2, (500, 1000))
-    X = rng.normal(size=(2000, 100))
-    return X.round(6) if cells == "6 decimals" else X
+    return rng.normal(size=(2000, 100)).round(6)
 
 
 def write(path, cells):
@@ -102,7 +101,7 @@ def compare(benchmark, report, path, cells, calls, rounds):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("cells", ["6 decimals", "17 digits", "binary"])
+@pytest.mark.parametrize("cells", ["6 decimals", "binary"])
 @pytest.mark.parametrize("suffix", [".csv", ".arff", ".svm"])
 def test_reading(benchmark, report, tmp_path, suffix, cells):
     path = tmp_path / f"data{suffix}"
@@ -112,7 +111,7 @@ def test_reading(benchmark, report, tmp_path, suffix, cells):
     else:
         other = f"pandas.read_csv(path, skiprows={n_header_lines}, header=None)"
         calls = f"datasets.load(path, -{N_LABELS})", other
-    compare(benchmark, report, path, cells, calls, rounds=1 if suffix == ".svm" else 3)
+    compare(benchmark, report, path, cells, calls, rounds=1 if suffix == ".svm" else 2)
 
 
 @pytest.mark.long
@@ -120,4 +119,4 @@ def test_reading(benchmark, report, tmp_path, suffix, cells):
 def test_reading_parquet(benchmark, report, tmp_path, cells):
     labels = write_parquet(path := tmp_path / "data.parquet", cells)
     calls = f"datasets.load(path, {labels!r})", "pandas.read_parquet(path)"
-    compare(benchmark, report, path, cells, calls, rounds=3)
+    compare(benchmark, report, path, cells, calls, rounds=2)

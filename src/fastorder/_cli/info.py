@@ -57,6 +57,8 @@ def _describe_data(request: Request, path: Path) -> dict[str, object]:
         "rows": data.X.shape[0],
         "features": len(data.feature_names),
         "labels": len(data.label_names),
+        "empty texts": None if data.texts is None else data.texts.count(""),
+        "groups": None if data.groups is None else len(set(data.groups)),
         **(_describe_ranks if request.ranks else _describe_labels)(data),
     }
 
@@ -67,8 +69,14 @@ def _describe_task(model: Any) -> dict[str, object]:
             "predicts": f"ranks, {'with' if model.ties else 'without'} ties",
             "unranked": getattr(model, "metadata_", {}).get("unranked"),
         }
-    estimated = " (estimated)" * is_estimated(model.noise)
+    estimated = " (estimated)" if is_estimated(model.noise) else ""
+    vocabulary, hierarchy = model._fitted.vocabulary, model._fitted.hierarchy
+    text = None
+    if vocabulary is not None:
+        text = f"{vocabulary.column or 'unnamed'} ({len(vocabulary.terms):,} terms)"
     return {
+        "text": text,
+        "hierarchy": None if hierarchy is None else f"{len(hierarchy.edges):,} edges",
         "models": "per label" if model.per == "label" else None,
         "variant": Variant(model.order, model.target, model.height).name,
         "rule": model.rule,
