@@ -206,9 +206,15 @@ class TestRowsToPredict:
         assert subprocess.check_output([sys.executable, "-c", program, path]).strip() == b"set()"
 
 
+def test_new_tags_can_be_kept_after_the_known_ones(write):
+    train = load(write("f,t\n1,b|d\n"), "t")
+    test = Request("t", like=train, keeps_new_tags=True).read(write("f,t\n1,D|a\n2,\n"))
+    assert (test.label_names, test.Y.tolist()) == (["b", "d", "a"], [[0, 1, 1], [0, 0, 0]])
+
+
 def test_cells_as_they_are_typed(write):
-    names, columns, lines = read_cells(write("1,2,3\n 007 ,NA\n\na,b,c\n"))
-    assert (names, lines.tolist()) == (["1", "2", "3"], [2, 4])
+    names, columns, lines = read_cells(write("Title\n1,2,3\n 007 ,NA\n\na,b,c\n"))
+    assert (names, lines.tolist()) == (["1", "2", "3"], [3, 5])
     assert [cells.to_pylist() for cells in columns] == [["007", "a"], ["NA", "b"], ["", "c"]]
 
 

@@ -97,11 +97,14 @@ def _find_empty_lines(content: bytes, separator: str) -> list[int]:
     return lines
 
 
-def _find_names(sample: list[Row], names: Sequence[str] | None) -> Row:
+def _find_names(sample: list[Row], names: Sequence[str] | None, is_ragged: bool) -> Row:
     """The header. If its `names` are given, it stands on line 0, unless the file has it too."""
     if names is None:
         if not sample:
             raise ValueError("there are no rows of data")
+        if is_ragged:
+            # The rows say nothing about the header's width, but a title fills one cell.
+            return next((row for row in sample if sum(map(bool, row.cells)) > 1), sample[0])
         return find_header(sample)
     if sample and list(map(Finder(names).find, sample[0].cells)) == list(range(len(names))):
         return sample[0]._replace(cells=list(names))
@@ -129,7 +132,7 @@ def read_csv(
         separator = NO_SEPARATOR
     content, has_quotes = _check_quotes(content, separator)
     sample = read_sample(content, separator, has_quotes)
-    header = sample[0] if is_ragged and sample and not names else _find_names(sample, names)
+    header = _find_names(sample, names, is_ragged)
     width = len(header.cells)
     n_uneven = sum(len(row.cells) != width for row in sample if row.line > header.line)
     if 2 * n_uneven >= len(sample) and not (has_suffix or names or is_ragged):

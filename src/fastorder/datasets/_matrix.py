@@ -36,6 +36,13 @@ def make_csr(
     return matrix
 
 
+def take_columns(matrix: Matrix, columns: Columns) -> Matrix:
+    """SciPy would copy even a slice of all columns."""
+    if np.array_equal(columns, np.arange(matrix.shape[1])):
+        return matrix
+    return matrix[:, as_slice(columns)]
+
+
 def replace_columns(matrix: Matrix, new: dict[int, np.ndarray]) -> Matrix:
     if not sparse.issparse(matrix):
         for position, values in new.items():
@@ -87,7 +94,7 @@ def read_matrix(
             column = int(columns[position])
             new[position] = convert(column, table.read_cells(column).combine_chunks())
             check_limit("cells", len(new) * table.n_rows)
-        return replace_columns(table.matrix[:, as_slice(columns)], new), table.get_names(columns)
+        return replace_columns(take_columns(table.matrix, columns), new), table.get_names(columns)
 
     vectors = {column: table.read_cells(column) for column in table.lists if column in columns}
     names: list[str] = []

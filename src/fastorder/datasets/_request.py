@@ -27,8 +27,9 @@ from ._dataset import Dataset
 from ._features import read_features, read_known_features, refuse_totals
 from ._formats import read_table
 from ._labels import finish_labels, read_labels, read_ranks
+from ._matrix import take_columns
 from ._pairing import align_rows, compare_shared_columns
-from ._table import Columns, Matrix, Table, as_slice
+from ._table import Columns, Matrix, Table
 from ._tags import TagColumn
 from ._text import blame
 from ._words import Finder
@@ -64,7 +65,7 @@ class Request:
     """The arguments of `load`, and those that only the commands have.
 
     With `ranks`, the label columns hold ranks, and so does Y. `identifier` names the column for
-    `Dataset.identifiers`.
+    `Dataset.identifiers`. With `keeps_new_tags`, the tags that `like` lacks follow its labels.
     """
 
     labels: Labels = None
@@ -82,6 +83,7 @@ class Request:
     text: str | None = None
     groups: str | None = None
     identifier: str | None = None
+    keeps_new_tags: bool = False
 
     def __post_init__(self) -> None:
         if self.tag_separator == "":
@@ -220,10 +222,14 @@ class Request:
             labels.implied, labels.is_numbered = source.implied, source.is_numbered
         check_label_limit(len(labels.names))
         names = self.like.label_names if self.like else labels.names
+        assert labels.matrix is not None
+        if self.keeps_new_tags and labels.implied is not None:
+            find = Finder(names).find
+            used = labels.get_names(np.unique(labels.matrix.nonzero()[1]))
+            names = [*names, *(name for name in used if find(name) is None)]
         columns = labels.match(names, "label")
         table.warnings += labels.warnings
-        assert labels.matrix is not None
-        Y = labels.matrix[:, as_slice(columns)]
+        Y = take_columns(labels.matrix, columns)
         if self.ranks:
             return np.ascontiguousarray(Y), names
         return finish_labels(Y, unknown_rows, unknown, self.sparse_labels), names
