@@ -148,15 +148,27 @@ class Calibrator:
             sample = held_out.random.choice(len(marginals), sample_size, replace=False)
             held_out = held_out.take(sample)
             marginals = marginals[sample]
-        # Without spurious 1s, the given ones are a fair sample of the true ones.
-        if held_out.calibration.rates.spurious:
-            truth = held_out.marginals(with_labels=True)
-        else:
-            truth = held_out.observed == 1
+        truth = _estimate_truth(held_out)
         # The calibration has seen these rows' labels: only scores from before it give a guarantee.
         scores = held_out.scores if self.has_fixed_scores else share_of_recall(marginals)
         recall = find_recall_thresholds(scores, truth, held_out.weights, not self.has_fixed_scores)
         return Thresholds(macro_f1, recall, self.has_fixed_scores)
+
+
+def _estimate_truth(held_out: HeldOut) -> NDArray[Any]:
+    """Each cell's chance of being a true 1, erring high, so that a recall is not overrated."""
+    is_given = held_out.observed == 1
+    rates = held_out.calibration.rates
+    # Without spurious 1s, the given ones are a fair sample of the true ones.
+    if not rates.spurious:
+        return is_given
+    # True 1s with low scores hide among the spurious ones, whose number is known only up to its
+    # standard error. So that many more of the given 1s count as true.
+    n_spurious = rates.spurious * max(held_out.weights.sum() * is_given.shape[1], 1)
+    hidden_share = min(np.sqrt((1 - rates.spurious) / n_spurious) / rates.width, 1)
+    truth = held_out.marginals(with_labels=True)
+    truth[is_given] += hidden_share * (1 - truth[is_given])
+    return truth
 
 
 class _Tables:
