@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fastorder import OrderClassifier, metrics
-from fastorder._learners import make_learner
-from fastorder.datasets import load
-from fastorder.experiments._running.tuned import predict_tuned
+from fastorder._estimators.inputs import check_features, check_labels
+from fastorder._plan import make_plan
+from fastorder.experiments._running.tuned import TunedRelevance
 
 TEN = (
     *("emotions", "scene-train", "Yeast", "GpositivePseAAC", "VirusPseAAC", "PlantPseAAC"),
@@ -19,29 +19,52 @@ TEN = (
 NOISES = (0, 0.1, 0.2, 0.3, 0.4)
 COSTS = np.r_[0.01, 0.02, np.arange(1, 11) / 20]
 
-_LABELS = {"Yeast": 14, "CHD_49": 6, "Water-quality": 14, "scene-train": -6, "birds-train": -19}
-
 
 @cache
-def read(shared, name):
-    if name == "birds":
-        parts = [load(shared / f"data/birds-{part}.arff", -19) for part in ("train", "test")]
-        return np.vstack([part.X for part in parts]), np.vstack([part.Y for part in parts])
-    data = load(shared / f"data/{name}.arff", _LABELS.get(name))
+def _read(real_data, name):
+    data = real_data(name)
     return data.X, data.Y
 
 
-def split(shared, name, noise=0, hidden=0, X=None):
-    """Training and test data, on the set's own features or on X.
+def swap_tags(Y, random):
+    """In a tenth of the rows, replace one tag by another, drawn by frequency."""
+    swapped = Y.copy()
+    frequencies = Y.mean(axis=0)
+    for row in np.flatnonzero(random.rand(len(Y)) < 0.1):
+        others = frequencies * (Y[row] == 0)
+        if Y[row].any() and others.any():
+            swapped[row, random.choice(np.flatnonzero(Y[row]))] = 0
+            swapped[row, random.choice(len(others), p=others / others.sum())] = 1
+    return swapped
 
-    `noise` is a rate, or the rates at which 0s and 1s are flipped. `hidden` is that of NaN.
+
+def split(real_data, name, noise=0, hidden=0):
+    """Training and test data, 70:30.
+
+    `noise` is a rate, the rates at which 0s and 1s are flipped, or "swapped". `hidden` is the rate
+    of unknown cells.
     """
-    own, Y = read(shared, name)
-    X, random = own if X is None else X, np.random.RandomState(0)
+    X, Y = _read(real_data, name)
+    random = np.random.RandomState(0)
     train, test = np.split(random.permutation(len(Y)), [int(0.7 * len(Y))])
+    if noise == "swapped":
+        return X[train], swap_tags(Y[train], random), X[test], Y[test]
     draws = random.rand(*Y[train].shape)
     given = Y[train] ^ (draws < np.broadcast_to(noise, 2)[Y[train]])
-    return X[train], np.where(draws < hidden, np.nan, given) if hidden else given, X[test], Y[test]
+    if hidden:
+        given = np.where(draws < hidden, np.nan, given)
+    return X[train], given, X[test], Y[test]
+
+
+def predict_tuned(X, Y, X_test):
+    return TunedRelevance("joint-forest", n_jobs=1, random_state=0).fit(X, Y).predict(X_test)
+
+
+def find_out_of_bag(X, Y):
+    """The joint forest and its out-of-bag marginals, which is where ours start from too."""
+    labels = check_labels(Y)
+    plan = make_plan("joint-forest", labels, "labels", n_jobs=1, random_state=0)
+    return plan.fit_held_out(check_features(None, X, "f", True), labels)
 
 
 def fit(X, Y, learner, **params):
@@ -61,18 +84,16 @@ def _score_abstentions(truth, predicted):
 
 
 @cache
-def measure(shared, name, noise):
+def measure(real_data, name, noise):
     """By method, F1 and Hamming accuracy with the joint forest; and the other figures."""
-    X, Y, X_test, truth = split(shared, name, noise)
+    X, Y, X_test, truth = split(real_data, name, noise)
     plain, plain_seconds = fit(X, Y, "joint-forest")
     corrected, seconds = fit(X, Y, "joint-forest", noise="auto")
     predictions = {
         "order": plain.predict(X_test),
-        "BR": plain.predict_marginals(X_test) > 0.5,
-        "tuned BR": predict_tuned(make_learner("joint-forest", None, 0, 1), X, Y, X_test),
+        "tuned BR": predict_tuned(X, Y, X_test),
         "F1 rule": plain.set_params(rule="f1").predict(X_test),
         "corrected order": corrected.predict(X_test),
-        "corrected BR": corrected.predict_marginals(X_test) > 0.5,
         "corrected F1 rule": corrected.set_params(rule="f1").predict(X_test),
     }
     return {method: score(truth, labels) for method, labels in predictions.items()} | {
@@ -86,12 +107,12 @@ def measure(shared, name, noise):
     }
 
 
-def collect(shared, noise, key):
+def collect(real_data, noise, key):
     """A figure of `measure` for each of the ten sets."""
-    return np.array([measure(shared, name, noise)[key] for name in TEN])
+    return np.array([measure(real_data, name, noise)[key] for name in TEN])
 
 
-def plot_f1(shared):
+def plot_f1(real_data):
     figure = Figure((6, 3.6), layout="constrained")
     axes = figure.subplots()
     for method, label, style in (
@@ -99,7 +120,7 @@ def plot_f1(shared):
         ("tuned BR", "BR with a tuned threshold", "s--"),
         ("order", "The paper's method (PR-H)", "^-."),
     ):
-        means = [collect(shared, noise, method)[:, 0].mean() for noise in NOISES]
+        means = [collect(real_data, noise, method)[:, 0].mean() for noise in NOISES]
         axes.plot(NOISES, means, style, label=label)
     axes.set(xlabel="Training labels flipped", ylabel="Example F1", xticks=NOISES)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -108,7 +129,7 @@ def plot_f1(shared):
     return figure
 
 
-def plot_abstention(shared):
+def plot_abstention(real_data):
     figure = Figure((8, 3.6), layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     for axes, noise in zip(panels, (0, 0.3), strict=True):
@@ -118,7 +139,7 @@ def plot_abstention(shared):
             ("order abstains", "no cost: by the order", "^"),
         ):
             # Each set counts as one table of the same size, so its accuracy weighs what it decides.
-            left_open, right = np.moveaxis(collect(shared, noise, key), -1, 0)
+            left_open, right = np.moveaxis(collect(real_data, noise, key), -1, 0)
             decided = (1 - left_open).sum(axis=0)
             with np.errstate(invalid="ignore"):
                 accuracy = np.nansum(right * (1 - left_open), axis=0) / decided
