@@ -128,5 +128,10 @@ def test_the_papers_study_stands_beside_the_published_values(public, tmp_path):
         assert [method, f"{means[method]:.3f}{published}"] in lines
 
 
+def test_a_name_takes_no_options_of_files_and_must_be_known(public):
+    assert "--drop is for files" in command("emotions", "--drop", "a", "--out", "run").output
+    assert "has no such name" in command("emotion", "--out", "run").output
+
+
 def test_data_is_needed_without_paper():
     assert "give data files or names, or --paper" in command("--out", "run").output

@@ -26,9 +26,11 @@ from ._options import (
     params_option,
     parse_labels,
     reading_options,
+    refuse_options,
 )
 
 _PAPER_FOLDER = Path("paper-study")
+_FOR_FILES = ("labels", "labels_for", "text", "groups", "drop", "columns", "tag_separator", "xml")
 
 
 class _List(click.ParamType):
@@ -161,6 +163,8 @@ def command(
         out = out or _PAPER_FOLDER
     if out is None:
         raise click.UsageError("Missing option '--out' / '-o'.")
+    if all(map(find_public_name, data + tests)):
+        refuse_options("is for files, and a public data set is read as it is", *_FOR_FILES)
     files = name_sources(data)
     placed = dict.fromkeys(files, labels)
     listed: dict[str, Path | None] = dict.fromkeys(files, xml)

@@ -46,7 +46,8 @@ class _Walk:
 def _is_frozen(value: object) -> bool:
     """Whether it has a way of cloning that may keep its weights, as `FrozenEstimator` has."""
     usual = BaseEstimator.__sklearn_clone__
-    return getattr(type(value), "__sklearn_clone__", usual) is not usual
+    kind = type(value)
+    return hasattr(kind, "fit") and getattr(kind, "__sklearn_clone__", usual) is not usual
 
 
 def _is_users_code(value: object) -> bool:

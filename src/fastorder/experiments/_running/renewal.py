@@ -61,7 +61,7 @@ def renew(folder: Folder, wanted: Settings, models: Models, data: Mapping[str, D
             learner_revision=wanted.learner_revision,
             calibration_revision=wanted.calibration_revision,
         )
-    _set_aside(folder, {task: tasks[task] for task in tasks if task in outdated}, causes)
+    _set_aside(folder, outdated, causes)
     return settings
 
 
@@ -80,12 +80,13 @@ def _may_calibrate(
     return hidden > 0 or task.dataset not in data or data[task.dataset].has_unknown
 
 
-def _set_aside(folder: Folder, tasks: Mapping[Task, list[str]], causes: list[str]) -> None:
+def _set_aside(folder: Folder, tasks: set[Task], causes: list[str]) -> None:
     """Copy the experiment into a folder of its own, and delete these tasks' results here."""
     stored = [task for task in tasks if folder.files(task)]
     if not stored:
         return
-    methods = dict.fromkeys(method for task in stored for method in tasks[task])
+    keys = {key for task in stored for key in folder.find(task)}
+    methods = [method for method in folder.scope.methods if folder.settings.key(method) in keys]
     places = (folder.path / f"revision{number}" for number in count(1))
     aside = next(place for place in places if not place.exists())
     shutil.copytree(folder.path / "predictions", aside / "predictions")

@@ -84,6 +84,10 @@ def _read(
 ) -> Any:
     """A `Dataset` for a name or a path. Any other source is returned as it is."""
     if _is_file(source):
+        if not Path(source).exists():
+            raise FileNotFoundError(
+                f"there is no file {source}, and `fastorder fetch --list` has no such name"
+            )
         return load(source, **options, label_file=label_file, sparse_labels=True, like=like)
     if isinstance(source, _PATH):
         return fetch(os.fspath(source))
