@@ -32,7 +32,7 @@ def compare(chances, marginals, given, truth):
 
 @pytest.mark.parametrize(
     ("noise", "setting"),
-    [(0.1, None), ((0, 0.3), None), ("swapped", None), (0.1, "auto"), ((0, 0.3), (0, "auto"))],
+    [(0.1, "auto"), ((0, 0.3), "auto"), ("swapped", "auto"), ((0, 0.3), (0, "auto"))],
     ids=str,
 )
 def test_ten_sets(noise, setting, real_data, benchmark, report):

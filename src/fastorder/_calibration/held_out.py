@@ -10,7 +10,7 @@ from .._learners import Scorer
 from .._utils.threads import cut
 from .chances import Calibration, Table
 from .link import Link
-from .noise import Noise, list_given
+from .noise import Noise
 
 # The tables are worked on in blocks that stay in the cache.
 BLOCK_CELLS = 2**16
@@ -62,14 +62,6 @@ class HeldOut:
             else:
                 found = self.calibration.predict(self.uncalibrated[:, rows])
             chances[rows] = found.marginals
-        return chances
-
-    def doubts(self) -> Table:
-        """The chance that each given label is wrong. A rate that was given as 0 allows none."""
-        chances = abs(self.marginals(with_labels=True) - (self.observed == 1))
-        for value, rate in zip((1, 0), list_given(self.noise), strict=True):
-            if rate == 0:
-                chances[self.observed == value] = 0
         return chances
 
     def spread(self, table: Table, constants: Any) -> NDArray[np.float64]:

@@ -52,8 +52,8 @@ def fit_link(
 
     values, places = np.unique(scores.take(cells[chosen]), return_inverse=True)
     values = values.astype(np.float64)
-    totals = np.bincount(places, masses[chosen])
-    ones = np.bincount(places, masses[chosen] * is_one[chosen])
+    totals = np.bincount(places, masses[chosen]).astype(np.float64)
+    ones = np.bincount(places, masses[chosen] * is_one[chosen]).astype(np.float64)
     centre, scale = _find_centre_and_scale(values, ones, totals)
     with np.errstate(over="ignore"):
         z = np.arcsinh(((values - centre) * scale).clip(-_OUTLIER, _OUTLIER))

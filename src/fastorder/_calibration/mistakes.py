@@ -26,7 +26,14 @@ _BORDERLINE_RATE = 0.6
 _TINY = 1e-12
 
 
-def find_noisy_cells(held_out: HeldOut) -> Table:
+def find_wrong_cells(held_out: HeldOut) -> Table:
+    """Each cell's chance. Any `noise` but "auto" says what kind the mistakes are."""
+    if held_out.noise == "auto":
+        return _find_any_mistakes(held_out)
+    return _find_noisy_cells(held_out)
+
+
+def _find_noisy_cells(held_out: HeldOut) -> Table:
     """The chances if the only mistakes are the noise. A rate that was given as 0 allows none."""
     chances = abs(held_out.marginals(with_labels=True) - (held_out.observed == 1))
     for value, rate in zip((1, 0), list_given(held_out.noise), strict=True):
@@ -35,7 +42,7 @@ def find_noisy_cells(held_out: HeldOut) -> Table:
     return chances
 
 
-def find_mistakes(held_out: HeldOut) -> Table:
+def _find_any_mistakes(held_out: HeldOut) -> Table:
     """The chances under all kinds of mistakes, from a calibration with one estimated rate.
 
     The labels seldom settle whether 1s are lost more often than 0s, so both cases count alike.
@@ -56,7 +63,7 @@ def find_mistakes(held_out: HeldOut) -> Table:
     # A weak model is unsure of most rows from ignorance, and not because they are borderline.
     borderline_rate = _BORDERLINE_RATE * explained**2
     chances = np.zeros(held_out.observed.shape)
-    for rows in cut(len(chances), BLOCK_CELLS // chances.shape[1]):
+    for rows in cut(len(chances), BLOCK_CELLS // len(frequencies)):
         marginals, observed = held_out.uncalibrated[:, rows], held_out.observed[rows]
         for calibration in (one_rate, two_rates):
             truth = _infer_truth(calibration, marginals, observed, frequencies, borderline_rate)

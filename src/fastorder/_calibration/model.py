@@ -102,13 +102,13 @@ class CalibratedModel(Model):
         nested = None if self.hierarchy is None else self.hierarchy.nested
         if not isinstance(self.pairs, Model):
             make = partial(CalibratedMixture, None, marginals, self._ratios, nested)
-            yield Mixtures(*marginals.shape, make)
+            yield Mixtures(len(marginals), len(self.constants), make)
             return
         start = 0
         for neighbours in self.pairs.neighbours(X, n_threads):
             block = marginals[start : start + len(neighbours)]
             make = partial(CalibratedMixture, Frequencies(neighbours), block, np.empty(0), nested)
-            yield Mixtures(*block.shape, make)
+            yield Mixtures(len(block), len(self.constants), make)
             start += len(neighbours)
 
     def marginals(self, X: Any, n_threads: int) -> Floats:

@@ -94,7 +94,8 @@ def bound_rates(
 def warn_if_contradicted(
     noise: Noise, marginals: NDArray[Any], observed: NDArray[np.uint8], weights: NDArray[Any]
 ) -> None:
-    if not any(given := list_given(noise)):
+    given = list_given(noise)
+    if not any(given):
         return
     bounds = bound_rates(marginals, observed, weights, _SURE_ERRORS)
     for rate, bound, (true, seen) in zip(given, bounds, [(0, 1), (1, 0)], strict=True):

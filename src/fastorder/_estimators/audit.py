@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._calibration import read_noise
+from .._calibration.mistakes import find_wrong_cells
 from .._labels import UNKNOWN
 from .training import read_training
 
@@ -29,7 +30,7 @@ def audit(
     """For each cell of Y, the chance that its given label is wrong.
 
     Models that have not seen a row give the probabilities of its clean labels. Bayes' rule then
-    weighs these against the row's given labels, at the rates of noise.
+    weighs these against the row's given labels.
 
     Parameters
     ----------
@@ -38,7 +39,9 @@ def audit(
     estimator, estimator_params, allow_empty, hierarchy, n_jobs, random_state, verbose
         As in `OrderClassifier`, with `per="label"`.
     noise : float, "auto" or a pair
-        As in `OrderClassifier`. For tags that may have been left out, use `(0, "auto")`.
+        "auto" allows for flipped cells, dropped or swapped tags, and guesses on borderline rows.
+        Any other value is as in `OrderClassifier`, and allows only that noise. For tags that may
+        have been left out, use `(0, "auto")`.
 
     Returns
     -------
@@ -78,7 +81,7 @@ def audit(
     calibrator = training.plan.calibrator
     assert calibrator is not None
     held_out = calibrator.hold_out(training.X, training.Y, training.weights, training.groups)
-    known_chances = held_out.spread(held_out.doubts(), 0)
+    known_chances = held_out.spread(find_wrong_cells(held_out), 0)
     known_chances[(training.Y == UNKNOWN).nonzero()] = np.nan
     chances = np.full((training.n_rows, training.Y.shape[1]), np.nan)
     chances[training.rows] = known_chances

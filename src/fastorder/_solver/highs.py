@@ -68,6 +68,10 @@ class WarmLp:
         highs.setOptionValue("time_limit", highs.getRunTime() + max(seconds, 0.0))
         highs.setOptionValue("simplex_iteration_limit", min(most_pivots, 2**31 - 1))
         highs.run()
+        if highs.getModelStatus() == _Status.kUnknown:
+            # From an old basis, HiGHS may stall just outside its tolerances.
+            highs.clearSolver()
+            highs.run()
         status = highs.getModelStatus()
         solution = highs.getSolution()
         return LpResult(

@@ -48,7 +48,9 @@ def run_milp(
     stopped = threading.Event()
 
     def work(worker: int) -> None:
-        while (instance := next(claims)) < len(instances) and not stopped.is_set():
+        for instance in claims:
+            if instance >= len(instances) or stopped.is_set():
+                break
             seconds = min(limits.each - results.seconds[instance], limits.seconds_left())
             _solve_instance(instances, program, results, instance, seconds, stopped.is_set)
             finished.append(instance)

@@ -97,10 +97,9 @@ def test_few_rows_give_a_sound_model(n, n_labels, learner, order):
 
 
 @pytest.mark.parametrize("n_varied", [0, 1, 3])
-@pytest.mark.parametrize(
-    "learner", ["precomputed", "linear", "lightgbm", LinearSVC(), RidgeClassifier()], ids=str
-)
+@pytest.mark.parametrize("learner", ["linear", "lightgbm", LinearSVC(), RidgeClassifier()], ids=str)
 def test_constant_labels_stay_constant(learner, n_varied):
+    """Given scores may know more of such a label, which `test_fixed_scores.py` covers."""
     labels = np.c_[Y[:, :n_varied], [[0, 1, 0, 0, 0][: 5 - n_varied]] * len(Y)]
     model = small(learner, per="label").fit(X, labels)
     assert_sound(model, X_TEST)

@@ -357,17 +357,18 @@ cdef class Problem:
         cdef Source source = self.source
         cdef Sum loss = Sum(0, 0, 0)
         cdef double[4] merits
-        cdef double best, own, ratio = 1  # under SUBSET its logarithm is a part of the loss
+        cdef double best, chosen, ratio = 1  # under SUBSET its logarithm is a part of the loss
         cdef int64_t index
         for index in range(count):
             if changes[index] & 3 >= source.n_states:
                 return INFINITY
             read_merits(&source, self.instance, changes[index] >> 2, merits)
-            best, own = best_of(merits), merits[changes[index] & 3]
+            best = best_of(merits)
+            chosen = merits[changes[index] & 3]
             if source.scoring != SUBSET:
-                add(&loss, min(best * self.scale - own * self.scale, self.penalty))
+                add(&loss, min(best * self.scale - chosen * self.scale, self.penalty))
                 continue
-            ratio *= best / larger(own, probability_floor)
+            ratio *= best / larger(chosen, probability_floor)
             if ratio > 1e200:
                 add(&loss, log(ratio))
                 ratio = 1

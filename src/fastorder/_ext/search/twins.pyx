@@ -12,6 +12,7 @@ are split.
 """
 
 cimport cython
+from libc.math cimport fabs
 from libc.string cimport memcpy
 
 from ..common.bits cimport clear_arcs, has_bit, put_bit, set_bit
@@ -23,7 +24,11 @@ from .problem cimport BACKWARD, BOTH, FORWARD, NO_ARCS, arcs_between, cost_of
 cdef inline uint64_t fingerprint(const double* costs, int other, bint is_swapped) noexcept nogil:
     """Of a label's costs against `other`."""
     cdef uint64_t[4] bits
-    memcpy(bits, costs, sizeof(bits))
+    cdef double[4] unsigned_costs
+    cdef int arcs
+    for arcs in range(4):
+        unsigned_costs[arcs] = fabs(costs[arcs])  # a cost of -0 has other bits than one of 0
+    memcpy(bits, unsigned_costs, sizeof(bits))
     cdef uint64_t mixed = (
         (bits[NO_ARCS] ^ bits[NO_ARCS] >> 32) * 0x9E3779B97F4A7C15ULL
         + (bits[FORWARD + is_swapped] ^ bits[FORWARD + is_swapped] >> 32) * 0xBF58476D1CE4E5B9ULL

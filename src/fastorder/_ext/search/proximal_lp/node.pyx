@@ -124,7 +124,7 @@ cdef class Node:
     cdef int choose_column(self) except -1 nogil:
         """The fractional column with the highest prices on it, or -1 if there is none."""
         cdef const Column* columns = self.lp.now.columns.data()
-        cdef double most = -1, doubt
+        cdef double most = -1, fractionality
         cdef int column, at
         cdef PricedRow row
         self.loads.assign(self.lp.now.columns.size(), 0)
@@ -135,11 +135,11 @@ cdef class Node:
                 )
         self.n_fractional, self.column = 0, -1
         for column in range(<int> self.loads.size()):
-            doubt = columns[column].value * (1 - columns[column].value)
-            if doubt > 0.01:
+            fractionality = columns[column].value * (1 - columns[column].value)
+            if fractionality > 0.01:
                 self.n_fractional += 1
-                if doubt * self.loads[column] > most:
-                    most, self.column = doubt * self.loads[column], column
+                if fractionality * self.loads[column] > most:
+                    most, self.column = fractionality * self.loads[column], column
         self.problem.clock.work += self.lp.now.terms.size() + 2 * self.loads.size()
         return 0
 

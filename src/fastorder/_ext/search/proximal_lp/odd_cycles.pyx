@@ -41,7 +41,7 @@ cdef bint comes_first(const Term& a, const Term& b) noexcept nogil:
     return a.index < b.index
 
 
-cdef inline double doubt(double value) noexcept nogil:
+cdef inline double fractionality(double value) noexcept nogil:
     """The slack of the nearer bound."""
     return min(value, 1 - value)
 
@@ -147,7 +147,7 @@ cdef class OddCycles:
         for tail in range(self.problem.n_labels):
             for at in range(self.triples.starts[tail], self.triples.starts[tail + 1]):
                 head = self.triples.arcs[at].head
-                if doubt(self.triples.arcs[at].value) > fractional:
+                if fractionality(self.triples.arcs[at].value) > fractional:
                     literal = make_literal(
                         self.formulation.layouts.data(),
                         self.point.variable(tail, head) // PER_PAIR,
@@ -169,15 +169,15 @@ cdef class OddCycles:
         cdef Edge edge
         self.problem.clock.work += 10
         for which in range(1, 3):
-            if doubt(values[which]) < doubt(values[surest]):
+            if fractionality(values[which]) < fractionality(values[surest]):
                 surest = which
-        slack += doubt(values[surest])
+        slack += fractionality(values[surest])
         if slack > most_slack:
             return 0
         edge.parity = values[surest] <= 0.5
         for which in range(2):
             node = (surest + 1 + which) % 3
-            if doubt(values[node]) <= fractional:
+            if fractionality(values[node]) <= fractional:
                 return 0
             node = self.arc_nodes[places[node]]
             edge.ends[which] = node >> 1
@@ -209,9 +209,11 @@ cdef class OddCycles:
             while at < row.length:
                 at += self.next_group(terms + row.start + at, row.length - at, &group)
                 for which in range(2):
-                    if doubt(group.value) > max(doubt(kept[which].value), fractional):
+                    if fractionality(group.value) > max(
+                        fractionality(kept[which].value), fractional
+                    ):
                         group, kept[which] = kept[which], group
-                slack += doubt(group.value)
+                slack += fractionality(group.value)
                 edge.parity ^= group.value > 0.5
             self.problem.clock.work += 10 * row.length
             if slack <= most_slack and kept[0].literal:
