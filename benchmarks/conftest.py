@@ -1,8 +1,13 @@
 """Public data sets, and figures that are printed after pytest-benchmark's own tables."""
 
+from functools import cache
+
+import numpy as np
 import pytest
+from corpora import find_corpus
 
 from fastorder import datasets
+from fastorder.datasets._download import find_home
 from fastorder.datasets._fetch import fetch_files
 
 LINES = []
@@ -35,6 +40,25 @@ def real_data(real_files):
         return datasets.fetch(name)
 
     return read
+
+
+@pytest.fixture(scope="session")
+def corpus(real_data):
+    """Call with a name of `corpora.RECIPES` for its pair probabilities."""
+    return cache(lambda name: np.load(find_corpus(name, real_data)))
+
+
+@pytest.fixture(scope="session")
+def added_files():
+    """Call with a pattern for the paths of files that have no download. Skips if there are none."""
+
+    def find(pattern):
+        paths = sorted(find_home(None).glob(pattern))
+        if not paths:
+            pytest.skip(f"needs {find_home(None) / pattern}: see docs/benchmarks.md")
+        return paths
+
+    return find
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import time
 from functools import cache
 
 import numpy as np
+from learner_trials import TEN
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -12,10 +13,6 @@ from fastorder._estimators.inputs import check_features, check_labels
 from fastorder._plan import make_plan
 from fastorder.experiments._running.tuned import TunedRelevance
 
-TEN = (
-    *("emotions", "scene-train", "Yeast", "GpositivePseAAC", "VirusPseAAC", "PlantPseAAC"),
-    *("CHD_49", "Water-quality", "enron", "medical"),
-)
 NOISES = (0, 0.1, 0.2, 0.3, 0.4)
 COSTS = np.r_[0.01, 0.02, np.arange(1, 11) / 20]
 

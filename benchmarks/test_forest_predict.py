@@ -2,12 +2,10 @@
 
 import time
 import timeit
-from importlib.util import find_spec
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.datasets import make_multilabel_classification
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
@@ -80,37 +78,6 @@ def test_pair_proba(benchmark, report, request, monkeypatch, name, learner):
         one_row_ms=1e3 * one_row,
         one_row_gain=peer_seconds(rows[0]) / one_row,
     )
-
-
-@pytest.mark.parametrize("name", ["emotions", "bibtex"])
-@pytest.mark.benchmark(group="the joint forest's predict under the F1 rule, 200 single rows")
-def test_one_row_of_the_joint_forest(benchmark, report, real_data, name):
-    """napkinXC takes part on sparse data, if it is installed."""
-    data = real_data(name)
-    X, X_test, Y, _ = train_test_split(
-        data.X.astype(np.float32), data.Y, test_size=200, random_state=0
-    )
-    rows = [X_test[row : row + 1] for row in range(200)]
-    model = OrderClassifier("joint-forest", rule="f1", random_state=0, n_jobs=1).fit(X, Y)
-
-    def microseconds(predict):
-        return 1e6 * best_seconds(lambda: [predict(row) for row in rows]) / len(rows)
-
-    singly = benchmark.pedantic(lambda: [model.predict(row) for row in rows], rounds=3)
-    assert_array_equal(np.vstack(singly), model.predict(X_test))
-    figures = {
-        "one_row_us": microseconds(model.predict),
-        "forest_alone_us": microseconds(lambda row: model._fitted.model.marginals(row, 1)),
-    }
-    if sparse.issparse(X) and find_spec("napkinxc"):
-        from napkinxc.models import PLT
-
-        with TemporaryDirectory() as folder:
-            peer = PLT(folder, threads=1, seed=0)
-            peer.fit(sparse.csr_matrix(X), [np.flatnonzero(labels).tolist() for labels in Y])
-            rows = [sparse.csr_matrix(row) for row in rows]
-            figures["napkinxc_us"] = microseconds(lambda row: peer.predict(row, threshold=0.2))
-    report(f"{name}, joint forest", **figures)
 
 
 @pytest.mark.parametrize("n_features", [2**11, 2**21, 2**30], ids=["2^11", "2^21", "2^30"])

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from robustness import TEN, find_out_of_bag, fit, predict_tuned, score, split
+from learner_trials import TEN
+from robustness import find_out_of_bag, fit, predict_tuned, score, split
 from sklearn.datasets import make_multilabel_classification
 
 from fastorder._estimators.inputs import check_features

@@ -4,15 +4,12 @@ import time
 
 import numpy as np
 import pytest
+from learner_trials import TEN
 from scipy import sparse
 
 from fastorder import OrderClassifier, metrics
 from fastorder._calibration.near_copies import find_near_copies
 
-SETS = [
-    *("emotions", "scene-train", "Yeast", "GpositivePseAAC", "VirusPseAAC", "PlantPseAAC"),
-    *("CHD_49", "Water-quality", "enron", "medical"),
-]
 FLIPPED = 0.2
 
 
@@ -50,7 +47,7 @@ def test_repeated_rows(benchmark, report, real_data, repeat, learner):
         noise = model.set_params(noise="auto").fit(*repeat(X, Y, FLIPPED)).noise_
         return metrics.recall(Y_test[has_tags], kept[has_tags]), abs(noise - FLIPPED)
 
-    recalls, errors = np.transpose(benchmark.pedantic(lambda: [*map(measure, SETS)]))
+    recalls, errors = np.transpose(benchmark.pedantic(lambda: [*map(measure, TEN)]))
     report(
         f"{learner}, {repeat.__name__}",
         recall=recalls.mean(),

@@ -17,9 +17,9 @@ from fastorder import OrderRanker, Orders
 pytestmark = pytest.mark.benchmark(timer=time.process_time)
 
 
-def read_folds(shared, pattern):
+def read_folds(paths):
     """Each set's name, features, ranks and folds."""
-    for path in sorted((shared / "rankings").glob(f"{pattern}.npz")):
+    for path in paths:
         with np.load(path) as data:
             X, ranks = data["X"], data["ranks"]
         yield path.stem, X, ranks, list(KFold(10, shuffle=True, random_state=0).split(X))
@@ -31,10 +31,12 @@ def fit(X, ranks):
 
 @pytest.mark.long
 @pytest.mark.parametrize(("kind", "percent"), [("ties", 0), ("ties", 60), ("strict", 0)])
-def test_mean_tau_x(benchmark, report, shared, kind, percent):
+def test_mean_tau_x(benchmark, report, added_files, kind, percent):
+    paths = added_files(f"rankings/{kind}-*.npz")
+
     def cross_validate():
         means = {}
-        for name, X, ranks, folds in read_folds(shared, f"{kind}-*"):
+        for name, X, ranks, folds in read_folds(paths):
             random, scores = np.random.default_rng(0), []
             for seen, held in folds:
                 is_deleted = random.random(ranks[seen].shape) < percent / 100
@@ -44,20 +46,18 @@ def test_mean_tau_x(benchmark, report, shared, kind, percent):
         return pd.Series(means)
 
     ours = benchmark.pedantic(cross_validate)
-    published = pd.read_csv(shared / "rankings" / "published.csv", index_col="data")
-    table = published.query("percent_deleted == @percent").loc[ours.index]
-    table = table[["pairwise_forests", "best"]].assign(ours=ours)
     report(f"{kind}, {percent}% deleted, by set", **ours)
-    report(f"{kind}, {percent}% deleted, mean of {len(ours)} sets", **table.mean())
+    report(f"{kind}, {percent}% deleted, mean of {len(ours)} sets", tau_x=ours.mean())
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("kind", ["ties", "strict"])
-def test_fit_and_predict_on_the_first_fold(benchmark, report, shared, kind):
+def test_fit_and_predict_on_the_first_fold(benchmark, report, added_files, kind):
+    paths = added_files(f"rankings/{kind}-*.npz")
     seconds = []
 
     def take_turns():
-        for _, X, ranks, [(seen, held), *_] in read_folds(shared, f"{kind}-*"):
+        for _, X, ranks, [(seen, held), *_] in read_folds(paths):
             start = time.process_time()
             fit(X[seen], ranks[seen]).predict(X[held])
             middle = time.process_time()

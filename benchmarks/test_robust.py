@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from learner_trials import TEN
 from robustness import (
     COSTS,
     NOISES,
-    TEN,
     collect,
     fit,
     measure,

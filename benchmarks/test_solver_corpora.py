@@ -1,12 +1,12 @@
 """The solver on real pair probabilities, beside preorder4mlc, and on scores without structure."""
 
-import functools
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from compare_solver import CORPORA
+from corpora import REAL, check_certificates, find_corpus
+from oracle import count_labels
 from test_solver_speed import least_seconds
 
 import fastorder
@@ -15,29 +15,25 @@ from fastorder._variants import VARIANTS, count_pairs
 from fastorder.compat._reference import time_original
 
 N_ORIGINAL = 3  # instances for preorder4mlc, which takes seconds for each
+# The other corpora's models take a minute or more to fit.
+QUICK = "generated-forest", "yeast-forest", "bibtex-joint", "cal500-joint", "corel5k-joint"
+SLOW = [pytest.param(name, marks=pytest.mark.long) for name in REAL if name not in QUICK]
 
 
-@pytest.fixture(scope="module")
-def corpus(shared):
-    return functools.cache(lambda name: dict(np.load(shared / "corpora" / f"{name}.npz")))
-
-
-def time_corpus(benchmark, stored, name, rounds):
+def time_corpus(benchmark, proba, name, rounds):
+    """The orders, and the least seconds for one of them."""
     options = {"n_jobs": 1, **vars(VARIANTS[name])}
-    orders = benchmark.pedantic(fastorder.solve, [stored["proba"]], options, rounds=rounds)
-    assert orders.optimal.all()
-    # The stored optima cap merged float32 probabilities at 1, which moves PA-S by up to 1e-5.
-    tolerance = 1e-5 if name.startswith("PA-S") else 1e-6
-    np.testing.assert_allclose(orders.objective, stored[f"optimum_{name}"], rtol=0, atol=tolerance)
-    return benchmark.stats["mean"] / len(orders)
+    orders = benchmark.pedantic(fastorder.solve, [proba], options, rounds=rounds)
+    check_certificates(orders, proba, VARIANTS[name])
+    return orders, benchmark.stats["min"] / len(orders)
 
 
 @pytest.mark.parametrize("name", VARIANTS)
-@pytest.mark.parametrize("corpus_name", CORPORA)
+@pytest.mark.parametrize("corpus_name", [*QUICK, *SLOW])
 def test_corpus(benchmark, report, corpus, corpus_name, name):
     benchmark.group = f"solve, one thread: all of {corpus_name}"
-    seconds = time_corpus(benchmark, corpus(corpus_name), name, rounds=3)
-    report(f"{corpus_name} {name}", ms=seconds * 1e3)
+    _, seconds = time_corpus(benchmark, corpus(corpus_name), name, rounds=3)
+    report(f"{corpus_name} {name}", us=seconds * 1e6)
 
 
 @pytest.mark.long
@@ -45,24 +41,25 @@ def test_corpus(benchmark, report, corpus, corpus_name, name):
 @pytest.mark.parametrize("name", VARIANTS)
 def test_against_preorder4mlc(benchmark, report, corpus, name):
     pytest.importorskip("preorder4mlc")
-    stored, variant = corpus("enron-forest"), VARIANTS[name]
-    ours = time_corpus(benchmark, stored, name, rounds=50)
+    proba, variant = corpus("enron-forest"), VARIANTS[name]
+    orders, ours = time_corpus(benchmark, proba, name, rounds=50)
     theirs = {}
     # GLPK takes minutes for one preorder of enron.
     for solver in ["highs"] if variant.order == "preorder" else ["highs", "glpk"]:
-        few = stored["proba"][:N_ORIGINAL]
+        few = proba[:N_ORIGINAL]
         theirs[solver], objective = time_original(few, variant, solver, with_encoder=False)
-        np.testing.assert_allclose(objective, stored[f"optimum_{name}"][:N_ORIGINAL], rtol=1e-4)
+        np.testing.assert_allclose(objective, orders.objective[:N_ORIGINAL], rtol=1e-4)
     report(f"beside {name}", us=ours * 1e6, **theirs, ratio=min(theirs.values()) / ours)
 
 
+@pytest.mark.long
 @pytest.mark.benchmark(group="two threads against one")
 @pytest.mark.parametrize(
     ("corpus_name", "copies"),
     [("enron-forest", 1), ("enron-forest", 10), ("enron-forest-noise30", 1)],
 )
 def test_two_threads(benchmark, report, corpus, corpus_name, copies):
-    proba = np.tile(corpus(corpus_name)["proba"], (copies, 1, 1))
+    proba = np.tile(corpus(corpus_name), (copies, 1, 1))
     one_thread = []
 
     def time_one_thread():
@@ -85,7 +82,7 @@ PEAK_MEMORY = """
 import re, sys, numpy as np, fastorder
 def read(field):
     return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
-proba = np.tile(np.load(sys.argv[1])["proba"], (int(sys.argv[2]), 1, 1))
+proba = np.tile(np.load(sys.argv[1]), (int(sys.argv[2]), 1, 1))
 open("/proc/self/clear_refs", "w").write("5")
 before = read("VmRSS")
 orders = fastorder.solve(proba, n_jobs=1, target="subset")
@@ -93,14 +90,15 @@ print((read("VmHWM") - before - orders.states.nbytes) / 1e6, orders.optimal.all(
 """
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.benchmark(group="ten times the instances")
 @pytest.mark.parametrize("copies", [1, 10])
 @pytest.mark.parametrize("corpus_name", ["enron-forest-noise30", "delicious-joint"])
-def test_batch_size(benchmark, report, shared, corpus, corpus_name, copies):
-    proba = np.tile(corpus(corpus_name)["proba"], (copies, 1, 1))
+def test_batch_size(benchmark, report, real_data, corpus, corpus_name, copies):
+    proba = np.tile(corpus(corpus_name), (copies, 1, 1))
     benchmark.pedantic(fastorder.solve, [proba], {"n_jobs": 1, "target": "subset"})
-    path = shared / "corpora" / f"{corpus_name}.npz"
+    path = find_corpus(corpus_name, real_data)
     command = [sys.executable, "-c", PEAK_MEMORY, path, str(copies)]
     megabytes, proven = subprocess.check_output(command, text=True).split()
     assert proven == "True"
@@ -122,6 +120,7 @@ def describe_conflicts(proba):
     }
 
 
+@pytest.mark.long
 @pytest.mark.benchmark(group="the generator's conflicts beside real ones")
 @pytest.mark.parametrize(
     ("corpus_name", "noise"),
@@ -131,9 +130,11 @@ def describe_conflicts(proba):
     ],
 )
 def test_generator(benchmark, report, corpus, corpus_name, noise):
-    stored = corpus(corpus_name)
-    generated = benchmark.pedantic(generate_proba, [*stored["labels"].shape, noise])
-    report(f"conflicts {corpus_name}", **describe_conflicts(stored["proba"]))
+    proba = corpus(corpus_name)
+    generated = benchmark.pedantic(
+        generate_proba, [len(proba), count_labels(proba.shape[1]), noise]
+    )
+    report(f"conflicts {corpus_name}", **describe_conflicts(proba))
     report(f"conflicts generated, noise {noise}", **describe_conflicts(generated))
 
 

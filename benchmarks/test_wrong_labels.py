@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from robustness import TEN, find_out_of_bag, split, swap_tags
+from learner_trials import TEN
+from robustness import find_out_of_bag, split, swap_tags
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import average_precision_score
 
@@ -59,8 +60,8 @@ def test_labels_as_published(real_data, benchmark, report):
 
 def test_texts_with_swapped_tags(real_data, benchmark, report):
     data = real_data("goemotions-train")
-    X = TfidfVectorizer(min_df=2, sublinear_tf=True).fit_transform(data.texts[:15000])
-    truth = data.Y[:15000]
+    X = TfidfVectorizer(min_df=2, sublinear_tf=True).fit_transform(data.texts[:15_000])
+    truth = data.Y[:15_000]
     given = swap_tags(truth, np.random.RandomState(0))
     chances = benchmark.pedantic(audit, [X, given, "linear"])
     labels = check_labels(given)

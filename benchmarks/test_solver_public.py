@@ -1,4 +1,7 @@
-"""Rankings and partitions of hundreds or thousands of labels, on one thread with `time_limit=1`."""
+"""Public instances of up to 1,800 labels, on one thread with `time_limit=1`.
+
+docs/benchmarks.md says how to get them. Each order and bound is checked against the best known.
+"""
 
 import time
 
@@ -12,47 +15,37 @@ import fastorder
 pytestmark = pytest.mark.filterwarnings("ignore::fastorder.TimeLimitWarning")
 
 OPTIONS = {"time_limit": 1, "n_jobs": 1}
-INCOMPLETE = ["web-12", "web-28", "tabletennis-19", "tabletennis-38", "university-4"]
+FAMILIES = "twitter", "cplib", "lolib", "pace", "xlolib", "cplib-random"
 
 
-@pytest.fixture(scope="module")
-def large(shared):
-    with np.load(shared / "hard" / "large.npz") as stored:
-        yield stored
-
-
-def to_scores(array):
-    """A partition has a tie's score for each pair, and a linear order those of its two arcs."""
-    if array.ndim == 1:
-        return np.column_stack([np.full((len(array), 2), -np.inf), np.zeros(len(array)), array])
-    return np.column_stack([array, np.full(len(array), -np.inf)])
-
-
-def solve_family(large, family):
+def solve_family(path):
     """Whether each instance is proven, and how many percent it is short of the best known."""
     proven, short = [], []
-    for name in large:
-        if name.startswith(family):
-            scores, best = to_scores(large[name])[None], large[f"best:{name}"]
+    with np.load(path) as stored:
+        for name in stored:
+            if name.startswith("best:"):
+                continue
+            scores, best = stored[name][None].astype(float), stored[f"best:{name}"]
             orders = fastorder.solve_scores(scores, **OPTIONS)
             assert is_feasible(orders.states, scores.shape[2], None).all()
             assert objective_of(scores, orders.states) == orders.objective
             assert orders.bound[0] >= best - 1e-6
             assert orders.objective[0] >= best or not orders.optimal[0]
             proven.append(orders.optimal[0])
-            short.append(100 * (best - orders.objective[0]) / abs(best))
+            short.append(100 * (best - orders.objective[0]) / max(abs(best), 1))
     return np.array(proven), np.array(short)
 
 
 @pytest.mark.long
-@pytest.mark.benchmark(group="large published instances")
-@pytest.mark.parametrize("family", ["pace", "xlolib", "cplib"])
-def test_family(benchmark, report, large, family):
-    proven, short = benchmark.pedantic(solve_family, [large, family])
+@pytest.mark.benchmark(group="published instances")
+@pytest.mark.parametrize("family", FAMILIES)
+def test_family(benchmark, report, added_files, family):
+    proven, short = benchmark.pedantic(solve_family, added_files(f"instances/{family}.npz"))
     report(
-        f"large {family}",
+        family,
         of=len(proven),
         proven=int(proven.sum()),
+        best_known_found=int((short <= 0).sum()),
         mean_short_percent=short.mean(),
         most_short_percent=short.max(),
     )
@@ -102,9 +95,12 @@ def rank_by_bioconsert(ranks, weights):
 
 @pytest.mark.long
 @pytest.mark.benchmark(group="incomplete votes on over 1,000 items")
-@pytest.mark.parametrize("name", INCOMPLETE)
-def test_incomplete_votes(benchmark, report, large, name):
-    table = large[f"preflib-{name}.soi"].astype(float)
+@pytest.mark.parametrize(
+    "name", ["web-12", "web-28", "tabletennis-19", "tabletennis-38", "university-4"]
+)
+def test_incomplete_votes(benchmark, report, added_files, name):
+    (path,) = added_files("instances/preflib.npz")
+    table = np.load(path)[name].astype(float)
     weights, ranks = table[:, 0], table[:, 1:]
     options = {"unranked": "unknown", **OPTIONS}
     orders = benchmark.pedantic(fastorder.consensus, [ranks, weights], options)
