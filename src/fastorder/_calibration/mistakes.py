@@ -21,8 +21,10 @@ from .noise import list_given
 
 # The share of the cells that are guessed by frequency, and that of the rows with a swap.
 _GUESS_RATE, _SWAP_RATE = 0.01, 0.03
-# The share of the cells that are guessed by their probability, if the scores are nearly perfect.
-_BORDERLINE_RATE = 0.6
+# The share of the cells that are guessed by their probability is this factor times the cube of the
+# variance that the scores explain, up to a limit. On generated labellers, the chances then add up
+# to about the number of mistakes.
+_BORDERLINE_FACTOR, _MOST_BORDERLINE = 3, 0.9
 _TINY = 1e-12
 
 
@@ -61,7 +63,7 @@ def _find_any_mistakes(held_out: HeldOut) -> Table:
     )
     frequencies, explained = _summarise(held_out)
     # A weak model is unsure of most rows from ignorance, and not because they are borderline.
-    borderline_rate = _BORDERLINE_RATE * explained**2
+    borderline_rate = min(_BORDERLINE_FACTOR * explained**3, _MOST_BORDERLINE)
     chances = np.zeros(held_out.observed.shape)
     for rows in cut(len(chances), BLOCK_CELLS // len(frequencies)):
         marginals, observed = held_out.uncalibrated[:, rows], held_out.observed[rows]
