@@ -55,6 +55,8 @@ class TestRanks:
             ("id,a,b,n\n7,2,1,1\n8,1,2,3\n", "--labels -2 --weights n", "a:1 b:2"),
             ("m,size,x\np,1,2\nq,9,1\n", "--items m --labels x", "q:1 p:2"),
             (",a,b\n0,2,1\n1,2,1\n", "", "b:1 a:2"),
+            ("a,b,c\n2,5,3\n", "--higher-is-better", "b:1 c:2 a:3"),
+            ("a,b,c\n1,20,2\n", "--labels 3 --higher-is-better", "b:1 c:2 a:3"),
             ("2,1\n2,1\n", "--columns a,b", "b:1 a:2"),
         ],
     )
@@ -77,7 +79,6 @@ class TestRanks:
     @pytest.mark.parametrize(
         ("text", "options", "message"),
         [
-            ("id,a,b\n101,1,2\n102,1,2\n", "", "only 'id' has ranks above 3"),
             ("a,b,c\n1,2,0\n1,2,3\n", "", '0 counts as the best rank, but may mean "not ranked"'),
             ("n,a,b,c\n99,1,2,\n1,2,3,1\n", "--weights n --unranked unknown", "leading item 'c'"),
         ],
@@ -89,6 +90,9 @@ class TestRanks:
     @pytest.mark.parametrize(
         ("text", "options", "message"),
         [
+            ("id,a,b\n101,1,2\n102,1,2\n", "", "only 'id' has numbers above 3"),
+            ("id,a,b\n101,5,2\n", "--higher-is-better", "only 'id' has numbers above 10"),
+            ("m,size,x,y\np,70,1,1\nq,7,2,2\n", "--items m", "only 'size' has numbers above 2"),
             ("a,b\n1,\n", "", "(--unranked last) if voters put"),
             ("dish,Ann\npie,1\n", "", "or give --items"),
             ("a,b\n1,2\n1st,2\n", "", "line 3, column 'a': '1st' is not a rank: write a number"),
@@ -151,6 +155,7 @@ class TestLists:
         [
             ("one,two\na,b\nb,b\n", "", "line 3, column 'two': the row names 'b' twice"),
             ('{"top": ["a", "b", "a"]}\n', "", "the row names 'a' twice"),
+            ("one,two\nEU,SA\nNA,EU\n", "", "line 3, column 'one': 'NA' may be an item"),
             ("a,b\nb,a\n", "", "the header holds the item 'a'"),
             ("who,one,two\nx,a,b\ny,b,a\nz,a,b\n", "", "If it names the voters, drop it"),
             ("order\na/b\nb/a\n", "", "needs a column for each place"),

@@ -64,9 +64,14 @@ def test_text_output_keeps_its_rows_and_runs_no_formula(name, separator):
     assert list(frame["id"]) == [cell.replace("=", "'=") for cell in IDENTIFIERS]
 
 
-def test_another_suffix_gets_csv_and_a_warning():
-    run("predict model new.parquet -o out.xlsx", "out.xlsx will hold CSV")
-    assert Path("out.xlsx").read_text().startswith("'=big,dark|red\n1,1\n")
+@pytest.mark.parametrize("name", ["out.xlsx", "out.JSON", "out.csv.gz"])
+def test_csv_is_not_written_under_the_suffix_of_another_format(name):
+    assert "the formats are .csv" in fail(f"predict model new.parquet -o {name}")
+
+
+def test_any_other_suffix_gets_csv():
+    run("predict model new.parquet -o out.v2")
+    assert Path("out.v2").read_text().startswith("'=big,dark|red\n1,1\n")
 
 
 def test_two_columns_of_one_name():

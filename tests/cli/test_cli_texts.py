@@ -75,6 +75,8 @@ def test_a_file_without_a_header_in_another_encoding():
     assert run("score model a.tsv --encoding cp1252") == run("score model a.csv")
     FRAME.rename(columns={"note": "body", "tags": "topics"}).to_csv("other.csv", index=False)
     assert "there is no column" in fail("score model other.csv")
+    Path("new.tsv").write_text("juicy\tpear\t1\nsweet\tfig\t2\n")
+    run("score model new.tsv", "the model lacks the labels 'fig'")
 
 
 @pytest.mark.parametrize(
@@ -83,6 +85,7 @@ def test_a_file_without_a_header_in_another_encoding():
         "child,parent\npear,fruit\nplum,fruit\nfruit,\n",
         "Parent;Child;note\nfruit;pear;a\nfruit;plum;b\n",
         "pear\tfruit\nplum\tfruit\n",
+        "Pear,fruit,\nPLUM,Fruit,\n,,\n",
     ],
 )
 def test_a_hierarchy_adds_its_ancestors(table):
@@ -95,6 +98,21 @@ def test_a_hierarchy_adds_its_ancestors(table):
     assert read_facts("score model a.csv")["subset accuracy"] == "1.0000"
     listed = [row[0].split("|") for row in read_table("predict model a.csv --top 4")[1:]]
     assert all(tags.index("fruit") < tags.index("pear") for tags in listed)
+
+
+def test_a_parent_in_another_spelling_is_no_new_label():
+    Path("tree.csv").write_text("child,parent\npear,Saw\nplum,Saw\n")
+    run(f"{FIT} --hierarchy tree.csv")
+    assert read_table("predict model a.csv")[0] == list(WORDS)
+
+
+def test_a_tag_that_the_model_lacks_counts_as_missed():
+    run(FIT)
+    Path("b.csv").write_text("note,tags\njuicy café1,pear|fig\n", "utf-8")
+    output = run("score model b.csv --per-label", "lacks the labels 'fig', which count as missed")
+    lines = [line.split() for line in output.splitlines()]
+    assert ["recall", "0.5000"] in lines
+    assert ["fig", "0.0000", "0.0000", "0.0000", "1"] in lines
 
 
 def test_audit_takes_an_implied_ancestor_for_given():
@@ -114,6 +132,7 @@ def test_audit_takes_an_implied_ancestor_for_given():
         ("tag,above\npear,plum\n", "'tag'"),
         ("a,b,c\npear,plum,saw\n", "the two columns child and parent"),
         ("child,parent\n,plum\n", "has no child"),
+        ("child,parent\npear,\n", "no row has a parent"),
     ],
 )
 def test_bad_hierarchies(table, message):

@@ -273,8 +273,10 @@ class TestCsv:
         rows = [f"id{row},1\n" for row in range(1001)]
         with refused("column 'id' differs in every row"):
             load(write("a.csv", "".join(["id,y\n", *rows[:30]])), -1)
-        with refused("column 'id' is past the limit of 1,000 values"):
+        with refused("column 'id' differs in every row"):
             load(write("a.csv", "".join(["id,y\n", *rows])), -1)
+        with refused("column 'id' is past the limit of 1,000 values"):
+            load(write("a.csv", "".join(["id,y\n", *rows * 2])), -1)
 
     def test_names_that_are_numbers_or_formulas(self, write):
         data = load(write("a.csv", "400,410.5,'=y\n1,2,1\n"), -1)

@@ -356,6 +356,17 @@ def test_a_row_of_totals(write):
     assert len(load(write("a.csv", "f,t\n0,a\n1,a\n2,b\n3,a\n"), "t").X) == 4
 
 
+def test_a_row_with_labels_is_no_row_of_totals(write):
+    tagged = "t,f\na,1\nb,2\nb,3\n"
+    assert len(load(write("a.csv", tagged + "a,6\n"), "t").X) == 4
+    with refused("line 5 holds the sums"):
+        load(write("a.csv", tagged + "Total,6\n"), "t")
+    marked = "f,a\n1,0\n2,0\n3,0\n"
+    assert len(load(write("a.csv", marked + "6,0\n"), -1).X) == 4
+    with refused("line 5 holds the sums"):
+        load(write("a.csv", marked + "6,\n"), -1, missing="unknown")
+
+
 @pytest.mark.parametrize("vector", ["[0.5, -1e-05, 2]", "[ 0.5 -1.\n  2. ]"])
 def test_a_vector_as_text_is_no_nominal_value(write, vector):
     with refused("is a vector as text"):

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from pyarrow import parquet
 
 from fastorder.datasets import load, load_column, load_features
-from fastorder.datasets._formats import read_cells
+from fastorder.datasets._formats import read_table
 from fastorder.datasets._request import Request
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -212,10 +212,21 @@ def test_new_tags_can_be_kept_after_the_known_ones(write):
     assert (test.label_names, test.Y.tolist()) == (["b", "d", "a"], [[0, 1, 1], [0, 0, 0]])
 
 
+@pytest.mark.parametrize("mark", "|;")
+def test_without_a_header_a_tags_separator_is_not_taken_for_that_of_the_cells(write, mark):
+    rows = f"good day,a{mark}b\nbad day,b{mark}c\n"
+    options = {"labels": "tags", "text": "text", "columns": ["text", "tags"]}
+    with refused(f"whether '{mark}' or ',' separates them"):
+        load(write(rows), **options)
+    for first_line in ("sep=,\n", "text,tags\n"):
+        data = load(write(first_line + rows), **options)
+        assert (data.texts, data.label_names) == (["good day", "bad day"], ["a", "b", "c"])
+
+
 def test_cells_as_they_are_typed(write):
-    names, columns, lines = read_cells(write("Title\n1,2,3\n 007 ,NA\n\na,b,c\n"))
-    assert (names, lines.tolist()) == (["1", "2", "3"], [3, 5])
-    assert [cells.to_pylist() for cells in columns] == [["007", "a"], ["NA", "b"], ["", "c"]]
+    table = read_table(write("Title\n1,2,3\n 007 ,NA\n\na,b,c\n"), is_ragged=True)
+    assert (table.names, table.lines.tolist()) == (["1", "2", "3"], [3, 5])
+    assert list(map(table.read_texts, range(3))) == [["007", "a"], ["NA", "b"], ["", "c"]]
 
 
 class TestParquetOfPandas:

@@ -39,7 +39,7 @@ def parse_labels(text: str | None) -> int | str | list[str] | None:
     return names[0] if len(cells) == len(names) == 1 else names
 
 
-def _parse_value(text: str) -> Any:
+def _parse_value(text: str) -> object:
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):

@@ -1,7 +1,6 @@
 """Writing a command's table of results: as CSV, or as its file's suffix asks."""
 
 import json
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -24,7 +23,7 @@ from ._streams import check_stdout, open_output
 
 TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
 # The name and the Arrow type of each column.
-Header = list[tuple[str, Any]]
+Header = list[tuple[str, pa.DataType]]
 
 _CELLS_IN_GROUP = 2**22
 # The text of so many numbers stays in the cache.
@@ -32,7 +31,12 @@ _CELLS_IN_TEXT = 2**14
 # Text gives a probability without the noise of its last digits.
 DIGITS = 10
 _TYPED_SUFFIXES = (".parquet", ".jsonl", ".ndjson")
-_TEXT_SUFFIXES = ("", ".csv", ".tsv", ".txt")
+# Programs would open CSV under such a name as something else, and fail.
+_OTHER_SUFFIXES = (
+    *(".xlsx", ".xls", ".ods", ".json", ".xml", ".html", ".arff", ".svm"),
+    *(".npy", ".npz", ".feather", ".arrow", ".pq", ".pkl", ".h5"),
+    *(".gz", ".bz2", ".xz", ".zst", ".zip"),
+)
 
 
 def _get_suffix(path: Path | None) -> str:
@@ -54,9 +58,8 @@ def check_table(path: Path | None, force: bool, *inputs: Path | None) -> None:
         check_output(path, force, *inputs)
     else:
         check_stdout()
-    if _get_suffix(path) not in _TYPED_SUFFIXES + _TEXT_SUFFIXES:
-        message = f"{path} will hold CSV; the other formats written are .tsv, .parquet and .jsonl"
-        warnings.warn(message, stacklevel=1)
+    if _get_suffix(path) in _OTHER_SUFFIXES:
+        raise ValueError(f"cannot write {path}: the formats are .csv, .tsv, .parquet and .jsonl")
 
 
 def write_table(path: Path | None, header: Header, rows: Iterable[Sequence[Any]]) -> None:

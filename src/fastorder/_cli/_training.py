@@ -15,47 +15,25 @@ from .._texts import TextRows
 from .._utils.names import quote
 from .._utils.tables import NamedTable
 from ..datasets import Dataset
-from ..datasets._formats import read_cells
 from ..datasets._request import Request
-
-Parents = dict[str, list[str]]
+from ._hierarchy_files import Parents, read_hierarchy
 
 _SHOWN = 3
 
 
-def read_hierarchy(path: Path | None, encoding: str | None) -> Parents | None:
-    """A table of child and parent. Without a header, it has only these two columns."""
-    if path is None:
-        return None
-    names, columns, _ = read_cells(path, encoding)
-    cells = [column.to_pylist() for column in columns]
-    header = [name.strip().lower() for name in names]
-    if "child" in header and "parent" in header:
-        edges = list(zip(cells[header.index("child")], cells[header.index("parent")], strict=True))
-    elif len(names) == 2:
-        first_parent = "" if names[1] == "Unnamed: 1" else names[1]
-        edges = [(names[0], first_parent), *zip(*cells, strict=True)]
-    else:
-        raise ValueError(f"{path} must have the two columns child and parent")
-    parents: Parents = {}
-    for child, parent in edges:
-        if parent in (None, ""):
-            continue  # a root
-        if child in (None, ""):
-            raise ValueError(f"{path}: the parent {quote(str(parent))} has no child beside it")
-        parents.setdefault(str(child), []).extend(
-            map(str, parent if isinstance(parent, list) else [parent])
-        )
-    return parents
-
-
-def read_training(path: Path, request: Request, learner: Any, hierarchy: Parents | None) -> Dataset:
+def read_training(
+    path: Path, request: Request, learner: object, hierarchy_file: Path | None
+) -> tuple[Dataset, Parents | None]:
+    """The data, and the hierarchy of its labels."""
     data = request.read(path)
-    if hierarchy is not None and isinstance(request.labels, str):
-        data = _add_implied_tags(data, hierarchy)
+    hierarchy = None
+    if hierarchy_file is not None:
+        hierarchy = read_hierarchy(hierarchy_file, request.encoding, data.label_names)
+        if isinstance(request.labels, str):
+            data = _add_implied_tags(data, hierarchy)
     if learner == "precomputed" and not request.ranks:
         _show_pairing(data)
-    return data
+    return data, hierarchy
 
 
 def name_tables(data: Dataset, request: Request) -> tuple[Any, Any]:

@@ -1,6 +1,5 @@
 """Reading votes from a table in which each row names items, best first."""
 
-import warnings
 from collections import Counter
 from typing import NamedTuple
 
@@ -52,6 +51,7 @@ def read_lists(table: Table, labels: Labels, drop: list[str], weights: str | Non
             first = is_repeat.argmax()
             cause = f"the row names {quote(names[items[first]])} twice; keep one"
             raise table.fault_in(part.column)(rows[first], cause)
+    _refuse_inner_marks(table, parts, item_of_word, ranks)
     if not weight_column:
         return Votes(names, ranks)
     shares, _ = read_ranks(table, np.array(weight_column), put_last=False)
@@ -87,16 +87,34 @@ def _name_items(table: Table, parts: list[_Entries]) -> dict[str, str]:
         for word, n_uses in zip(part.words.words, uses.tolist(), strict=True):
             if word and n_uses:
                 counts[word] += n_uses
-    is_csv = table.format.startswith("CSV")
+    is_csv = table.format == "CSV"
     gaps = [word for word in counts if is_csv and (is_missing(word) or not word.strip(_DASHES))]
     if gaps:
-        warnings.warn(f"read {list_names(gaps)} as an empty place, not as an item", stacklevel=1)
+        table.warnings.append(f"read {list_names(gaps)} as an empty place, not as an item")
     for word in gaps:
         del counts[word]
     if not counts:
         raise ValueError("no row names an item")
     spellings = table.unify_spellings(parts[0].column, counts)
     return {word: unescape_formula(name) if is_csv else name for word, name in spellings.items()}
+
+
+def _refuse_inner_marks(
+    table: Table, parts: list[_Entries], item_of_word: dict[str, str], ranks: NDArray[np.float64]
+) -> None:
+    """Marks such as NA pad the end of a list. Before an item, they may well name one."""
+    last_places = np.fmax.reduce(ranks, axis=1)
+    for part in parts:
+        words = [word or "" for word in part.words.words]
+        is_mark = np.array([word not in item_of_word and word.isalpha() for word in words])
+        is_inner = is_mark[part.words.codes] & (part.places < last_places[part.rows])
+        if is_inner.any():
+            first = is_inner.argmax()
+            raise table.fault_in(part.column)(
+                part.rows[first],
+                f"{quote(words[part.words.codes[first]])} may be an item or an empty place; write "
+                "the item's name in another way, or leave the cell empty",
+            )
 
 
 def _refuse_other_cells(

@@ -1,6 +1,5 @@
 """Reading votes from a table of ranks."""
 
-import warnings
 from collections import Counter
 from contextlib import suppress
 from itertools import chain
@@ -18,9 +17,13 @@ from ._votes import SEVERAL_HEADERS, Votes, check_weights, choose_columns, find_
 
 # Qualtrics writes two more rows below the names.
 _MORE_HEADERS = 2
+# Ratings go up to this, however few the items are.
+_TOP_RATING = 10
 
 
-def read_voter_rows(table: Table, labels: Labels, drop: list[str], weights: str | None) -> Votes:
+def read_voter_rows(
+    table: Table, labels: Labels, drop: list[str], weights: str | None, are_scores: bool
+) -> Votes:
     """A row for each voter, and a column for each item."""
     weight_column = find_column(table, weights, "--weights")
     columns = choose_columns(table, labels, drop, weight_column)
@@ -38,7 +41,8 @@ def read_voter_rows(table: Table, labels: Labels, drop: list[str], weights: str 
         shares = check_weights(table, weight_column[0], ranks[:, -1])
         ranks, names = ranks[:, :-1], names[:-1]
     if labels is None:
-        _warn_of_other_numbers(names, ranks, len(names), "--drop or --weights")
+        highest = max(len(names), _TOP_RATING) if are_scores else len(names)
+        _refuse_other_numbers(names, ranks, highest, "--drop or --weights")
     return Votes(names, ranks, shares)
 
 
@@ -48,7 +52,7 @@ def read_item_rows(
     """A row for each item, and a column for each voter."""
     (item_column,) = find_column(table, items, "--items")
     names = read_texts(table, item_column)
-    if table.format.startswith("CSV"):
+    if table.format == "CSV":
         names = list(map(unescape_formula, names))
     if "" in names:
         raise table.fault_in(item_column)(names.index(""), "the item has no name")
@@ -61,7 +65,7 @@ def read_item_rows(
     ranks, voters = _read_numbers(table, choose_columns(table, labels, drop, [item_column]))
     # Each voter's scores may have a scale of their own.
     if labels is None and not are_scores:
-        _warn_of_other_numbers(voters, ranks, len(names), "--drop")
+        _refuse_other_numbers(voters, ranks, len(names), "--drop")
     return Votes(names, ranks.T)
 
 
@@ -71,7 +75,7 @@ def _read_numbers(table: Table, columns: Columns) -> tuple[NDArray[np.float64], 
     except ValueError:
         _refuse_words(table, [column for column in columns.tolist() if column not in table.lists])
         raise
-    if table.format.startswith("CSV") and np.isfinite(ranks[-1]).all():
+    if table.format == "CSV" and np.isfinite(ranks[-1]).all():
         refuse_totals(table, ranks, [True] * len(names))
     return ranks, names
 
@@ -112,12 +116,14 @@ def _find_words(cells: list[str]) -> dict[int, str]:
     return {row: cell for row, cell in enumerate(cells) if cell in words}
 
 
-def _warn_of_other_numbers(
-    names: list[str], columns: NDArray[np.float64], n_items: int, way_out: str
+def _refuse_other_numbers(
+    names: list[str], columns: NDArray[np.float64], highest: int, way_out: str
 ) -> None:
     """A column of voters' numbers, or of counts, would pass for one more column of ranks."""
-    is_large = (np.isfinite(columns) & (columns > n_items)).any(axis=0)
+    is_large = (np.isfinite(columns) & (columns > highest)).any(axis=0)
     if 0 < 2 * is_large.sum() < len(names):
         large = list_names([names[column] for column in np.flatnonzero(is_large)])
-        message = f"only {large} has ranks above {n_items}; if these are no ranks, give {way_out}"
-        warnings.warn(message, stacklevel=1)
+        raise ValueError(
+            f"only {large} has numbers above {highest}. If these are no votes, give {way_out}; if "
+            "they are, choose the columns with --labels"
+        )

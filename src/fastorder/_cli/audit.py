@@ -22,7 +22,7 @@ from ._learner_options import (
 )
 from ._options import FILE, data_options, force_option, table_option
 from ._tables import REAL, TEXT, WHOLE, check_table, write_table
-from ._training import name_tables, read_hierarchy, read_training
+from ._training import name_tables, read_training
 
 _OUR_COLUMNS = ("row", "label", "given", "chance")
 
@@ -65,9 +65,8 @@ def command(
     xml = options["xml"] or find_xml(data)
     check_table(out, force, data, options["label_file"], xml, hierarchy)
     learner = take_learner(options)
-    parents = read_hierarchy(hierarchy, options["encoding"])
     request = Request(**options, sparse_labels=True)
-    dataset = read_training(data, request, learner.get("estimator"), parents)
+    dataset, parents = read_training(data, request, learner.get("estimator"), hierarchy)
     check_limit("cells", dataset.Y.shape[0] * dataset.Y.shape[1], " to audit; take fewer rows")
     chances = audit(
         *name_tables(dataset, request),

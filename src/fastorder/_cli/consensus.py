@@ -123,7 +123,7 @@ def _read_table(
         if lists:
             votes = read_lists(table, labels, drop, weights)
         elif items is None:
-            votes = read_voter_rows(table, labels, drop, weights)
+            votes = read_voter_rows(table, labels, drop, weights, higher_is_better)
         else:
             votes = read_item_rows(table, labels, drop, items, higher_is_better)
     for message in table.warnings:

@@ -9,6 +9,7 @@ from .._decisions import RULES
 from .._learners.registry import LEARNERS
 from .._utils.warn import warn_caller
 from .._variants import check_option
+from ..datasets._columns import Labels
 from ..datasets._fetch import fetch_files
 from ..experiments import evaluate
 from ..experiments._reporting.paper import PAPER_SETS, fetch_published, format_table
@@ -41,13 +42,17 @@ class _List(click.ParamType):
     def __init__(self, item: click.ParamType, separator: str = ",") -> None:
         self.item, self.separator = item, separator
 
-    def convert(self, value: str, param: Any, ctx: Any) -> tuple[Any, ...]:
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[object, ...]:
         parts = value.split(self.separator)
         return tuple(self.item.convert(part.strip(), param, ctx) for part in parts)
 
 
 class _Rate(click.types.FloatParamType):
-    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
         if value.lower() == "auto":  # which --noise takes in `fastorder fit`
             self.fail(
                 "this is the noise that the experiment adds, so it takes numbers; the methods "
@@ -142,7 +147,7 @@ def command(
     out: Path | None,
     tests: tuple[str, ...],
     label_files: tuple[Path, ...],
-    labels: Any,
+    labels: Labels,
     labels_for: tuple[tuple[str, str], ...],
     xml: Path | None,
     params: dict[str, Any],
@@ -166,7 +171,7 @@ def command(
     if all(map(find_public_name, data + tests)):
         refuse_options("is for files, and a public data set is read as it is", *_FOR_FILES)
     files = name_sources(data)
-    placed = dict.fromkeys(files, labels)
+    placed: dict[str, Labels] = dict.fromkeys(files, labels)
     listed: dict[str, Path | None] = dict.fromkeys(files, xml)
     for name, text in labels_for:
         check_option("the data set that labels are given for", name, files)

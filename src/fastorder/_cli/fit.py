@@ -32,9 +32,9 @@ from ._options import (
     time_limit_option,
     unranked_option,
 )
-from ._training import name_tables, read_hierarchy, read_training, remember_file
+from ._training import name_tables, read_training, remember_file
 
-_FOR_LABELS = ("per", "rule", "calibrate", "noise", "allow_empty", "hierarchy")
+_FOR_LABELS = ("per", "rule", "calibrate", "noise", "allow_empty")
 
 
 @click.command()
@@ -74,18 +74,18 @@ _FOR_LABELS = ("per", "rule", "calibrate", "noise", "allow_empty", "hierarchy")
 def command(data: Path, out: Path, variant: str, ties: bool, force: bool, **options: Any) -> None:
     """Fit a model on a data file, and save it."""
     xml = options["xml"] or find_xml(data)
-    check_output(out, force, data, options["label_file"], xml, options["hierarchy"])
+    hierarchy = options.pop("hierarchy")
+    check_output(out, force, data, options["label_file"], xml, hierarchy)
     shared = take_learner(options)
     shared |= {name: options.pop(name) for name in ("time_limit", "total_time_limit")}
     for_labels = {name: options.pop(name) for name in _FOR_LABELS}
     model: OrderClassifier | OrderRanker
     if options["ranks"]:
-        others = "variant", "tag_separator", "text", "groups"
+        others = "hierarchy", "variant", "tag_separator", "text", "groups"
         refuse_options("is for labels, not for --ranks", *_FOR_LABELS, *others)
         model = OrderRanker(**shared, ties=ties)
     else:
         refuse_options("needs --ranks", "ties", "unranked")
-        for_labels["hierarchy"] = read_hierarchy(for_labels["hierarchy"], options["encoding"])
         if for_labels["rule"] is None:
             for_labels["rule"] = "consistent" if options["text"] is None else "f1"
         if for_labels["calibrate"] is None:
@@ -93,7 +93,9 @@ def command(data: Path, out: Path, variant: str, ties: bool, force: bool, **opti
         model = OrderClassifier(**shared, **for_labels, **vars(ALL_VARIANTS[variant]))
 
     request = Request(**options, sparse_labels=True)
-    dataset = read_training(data, request, model.estimator, for_labels["hierarchy"])
+    dataset, parents = read_training(data, request, model.estimator, hierarchy)
+    if parents is not None:
+        model.set_params(hierarchy=parents)
     grouping = {} if dataset.groups is None else {"groups": dataset.groups}
     model.fit(*name_tables(dataset, request), **grouping)
     remember_file(model, dataset, request)

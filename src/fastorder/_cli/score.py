@@ -14,6 +14,7 @@ from scipy import sparse
 from .. import metrics
 from .._hierarchy import Hierarchy
 from .._labels import UNKNOWN
+from .._utils.names import list_names
 from ..datasets import Dataset
 from ..datasets._request import Request
 from ._file_models import FOR_LABELS, FileModel
@@ -46,6 +47,7 @@ def _make_request(model: FileModel, reading: dict[str, Any]) -> Request:
         reading["tag_separator"] = model.tag_separator
     reading["text"] = model.find_text_column(reading["text"])
     reading |= {"ranks": model.is_ranker, "unranked": model.unranked}
+    reading["keeps_new_tags"] = not model.is_ranker
     return Request(**reading, sparse_labels=True, like=model.as_dataset())
 
 
@@ -66,14 +68,16 @@ def _read(model: FileModel, path: Path, request: Request) -> Dataset:
     except ValueError as error:
         if request.columns is not None or model.columns is None:
             raise
-        # The training file had no header. Taken for a row, a header would have a bad label.
-        with warnings.catch_warnings(action="error"), suppress(ValueError, OSError, Warning):
+        # The training file had no header. Taken for a row, one would have a bad or a new label.
+        with suppress(ValueError, OSError):
             if path.is_file():
-                return replace(request, columns=model.columns).read(path)
+                data = replace(request, columns=model.columns).read(path)
+                if not (data.Y[[0], len(model.label_names) :] == 1).sum():
+                    return data
         raise model.hint_at_columns(error) from error
 
 
-def _add_ancestors(Y: Any, hierarchy: Hierarchy) -> Any:
+def _add_ancestors(Y: sparse.csr_array, hierarchy: Hierarchy) -> sparse.csr_array:
     from .._estimators.inputs import check_labels, imply_ancestors  # slow to import
 
     n_labels = hierarchy.ancestors.shape[0]
@@ -83,7 +87,7 @@ def _add_ancestors(Y: Any, hierarchy: Hierarchy) -> Any:
     return sparse.hstack([labels, Y[:, n_labels:]], "csr")
 
 
-def _report_labels(Y: Any, predicted: Any, names: list[str]) -> str:
+def _report_labels(Y: sparse.csr_array, predicted: sparse.csr_array, names: list[str]) -> str:
     """A cell that is unknown or abstained on becomes a 0 on both sides, which no figure counts."""
     from sklearn.metrics import classification_report  # slow to import
 
@@ -122,6 +126,10 @@ def command(
     if saved.is_ranker:
         refuse_options(FOR_LABELS, "per_label", "abstain", "cost", "recall")
     dataset = _read(saved, data, _make_request(saved, reading))
+    new_tags = dataset.label_names[len(saved.label_names) :]
+    if new_tags:
+        message = f"the model lacks the labels {list_names(new_tags)}, which count as missed"
+        warnings.warn(message, stacklevel=1)
     X = saved.get_rows(dataset)
     Y = dataset.Y if saved.hierarchy is None else _add_ancestors(dataset.Y, saved.hierarchy)
     abstain = abstain or cost is not None or recall is not None

@@ -92,7 +92,7 @@ def cast_numbers(cells: pa.Array) -> NDArray[np.float64] | None:
     has_empty = compute.min(compute.binary_length(cells)).as_py() == 0
     # With one digit in each cell, as labels have, the bytes are the numbers.
     if len(content) == len(cells) and not (has_empty or cells.null_count) and content.isdigit():
-        return np.frombuffer(content, np.uint8) - float(ord("0"))
+        return np.subtract(np.frombuffer(content, np.uint8), ord("0"), dtype=np.float64)
     if has_empty or b"?" in content or b"N" in content or b"n" in content:
         is_missing = compute.is_in(cells, _MISSING_CELLS)
         cells = compute.if_else(is_missing, pa.nulls(len(cells), cells.type), cells)

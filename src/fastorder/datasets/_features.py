@@ -73,10 +73,10 @@ def _refuse_free_text(name: str, values: Sequence[str], n_filled: int) -> None:
     )
     if 2 * len(values) > n_filled and 2 * n_phrases > len(values):
         cause = f"holds free text, such as {quote(values[0])}"
-    elif len(values) > _MAX_NOMINAL_VALUES:
-        cause = f"is past the limit of {_MAX_NOMINAL_VALUES:,} values of a nominal feature"
     elif len(values) >= n_filled >= _MIN_ROWS_FOR_IDENTIFIER:
         cause = "differs in every row, as an identifier or free text does"
+    elif len(values) > _MAX_NOMINAL_VALUES:
+        cause = f"is past the limit of {_MAX_NOMINAL_VALUES:,} values of a nominal feature"
     else:
         return
     raise ValueError(f"column {quote(name)} {cause}; {_advise_text(name)}")

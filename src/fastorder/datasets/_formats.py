@@ -3,11 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import pyarrow as pa
-from pyarrow import compute
+from typing import IO, AnyStr
 
 from ._arff import read_arff
 from ._csv import read_csv
@@ -15,7 +11,7 @@ from ._json_lines import read_json_lines
 from ._npz import read_npy, read_npz
 from ._svmlight import looks_like_svmlight, read_svmlight
 from ._table import Table, check_names
-from ._text import blame, open_bytes, read_utf8
+from ._text import open_bytes, read_utf8
 
 _TEXT_FORMATS = {
     ".arff": "ARFF",
@@ -56,13 +52,13 @@ _OTHER_TEXT = {
 }
 
 
-def _refuse_others(others: dict[Any, str], start: Any, flags: int = 0) -> None:
+def _refuse_others(others: dict[AnyStr, str], start: AnyStr, flags: int = 0) -> None:
     for pattern, what in others.items():
         if re.match(pattern, start, flags):
             raise ValueError(f"this format is not read: it is {what}")
 
 
-def _read_binary(stream: Any, suffix: str, of_labels: bool) -> Table | None:
+def _read_binary(stream: IO[bytes], suffix: str, of_labels: bool) -> Table | None:
     start = stream.read(300)
     stream.seek(0)
     if suffix == ".npy" or start.startswith(b"\x93NUMPY"):
@@ -146,21 +142,3 @@ def read_table(
     if names is not None:
         _rename(table, names)
     return table
-
-
-def read_cells(
-    path: Path, encoding: str | None = None
-) -> tuple[list[str], list[pa.Array], np.ndarray]:
-    """A file's names, its columns as they are stored, and the line or number of each row."""
-    with blame(path):
-        table = read_table(path, encoding, is_ragged=True)
-        table.remove_rows(table.blank_rows)
-        table.require_rows()
-        columns = [table.read_cells(column).combine_chunks() for column in range(len(table.names))]
-    if table.format == "CSV":
-        columns = list(map(compute.utf8_trim_whitespace, columns))
-    return (
-        table.names,
-        columns,
-        np.arange(1, table.n_rows + 1) if table.lines is None else table.lines,
-    )

@@ -57,7 +57,15 @@ def choose_separator(content: bytes, width: int | None) -> str:
             for row in read_sample(content, separator, has_quotes=separator != "\t"):
                 if len(row.cells) > 1:
                     votes[separator, len(row.cells)] += 1
-    return max(votes, key=lambda vote: (vote[1] == width, votes[vote]), default=",")[0]
+    best = max(votes, key=lambda vote: (vote[1] == width, votes[vote]), default=(",", 0))
+    # No header breaks a tie, and all but the tab also stand between tags.
+    tied = [repr(vote[0]) for vote in votes if vote[1] == width and votes[vote] == votes[best]]
+    if len(tied) > 1 and best[0] != "\t":
+        raise ValueError(
+            f"the rows have {width} cells whether {' or '.join(tied)} separates them; add a header "
+            "row, or state the separator in a first line such as sep=,"
+        )
+    return best[0]
 
 
 def is_one_column(sample: list[Row], of_labels: bool, text: str | None) -> bool:

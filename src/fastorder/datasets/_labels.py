@@ -22,13 +22,18 @@ UNKNOWN_HINT = 'to read it as unknown, give missing="unknown" (--missing unknown
 _RULE = "a label is 0 or 1, -1 or 1, true or false, or yes or no"
 
 
+def _describe_wrong_label(cell: str, number: float | None) -> str:
+    hint = "; for ranks, give --ranks" if number is not None and number > 1 else ""
+    return f"{cell} is not a label value: {_RULE}{hint}"
+
+
 def parse_label(word: str) -> float:
     """The number that a label's cell stands for. `binarize` refuses the wrong ones."""
     if is_missing(word):
         return math.nan
     value = LETTERS.get(fold(word), parse_number(re.sub(r",(?=0+$)", ".", word)))
     if value is None:
-        raise ValueError(f"{quote(word)} is not a label value: {_RULE}")
+        raise ValueError(_describe_wrong_label(quote(word), parse_decimal(word)))
     return value
 
 
@@ -70,9 +75,7 @@ def binarize(table: Table, names: Sequence[str], values: Matrix, unknown: bool) 
     elif found[first] == -1:
         cause = f"-1 beside 0 may mean absent or unknown: {_RULE}"
     else:
-        cause = f"{found[first]:g} is not a label value: {_RULE}"
-        if found[first] > 1:
-            cause += "; for ranks, give --ranks"
+        cause = _describe_wrong_label(f"{found[first]:g}", found[first])
     raise table.fault(names[positions[first]], rows[first], cause)
 
 

@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from typing import Any
+from collections.abc import Mapping
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -11,10 +12,12 @@ from .._utils.names import list_names, number_names, quote
 from ._table import Table, check_names
 from ._text import check_limit
 
+_Archive: TypeAlias = Mapping[str, np.ndarray]
+
 _LAYOUTS = {"csr": sparse.csr_array, "csc": sparse.csc_array}
 
 
-def _read(archive: Any, name: str, kinds: str, noun: str) -> Any:
+def _read(archive: _Archive, name: str, kinds: str, noun: str) -> Any:
     """An array by its name in any letter case: numbers as they are, and text as a list."""
     key = min((key for key in archive if key.lower() == name.lower()), default=None)
     if key is None:
@@ -31,7 +34,7 @@ def _read(archive: Any, name: str, kinds: str, noun: str) -> Any:
         raise ValueError(f"cannot read array {name}: {error}") from error
 
 
-def _read_table(archive: Any, name: str, names_key: str) -> Table:
+def _read_table(archive: _Archive, name: str, names_key: str) -> Table:
     keys = set(map(str.lower, archive))
     prefix = f"{name}_" if f"{name.lower()}_data" in keys else ""
     is_sparse = prefix or (name.lower() not in keys and "format" in keys)
@@ -70,11 +73,11 @@ def _read_table(archive: Any, name: str, names_key: str) -> Table:
     return Table(check_names(names), int(shape[0]), values)
 
 
-def _read_labels(archive: Any) -> Table:
+def _read_labels(archive: _Archive) -> Table:
     return _read_table(archive, "Y", "label_names").as_labels()
 
 
-def read_npy(stream: Any, of_labels: bool) -> Table:
+def read_npy(stream: IO[bytes], of_labels: bool) -> Table:
     try:
         array = np.lib.format.read_array(stream, allow_pickle=False)
     except Exception as error:  # as in `_read`

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections import Counter
-from typing import Any
+from typing import IO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,8 @@ from ._cells import blame_arrow, holds_numbers, to_arrow
 from ._table import Table, check_names
 from ._text import check_limit
 
+_Source: TypeAlias = pa.NativeFile | pa.Buffer
+
 # Arrow decodes lists faster in batches, which spare it from growing its buffers.
 _CELLS_IN_BATCH = 2**20
 # Cells that may unpack to any size are read in smaller batches, and counted as they come.
@@ -22,7 +24,7 @@ _UNREADABLE = "cannot read the Parquet file"
 
 
 def _describe_chunks(
-    source: Any, metadata: parquet.FileMetaData, names: list[str]
+    source: _Source, metadata: parquet.FileMetaData, names: list[str]
 ) -> list[parquet.ColumnChunkMetaData]:
     """What the file says about the lists and texts in each group of rows. `names` has them all."""
     # Arrow ends the process if it is asked directly for a damaged description. When it plans to
@@ -42,7 +44,7 @@ def _describe_chunks(
 class _ParquetFile:
     """Reads one column at a time, so that those that are dropped cost nothing."""
 
-    def __init__(self, source: Any, metadata: parquet.FileMetaData, schema: pa.Schema) -> None:
+    def __init__(self, source: _Source, metadata: parquet.FileMetaData, schema: pa.Schema) -> None:
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         check_limit("bytes", sum(group.total_byte_size for group in groups))
         others = [field.name for field in schema if not holds_numbers(field.type)]
@@ -104,7 +106,7 @@ def _find_index(schema: pa.Schema) -> tuple[set[str], dict[str, tuple[int, int]]
     return stored, ranges
 
 
-def read_parquet(stream: Any) -> Table:
+def read_parquet(stream: IO[bytes]) -> Table:
     with blame_arrow("this is not a whole Parquet file"):
         # Arrow would copy all that it reads through a Python stream.
         if isinstance(stream, io.BufferedReader):

@@ -29,7 +29,7 @@ from ._formats import read_table
 from ._labels import finish_labels, read_labels, read_ranks
 from ._matrix import take_columns
 from ._pairing import align_rows, compare_shared_columns
-from ._table import Columns, Matrix, Table
+from ._table import Columns, Matrix, Table, to_dense
 from ._tags import TagColumn
 from ._text import blame
 from ._words import Finder
@@ -58,6 +58,14 @@ def _read_identifiers(table: Table, column: int) -> pa.Array:
     if table.read_stored and types.is_integer(table.read_cells(column).type):
         return table.read_cells(column).combine_chunks()
     return from_strings(table.read_texts(column))
+
+
+def _may_end_in_totals(Y: Matrix, has_tags: bool) -> bool:
+    """A row of totals has no label's value, and no tag but one of its own, such as "Total"."""
+    last = to_dense(Y[[-1]]).ravel()
+    if has_tags:
+        return not (Y[:, np.flatnonzero(last == 1)][:-1] == 1).sum()
+    return bool(np.isnan(last).all())
 
 
 @dataclass
@@ -113,9 +121,10 @@ class Request:
             labels = self.like.label_names if self.like and not self._is_placed else self.labels
             columns = self._find_labels(table, labels, path, needs_features=self.text is None)
             table.require_rows()
-            Y, names = self._read_labels(table, columns, isinstance(labels, str))
+            has_tags = isinstance(labels, str)
+            Y, names = self._read_labels(table, columns, has_tags)
             data = self._read_inputs(columns, table)
-            if table.format == "CSV":
+            if table.format == "CSV" and (self.ranks or _may_end_in_totals(Y, has_tags)):
                 is_numeric = [name not in data.categories for name in data.feature_names]
                 refuse_totals(table, data.X, is_numeric)
             return replace(data, Y=Y, label_names=names)
@@ -223,9 +232,9 @@ class Request:
         check_label_limit(len(labels.names))
         names = self.like.label_names if self.like else labels.names
         assert labels.matrix is not None
-        if self.keeps_new_tags and labels.implied is not None:
+        if self.keeps_new_tags:
             find = Finder(names).find
-            used = labels.get_names(np.unique(labels.matrix.nonzero()[1]))
+            used = labels.get_names(np.unique(labels.find_used()))
             names = [*names, *(name for name in used if find(name) is None)]
         columns = labels.match(names, "label")
         table.warnings += labels.warnings

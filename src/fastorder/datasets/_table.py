@@ -151,12 +151,19 @@ class Table:
             raise ValueError(f"column {twice} is asked for twice ({role})")
         return columns
 
+    def find_used(self) -> Columns:
+        """The columns that cannot be ignored in silence: used tags, and numbered columns."""
+        if self.implied is None:
+            return np.arange(len(self.names) if self.is_numbered else 0)
+        assert isinstance(self.matrix, sparse.csr_array)
+        return self.matrix.indices
+
     def match(self, names: Sequence[str], noun: str, others: Sequence[int] = ()) -> Columns:
         """The positions of another file's features or labels, the implied ones included.
 
         Warns of the columns that are then lost, if they are not among the `others`.
         """
-        used = np.arange(len(self.names) if self.is_numbered else 0)
+        used = self.find_used()
         if self.implied is not None:
             assert isinstance(self.matrix, sparse.csr_array)
             # Millions of numbered names mostly start alike, and then need no search.
@@ -167,7 +174,6 @@ class Table:
                 absent = [name for name in names if find(name) is None]
             self.names += filter(re.compile(self.implied).fullmatch, absent)
             self.matrix.resize(self.n_rows, len(self.names))
-            used = self.matrix.indices
         columns = self.find(names, f"a {noun}")
         new = np.setdiff1d(used[~np.isin(used, columns, kind="table")], np.array(others, np.intp))
         if len(new) and len(names):

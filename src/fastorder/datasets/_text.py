@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import webencodings
 
@@ -44,7 +44,7 @@ def blame(what: object) -> Iterator[None]:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[Any]:
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """A file or a pipe, decompressed if it is gzipped, as a stream that can be read again."""
     check_limit("bytes", path.stat().st_size)
     with path.open("rb") as file:
@@ -69,7 +69,7 @@ def _find_encoding(name: str) -> webencodings.Encoding:
     return webencodings.Encoding(name, codecs.lookup(name))
 
 
-def read_utf8(stream: Any, encoding: str | None) -> bytes:
+def read_utf8(stream: IO[bytes], encoding: str | None) -> bytes:
     """The text as UTF-8, with a line feed at the end of each line. A byte-order mark wins."""
     codec = _find_encoding(encoding or "UTF-8")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
