@@ -7,7 +7,7 @@ models keep all these, so their form is fixed.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -29,12 +29,8 @@ FOR_LABELS = "is for a model of labels, but this one predicts ranks"
 _RANKS = Decision(lambda chunk: chunk.orders.to_ranks(), reads_order=True)
 
 
-def count_labels(model: Any) -> int:
-    return model._fitted.n_labels
-
-
-def get_categories(model: Any) -> dict[str, list[str]]:
-    categories = getattr(model, "metadata_", {}).get("categories", {})
+def get_categories(metadata: Mapping[str, object]) -> dict[str, list[str]]:
+    categories = metadata.get("categories", {})
     if not isinstance(categories, dict) or not all(
         isinstance(words, list) and all(isinstance(word, str) for word in words)
         for words in categories.values()
@@ -74,7 +70,7 @@ class FileModel:
         self.label_names = list(attributes.get("label_names_in_", numbered))
 
         metadata = attributes.get("metadata_", {})
-        self.categories = get_categories(SimpleNamespace(metadata_=metadata))
+        self.categories = get_categories(metadata)
         self.unranked = metadata.get("unranked", "unknown")
         columns = metadata.get("columns")
         self.columns: Any = columns if isinstance(columns, list) else None

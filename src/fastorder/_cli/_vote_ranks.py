@@ -12,8 +12,7 @@ from ..datasets._columns import Labels
 from ..datasets._features import refuse_totals
 from ..datasets._labels import parse_rank, read_ranks
 from ..datasets._table import Columns, Table
-from ..datasets._words import unescape_formula
-from ._votes import SEVERAL_HEADERS, Votes, check_weights, choose_columns, find_column, read_texts
+from ._votes import SEVERAL_HEADERS, Votes, check_weights, choose_columns, find_column
 
 # Qualtrics writes two more rows below the names.
 _MORE_HEADERS = 2
@@ -51,9 +50,7 @@ def read_item_rows(
 ) -> Votes:
     """A row for each item, and a column for each voter."""
     (item_column,) = find_column(table, items, "--items")
-    names = read_texts(table, item_column)
-    if table.format == "CSV":
-        names = list(map(unescape_formula, names))
+    names = table.read_texts(item_column)
     if "" in names:
         raise table.fault_in(item_column)(names.index(""), "the item has no name")
     commonest, count = Counter(names).most_common(1)[0]
@@ -82,7 +79,7 @@ def _read_numbers(table: Table, columns: Columns) -> tuple[NDArray[np.float64], 
 
 def _refuse_words(table: Table, columns: list[int]) -> None:
     """Say what words in place of ranks may mean, by where they stand."""
-    found = {column: _find_words(read_texts(table, column)) for column in columns}
+    found = {column: _find_words(table.read_texts(column)) for column in columns}
     words = {column: by_row for column, by_row in found.items() if by_row}
     if not words:
         return

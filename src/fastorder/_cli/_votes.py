@@ -53,17 +53,12 @@ def choose_columns(table: Table, labels: Labels, drop: list[str], used: Sequence
         raise ValueError("no column is left for the votes")
     # Columns without a name in front of the others are a data frame's index.
     for column in kept[(kept > columns[0]) & np.isin(kept, list(table.unnamed))].tolist():
-        if any(read_texts(table, column)):
+        if any(table.read_texts(column)):
             raise ValueError(
                 f"column {column + 1} has no name, but is not empty; {SEVERAL_HEADERS}. Remove "
                 f"any title above it, or give --drop {quote(table.names[column])}"
             )
     return columns
-
-
-def read_texts(table: Table, column: int) -> list[str]:
-    """A column's cells, with "" for an empty one."""
-    return table.encode(column, table.read_cells(column)).to_list()
 
 
 def check_weights(table: Table, column: int, weights: NDArray[np.float64]) -> NDArray[np.float64]:

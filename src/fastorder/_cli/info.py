@@ -13,7 +13,7 @@ from .._variants import Variant, count_pairs
 from ..datasets import Dataset
 from ..datasets._request import Request
 from ..metrics import cv_ir, mean_ir
-from ._file_models import count_labels, get_categories
+from ._file_models import get_categories
 from ._learner_options import describe_noise, is_estimated
 from ._options import FILE, data_options, ranks_option, refuse_options
 from ._streams import print_facts
@@ -96,10 +96,10 @@ def _describe_model(path: Path) -> dict[str, object]:
         "time limit": model.time_limit and f"{model.time_limit:g} s a row",
         "total time": model.total_time_limit and f"{model.total_time_limit:g} s",
         "features": getattr(model, "n_features_in_", None),
-        "labels": count_labels(model),
+        "labels": model._fitted.n_labels,
         "feature names": list_names(getattr(model, "feature_names_in_", [])),
         "label names": list_names(getattr(model, "label_names_in_", [])),
-        "nominal": list_names(list(get_categories(model))),
+        "nominal": list_names(list(get_categories(getattr(model, "metadata_", {})))),
         "bytes": f"{path.stat().st_size:,}",
     }
 
