@@ -135,3 +135,24 @@ def test_a_name_takes_no_options_of_files_and_must_be_known(public):
 
 def test_data_is_needed_without_paper():
     assert "give data files or names, or --paper" in command("--out", "run").output
+
+
+def test_lists_of_tags_are_scored_as_their_table():
+    tags = [np.compress(row, NAMES).tolist() for row in Y]
+    table = pd.DataFrame(Y, columns=NAMES)[sorted(NAMES)]
+    assert_frame_equal(quick((X, tags)), quick((X, table)))
+    reds = np.flatnonzero(Y[:, 1] == 0)
+    assert_frame_equal(
+        quick((X, tags), test=(X[reds], [tags[row] for row in reds])),
+        quick((X, table), test=(X[reds], table.iloc[reds])),
+    )
+    with pytest.raises(ValueError, match="tags that are not among its labels: 'blue'"):
+        quick((X, tags), test=(X[:2], [["red"], ["blue"]]))
+
+
+@pytest.mark.parametrize(
+    "option", [{"groups": np.arange(40) // 2}, {"groups": {"data": "a"}}, {"drop": ["a"]}]
+)
+def test_options_of_files_are_not_ignored_for_arrays(option):
+    with pytest.raises(ValueError, match="is for reading files"):
+        quick((pd.DataFrame(X, columns=list("abcd")), Y), **option)

@@ -71,7 +71,8 @@ def evaluate(
         One data set or several, each with at least two labels. A name is one of
         `fastorder.datasets.fetch`, unless a file has it. A dict names its data sets, and a
         file is otherwise named without its suffix. X is an array, a sparse matrix, a data frame
-        or a list of texts. NaN in Y is an unknown cell, which is neither learnt from nor scored.
+        or a list of texts. Y is a table, or has a list of tag names for each row. NaN in Y is an
+        unknown cell, which is neither learnt from nor scored.
     out : path, optional
         A new or empty folder, in which each task is stored as it ends. The same call resumes it,
         and a call with more methods, data sets or noise levels runs only what is missing.
@@ -81,7 +82,8 @@ def evaluate(
         columns, nominal codes and tags of its training file.
     labels, text, groups, drop, columns, encoding, tag_separator, xml, missing : optional
         How to read the files, as in `fastorder.datasets.load`. Each is one value for all files,
-        or a dict by data set. The rows of a group stay in one fold.
+        or a dict by data set. The rows of a group stay in one fold. Arrays get their groups from a
+        `Dataset`.
     label_file : path or list of paths, optional
         If the labels have files of their own: one for each file in `data`, and then one for each
         in `test`.

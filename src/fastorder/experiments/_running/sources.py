@@ -13,7 +13,9 @@ from sklearn.utils import check_array
 from ..._estimators.inputs import check_groups, check_labels
 from ..._features import check_features
 from ..._features.texts import find_texts
+from ..._utils.names import list_names
 from ..._utils.tables import list_columns
+from ..._utils.tags import Tags, collect_names, read_tags, tabulate_tags
 from ..._variants import check_option, check_pair_limit
 from ...datasets import Dataset, fetch, load
 from ...datasets._fetch import find_name
@@ -55,6 +57,9 @@ def gather(
         raise ValueError(f"data needs at least one data set, named by text; got {list(sources)}")
     tests = dict.fromkeys(sources) if test is None else _match_tests(list(sources), test)
     options = _options_by_name(list(sources), reading)
+    if not any(map(_is_file, [*sources.values(), *tests.values()])):
+        for name in sources:
+            _refuse_options_of_files(options[name])
     label_files, test_label_files = _match_label_files(label_file, sources, tests)
     gathered = {}
     for name, source in sources.items():
@@ -104,6 +109,17 @@ def _options_by_name(names: list[str], reading: Mapping[str, Any]) -> dict[str, 
     return options
 
 
+def _refuse_options_of_files(options: Mapping[str, Any]) -> None:
+    """Without a file they would be ignored, and ignored groups would leak between the folds."""
+    for option in ("text", "groups", "drop"):
+        value = options.get(option)
+        if value is not None and np.size(value):
+            raise ValueError(
+                f"`{option}` is for reading files, but no data set is a file. To give arrays "
+                "their groups or texts, pass a datasets.Dataset that has them"
+            )
+
+
 def _match_label_files(given: Any, *groups: Mapping[str, Any]) -> list[dict[str, Any]]:
     """For each group of sources, the label files of those that are files."""
     if given is None:
@@ -148,7 +164,7 @@ def _listed(source: Any) -> list[Any]:
 
 
 def _check_data(train: Any, test: Any, settings: Settings) -> Data:
-    data = _check_arrays(train, settings, to_learn=True)
+    data = _check_arrays(train, settings)
     n_rows, n_labels = data.Y.shape
     if n_labels < 2:
         raise ValueError("it has 1 label, and comparing orders needs at least 2")
@@ -159,7 +175,7 @@ def _check_data(train: Any, test: Any, settings: Settings) -> Data:
         raise ValueError(f"it has {n_groups} groups, too few for {settings.folds} folds")
     if test is None:
         return data
-    held_out = _check_arrays(test, settings, to_learn=False)
+    held_out = _check_arrays(test, settings, like=data)
     for what, ours, theirs in (("features", data.X, held_out.X), ("labels", data.Y, held_out.Y)):
         if ours.ndim != theirs.ndim:
             raise ValueError("only one of it and its test set is made of texts")
@@ -175,7 +191,8 @@ def _check_data(train: Any, test: Any, settings: Settings) -> Data:
     return replace(data, test=held_out)
 
 
-def _check_arrays(source: Any, settings: Settings, to_learn: bool) -> Data:
+def _check_arrays(source: Any, settings: Settings, like: Data | None = None) -> Data:
+    """A training set, or the test set of the one that it is `like`."""
     groups = None
     feature_names: list[Any] | None
     label_names: list[Any] | None
@@ -185,13 +202,17 @@ def _check_arrays(source: Any, settings: Settings, to_learn: bool) -> Data:
     elif isinstance(source, tuple | list) and len(source) == 2 and not _is_data_set(source[0]):
         X, Y = source
         feature_names, label_names = list_columns(X), list_columns(Y)
+        tags = read_tags(Y, may_be_empty=like is not None)
+        if tags is not None:
+            label_names = _name_labels(tags, like)
+            Y = tabulate_tags(tags, label_names)
     else:
         raise ValueError(
             "a data set is a path, a name, a Dataset or a pair (X, Y), and several are a list of "
             f"paths or a dict by name; got {type(source).__name__}"
         )
     X = _check_features(X)
-    Y = check_labels(Y, unknown=True, to_learn=to_learn)
+    Y = check_labels(Y, unknown=True, to_learn=like is None)
     n_rows, n_labels = Y.shape
     if X.shape[0] != n_rows:
         raise ValueError(f"X has {X.shape[0]} rows, but Y has {n_rows}")
@@ -204,6 +225,18 @@ def _check_arrays(source: Any, settings: Settings, to_learn: bool) -> Data:
         )
     numbers = check_groups(groups, n_rows)
     return Data(X, Y.toarray().astype(np.int8), feature_names, label_names, numbers)
+
+
+def _name_labels(tags: Tags, like: Data | None) -> list[str]:
+    """The sorted tags of a training set. A test set has the labels of the one that it is `like`."""
+    named = collect_names(tags)
+    if like is None:
+        return sorted(named)
+    names = like.label_names or []
+    new = sorted(named.difference(names))
+    if new:
+        raise ValueError(f"its test set has tags that are not among its labels: {list_names(new)}")
+    return names
 
 
 def _join_texts(data: Dataset) -> Any:
