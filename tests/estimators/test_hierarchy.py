@@ -141,3 +141,10 @@ def test_the_f1_rule_takes_the_best_vector_that_is_not_empty():
     found = maximise_f1(marginals, chances[:, 0].copy(), 1, allow_empty=False)
     assert_array_equal(found, vectors[1:][expected_f1.argmax(axis=1)])
     assert (found.sum(axis=1) > 1).any()
+
+
+@pytest.mark.parametrize(("first", "second"), [(None, HIERARCHY), (HIERARCHY, None)])
+def test_adding_or_removing_the_hierarchy_needs_a_refit(first, second):
+    model = small("linear", hierarchy=first).fit(X, Y).set_params(hierarchy=second)
+    with pytest.raises(ValueError, match="changing hierarchy needs a refit"):
+        model.predict(X)

@@ -210,3 +210,17 @@ def test_a_damaged_vocabulary_is_refused(name, tmp_path):
         container.write(path, header, arrays | {key: wrong})
         with pytest.raises(ValueError, match="cannot load"):
             fastorder.load(path)
+
+
+def test_tags_without_a_name_and_rows_without_any_tag_are_refused():
+    split = ["|".join(row).split("|") for row in TAGS]
+    with pytest.raises(ValueError, match="has a tag without a name"):
+        small("linear").fit(TEXTS, split)
+    with pytest.raises(ValueError, match="no row of Y has a tag"):
+        small("linear").fit(TEXTS, [[] for _ in TEXTS])
+
+
+@pytest.mark.parametrize("X", [pa.table({"body": TEXTS}), np.array(TEXTS)[:, None]])
+def test_texts_in_another_kind_of_table_get_advice(X):
+    with pytest.raises(ValueError, match="a column of strings, or in a pandas DataFrame"):
+        small("linear").fit(X, TAGS)

@@ -5,7 +5,7 @@ from .fitted import Fitted
 from .options import make_search, read_fit_options, read_fitted
 from .predictor import Predictor
 from .rules import RULES, Decision, abstention
-from .search import RankSearch, Search
+from .search import Search
 
 __all__ = [
     "RULES",
@@ -13,7 +13,6 @@ __all__ = [
     "Decision",
     "Fitted",
     "Predictor",
-    "RankSearch",
     "Search",
     "abstention",
     "make_search",

@@ -278,6 +278,8 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
                 f"calibrate is {self.calibrate!r}, but calibrated_ is {self.calibrated_}: "
                 "changing calibrate needs a refit"
             )
+        if (self.hierarchy is None) != (self._fitted.hierarchy is None):
+            raise ValueError("hierarchy is not that of the fit: changing hierarchy needs a refit")
 
     def _check_options(self, n_labels: int) -> None:
         check_option("rule", self.rule, RULES)

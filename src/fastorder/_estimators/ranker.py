@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from .._decisions import Decision, Fitted, RankSearch
+from .._decisions import Decision, Fitted
 from .._plan import make_plan
 from .._ranks import Levels, check_same_names, find_compared, read_votes
 from .._utils.warn import warn_caller
@@ -122,14 +122,6 @@ class OrderRanker(OrderEstimator):
         tags.target_tags.required = tags.target_tags.multi_output = True
         tags.target_tags.single_output = False
         return tags
-
-    def _search(self) -> RankSearch:
-        return RankSearch(
-            time_limit=self.time_limit,
-            n_jobs=self.n_jobs,
-            total_time_limit=self.total_time_limit,
-            ties=self.ties,
-        )
 
 
 def _check_compared(levels: Levels, names: NDArray[Any]) -> None:

@@ -13,6 +13,7 @@ from .._hierarchy import Hierarchy, list_implied_tags
 from .._learners import Weights
 from .._plan import Plan, make_plan
 from .._texts import Vocabulary
+from .._utils.arrays import require
 from .._utils.tables import NamedTable, get_names
 from .._utils.tags import collect_names, read_tags, tabulate_tags
 from .inputs import check_groups, check_labels, check_weights, imply_ancestors
@@ -47,12 +48,13 @@ def read_training(
     **arguments: Any,
 ) -> Training:
     """`signs` allows labels of -1 and +1. The `arguments` are those of `make_plan`."""
-    tags = read_tags(y)
+    tags = read_tags(y, may_be_empty=True)
     if tags is None:
         names = get_names(y)
         Y = check_labels(y, unknown=True, signs=signs)
     else:
         named = collect_names(tags)
+        require(named, "no row of Y has a tag, so there is nothing to learn")
         names = sorted(named if hierarchy is None else list_implied_tags(hierarchy, named))
         Y = check_labels(tabulate_tags(tags, names))
     if hierarchy is not None:

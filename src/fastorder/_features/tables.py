@@ -125,14 +125,19 @@ def _convert(X: Any, dtypes: tuple[Any, ...], reset: bool) -> Any:
                 input_name="X",
             )
     except (TypeError, ValueError, RuntimeError) as error:
-        advice = _advise(X)
+        advice = _advise(X, error)
         if advice is None:
             raise
         raise ValueError(f"X must be a table of numbers with shape (n, d). {advice}") from error
 
 
-def _advise(X: Any) -> str | None:
-    """How to make a table of what other libraries' models return."""
+def _advise(X: Any, error: Exception) -> str | None:
+    """How to make a table of words, or of what other libraries' models return."""
+    if "could not convert string" in str(error):
+        return (
+            "Encode categories as numbers. Only OrderClassifier and audit take texts: as a list or "
+            f"a column of strings, or in a pandas DataFrame ({error})"
+        )
     if hasattr(X, "detach") or "bfloat16" in str(getattr(X, "dtype", "")):
         return "For a PyTorch tensor, pass X.detach().float().cpu().numpy()"
     is_sequence = isinstance(X, list | tuple) or getattr(X, "ndim", 0) > 0

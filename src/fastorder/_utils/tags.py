@@ -38,6 +38,11 @@ def read_tags(y: Any, may_be_empty: bool = False) -> Tags | None:
                 f"row {number} of Y is {row!r}, but must be a list of tag names like the others; "
                 "a row without tags is []"
             )
+        if any(not tag for tag in row):
+            raise ValueError(
+                f"row {number} of Y has a tag without a name, as splitting an empty text gives; "
+                "a row without tags is []"
+            )
     return rows
 
 
