@@ -186,7 +186,7 @@ def test_signed_labels_are_refused_by_fit_but_scored(labels):
     [
         (pd.Series([[1], [0, 2]]), "MultiLabelBinarizer"),
         ([["TRUE", "?"], ["FALSE", "TRUE"]], r"table of 0 and 1.*\?"),
-        ([[], []], "MultiLabelBinarizer"),
+        ([[], []], "no row of Y has a tag"),
         ([0, 1], r"reshape it to \(n, 1\)"),
         (np.zeros((2, 2, 2)), r"shape \(n, K\)"),
         ([[0, 1], [2, 0]], r"Y\[1, 0\] is 2"),
