@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 
 from ._calibration import Noise, read_noise
 from ._calibration.fitting import Calibrator
@@ -14,11 +15,12 @@ from ._calibration.groups import find_groups
 from ._decisions import RULES
 from ._hierarchy import Hierarchy
 from ._labels import find_frequencies, has_unknown
-from ._learners import Holdout, Learner, Model, PairLearner, Scorer, Weights
+from ._learners import Holdout, Learner, Model, PairLearner, Scorer, Targets, Weights
 from ._learners.joint_forest.learner import JointLearner
 from ._learners.random_forest.plain import PlainForestLearner
 from ._learners.registry import make_learner
 from ._learners.scores.base import FixedLearner
+from ._utils.aliases import FeatureMatrix, LabelMatrix, Seed
 from ._utils.arrays import require
 from ._variants import N_STATES, check_option
 
@@ -42,7 +44,13 @@ class Plan:
     pairs: str
     hierarchy: Hierarchy | None = None
 
-    def fit(self, X: Any, Y: Any, weights: Weights = None, groups: Any = None) -> Model:
+    def fit(
+        self,
+        X: FeatureMatrix,
+        Y: Targets,
+        weights: Weights = None,
+        groups: NDArray[np.intp] | None = None,
+    ) -> Model:
         """The model. X and Y are as `_learners/base.py` describes them."""
         if self.calibrator is None:
             return self._fit_learner(X, Y, weights, self.goal)
@@ -57,7 +65,7 @@ class Plan:
         model = self.calibrator.make_model(held_out, pairs, n_states)
         return replace(model, hierarchy=self.hierarchy)
 
-    def fit_held_out(self, X: Any, Y: Any) -> tuple[Model, NDArray[np.float64]]:
+    def fit_held_out(self, X: FeatureMatrix, Y: LabelMatrix) -> tuple[Model, NDArray[np.float64]]:
         """For the goal "labels": the model, and each row's marginals by models that lack it."""
         if self.calibrator is not None:
             held_out = self.calibrator.hold_out(X, Y, None, None)
@@ -72,14 +80,14 @@ class Plan:
         marginals[np.isnan(marginals).any(axis=1)] = find_frequencies(Y)
         return scorer, marginals
 
-    def _fit_learner(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:
+    def _fit_learner(self, X: FeatureMatrix, Y: Targets, weights: Weights, goal: str) -> Model:
         assert isinstance(self.learner, PairLearner)
         return self.learner.fit(X, Y, weights, goal)
 
 
 def make_plan(
-    estimator: Any,
-    Y: Any,
+    estimator: str | BaseEstimator,
+    Y: Targets,
     goal: str,
     *,
     estimator_params: Mapping[str, Any] | None = None,
@@ -90,7 +98,7 @@ def make_plan(
     allow_empty: bool = True,
     hierarchy: Hierarchy | None = None,
     n_jobs: int | None = None,
-    random_state: Any = None,
+    random_state: Seed = None,
     verbose: int = 0,
 ) -> Plan:
     """The plan for these arguments of `OrderClassifier` and these checked labels."""
@@ -147,7 +155,7 @@ def make_plan(
     return Plan(learner, goal, calibrator, pairs, hierarchy)
 
 
-def check_settings(per: str, calibrate: Any, noise: Any, allow_empty: Any) -> None:
+def check_settings(per: str, calibrate: object, noise: Noise, allow_empty: object) -> None:
     """Refuse a value that none of these arguments takes."""
     check_option("per", per, PER)
     is_auto = isinstance(calibrate, str) and calibrate == "auto"

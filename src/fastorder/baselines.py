@@ -5,13 +5,14 @@
 [[1, 1, 0], [0, 0, 0]]
 """
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted
@@ -19,13 +20,15 @@ from sklearn.utils.validation import check_is_fitted
 from ._calibration import read_model
 from ._decisions.votes import FORMS, calibrate, count_votes, rank
 from ._estimators.base import takes_own_params
-from ._estimators.inputs import check_features, check_labels
+from ._estimators.inputs import check_labels
 from ._estimators.multilabel import MultiLabelClassifier, list_classes, split_by_label
+from ._features import check_features
 from ._learners import Model
 from ._learners.pairwise.learner import SeparateLearner
 from ._legacy import upgrade_state
 from ._plan import Plan, make_plan
 from ._saving import Stored
+from ._utils.aliases import FeatureMatrix, Floats, LabelMatrix, MatrixLike, Seed
 from ._utils.progress import progress
 from ._utils.tables import get_names
 from ._utils.threads import count_threads
@@ -33,8 +36,6 @@ from ._utils.workers import run_fits
 from ._variants import check_option, check_pair_limit
 
 __all__ = ["BinaryRelevance", "CalibratedLabelRanking", "ChainEnsemble", "ClassifierChain"]
-
-_Floats = NDArray[np.float64]
 
 
 class _Baseline(MultiLabelClassifier):
@@ -46,18 +47,18 @@ class _Baseline(MultiLabelClassifier):
     @takes_own_params
     def __init__(
         self,
-        estimator: Any = "forest",
+        estimator: str | BaseEstimator = "forest",
         *,
         estimator_params: dict[str, Any] | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.estimator_params = estimator_params
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: MatrixLike, y: MatrixLike) -> Self:
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1 or boolean, dense or sparse."""
         Y = check_labels(y, unknown=self._takes_unknown, signs=False)
         if not isinstance(self, BinaryRelevance) or self._goal != "labels":
@@ -73,21 +74,22 @@ class _Baseline(MultiLabelClassifier):
         )
         plan.learner.check_tables(X, y)
         self._dtype = plan.learner.dtype
-        X = check_features(self, X, self._dtype, reset=True)
-        check_consistent_length(X, Y)
-        self._fit(plan, X, Y)
+        features = check_features(self, X, self._dtype, reset=True)
+        check_consistent_length(features, Y)
+        self._fit(plan, features, Y)
         self.classes_ = list_classes(Y.shape[1])
         names = get_names(y)
-        vars(self).pop("label_names_in_", None)
         if names is not None:
             self.label_names_in_ = np.array(names, object)
+        elif hasattr(self, "label_names_in_"):
+            del self.label_names_in_
         return self
 
-    def predict(self, X: Any) -> NDArray[np.int64]:
+    def predict(self, X: MatrixLike) -> NDArray[np.int64]:
         """Label vectors of 0 and 1, `(n, K)`."""
         return self._labels(self._check_features(X)).astype(np.int64)
 
-    def predict_proba(self, X: Any) -> list[_Floats]:
+    def predict_proba(self, X: MatrixLike) -> list[Floats]:
         """K arrays `(n, 2)`, in scikit-learn's multi-output form."""
         return split_by_label(self._marginals(self._check_features(X)), self.classes_)
 
@@ -113,17 +115,17 @@ class _Baseline(MultiLabelClassifier):
         n_features = getattr(self, "n_features_in_", 0) + more_features  # texts have none
         return read_model(Stored(groups[0], groups[1], n_features, n_labels, n_states))
 
-    def _check_features(self, X: Any) -> Any:
+    def _check_features(self, X: MatrixLike) -> FeatureMatrix:
         check_is_fitted(self, "classes_")
         return check_features(self, X, self._dtype, reset=False)
 
-    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: FeatureMatrix, Y: LabelMatrix) -> None:
         raise NotImplementedError
 
-    def _marginals(self, X: Any) -> _Floats:
+    def _marginals(self, X: FeatureMatrix) -> Floats:
         raise NotImplementedError
 
-    def _labels(self, X: Any) -> NDArray[np.bool_]:
+    def _labels(self, X: FeatureMatrix) -> NDArray[np.bool_]:
         return self._marginals(X) > 0.5
 
 
@@ -139,10 +141,10 @@ class BinaryRelevance(_Baseline):
     _n_states = 2
     _takes_unknown = True
 
-    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: FeatureMatrix, Y: LabelMatrix) -> None:
         self._model = plan.fit(X, Y)
 
-    def _marginals(self, X: Any) -> _Floats:
+    def _marginals(self, X: FeatureMatrix) -> Floats:
         return self._model.marginals(X, count_threads(self.n_jobs))
 
     def _store(self, state: dict[str, Any]) -> None:
@@ -174,32 +176,32 @@ class CalibratedLabelRanking(BinaryRelevance):
     @takes_own_params
     def __init__(
         self,
-        estimator: Any = "forest",
+        estimator: str | BaseEstimator = "forest",
         *,
         form: str = "original",
         estimator_params: dict[str, Any] | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         super().__init__(
             estimator, estimator_params=estimator_params, n_jobs=n_jobs, random_state=random_state
         )
         self.form = form
 
-    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: FeatureMatrix, Y: LabelMatrix) -> None:
         check_option("form", self.form, FORMS)
         super()._fit(plan, X, Y)
 
-    def _evidence(self, X: Any) -> tuple[_Floats, _Floats]:
+    def _evidence(self, X: FeatureMatrix) -> tuple[Floats, Floats]:
         """Each label's probability, and its votes against the other labels."""
         votes = count_votes(self._model, X, len(self.classes_), count_threads(self.n_jobs))
         return super()._marginals(X), votes
 
-    def _marginals(self, X: Any) -> _Floats:
+    def _marginals(self, X: FeatureMatrix) -> Floats:
         scores, most = rank(*self._evidence(X), self.form)
         return np.minimum(scores / most, 1)
 
-    def _labels(self, X: Any) -> NDArray[np.bool_]:
+    def _labels(self, X: FeatureMatrix) -> NDArray[np.bool_]:
         return calibrate(*self._evidence(X), self.form)
 
 
@@ -217,18 +219,18 @@ class ClassifierChain(_Baseline):
     @takes_own_params
     def __init__(
         self,
-        estimator: Any = "forest",
+        estimator: str | BaseEstimator = "forest",
         *,
-        order: Any = None,
+        order: str | Sequence[int] | NDArray[np.integer] | None = None,
         estimator_params: dict[str, Any] | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.order = order
         self.estimator_params = estimator_params
         self.random_state = random_state
 
-    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: FeatureMatrix, Y: LabelMatrix) -> None:
         if not isinstance(plan.learner, SeparateLearner):
             raise ValueError(
                 "a chain needs one model per label, so it cannot use the joint forest, "
@@ -255,7 +257,7 @@ class ClassifierChain(_Baseline):
             )
         return np.array(self.order, np.intp)
 
-    def _marginals(self, X: Any) -> _Floats:
+    def _marginals(self, X: FeatureMatrix) -> Floats:
         chained = np.empty((X.shape[0], len(self._links)))
         for place, link in enumerate(self._links):
             chained[:, [place]] = link.marginals(_extend(X, chained[:, :place] > 0.5), 1)
@@ -283,19 +285,19 @@ class ChainEnsemble(_Baseline):
     @takes_own_params
     def __init__(
         self,
-        estimator: Any = "forest",
+        estimator: str | BaseEstimator = "forest",
         *,
         n_chains: int = 10,
         estimator_params: dict[str, Any] | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         super().__init__(
             estimator, estimator_params=estimator_params, n_jobs=n_jobs, random_state=random_state
         )
         self.n_chains = n_chains
 
-    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: FeatureMatrix, Y: LabelMatrix) -> None:
         check_scalar(self.n_chains, "n_chains", Integral, min_val=1)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_chains)
         chain = ClassifierChain(
@@ -304,14 +306,14 @@ class ChainEnsemble(_Baseline):
         calls = (delayed(_fit_on_bootstrap)(chain, X, Y, int(seed)) for seed in seeds)
         self.chains_ = list(run_fits(calls, len(seeds), "chain", self.n_jobs, verbose=0))
 
-    def _marginals(self, X: Any) -> _Floats:
+    def _marginals(self, X: FeatureMatrix) -> Floats:
         return np.mean([chain.predict(X) for chain in self.chains_], axis=0)
 
-    def _labels(self, X: Any) -> NDArray[np.bool_]:
+    def _labels(self, X: FeatureMatrix) -> NDArray[np.bool_]:
         return self._marginals(X) >= 0.5
 
 
-def _extend(X: Any, labels: NDArray[Any]) -> Any:
+def _extend(X: FeatureMatrix, labels: NDArray[Any]) -> FeatureMatrix:
     """X with the labels as further features."""
     labels = labels.astype(X.dtype)
     if sparse.issparse(X):
@@ -319,6 +321,8 @@ def _extend(X: Any, labels: NDArray[Any]) -> Any:
     return np.hstack([X, labels])
 
 
-def _fit_on_bootstrap(chain: ClassifierChain, X: Any, Y: Any, seed: int) -> ClassifierChain:
+def _fit_on_bootstrap(
+    chain: ClassifierChain, X: FeatureMatrix, Y: LabelMatrix, seed: int
+) -> ClassifierChain:
     rows = np.random.RandomState([seed, 1]).randint(Y.shape[0], size=Y.shape[0])
     return clone(chain).set_params(random_state=seed).fit(X[rows], Y[rows])

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from scipy import sparse
 
 from .._orders import Orders, read_labels
 from .._solver import Budget
+from .._utils.aliases import DenseOrSparse, FeatureMatrix
 from .fitted import Fitted
 from .reduction import ReducedOrders, solve_reduced
 from .search import Search
@@ -24,7 +24,7 @@ class Chunk:
     """
 
     fitted: Fitted
-    X: Any
+    X: FeatureMatrix
     search: Search
     budget: Budget
     n_threads: int
@@ -44,7 +44,7 @@ class Chunk:
         return self.fitted.model.marginals(self.X, self.n_threads)
 
     @cached_property
-    def marginals_and_empty(self) -> tuple[Any, NDArray[np.float64]]:
+    def marginals_and_empty(self) -> tuple[DenseOrSparse, NDArray[np.float64]]:
         """The marginals in the form that the model gives fastest, dense or sparse."""
         return self.fitted.model.marginals_and_empty(self.X, self.n_threads)
 
@@ -66,7 +66,7 @@ class Chunk:
         self.proven &= orders.optimal
         return orders
 
-    def read_order(self, reading: str) -> Any:
+    def read_order(self, reading: str) -> DenseOrSparse:
         """Each row's optimal order as labels, dense or sparse, under one of `READINGS`."""
         if self.fitted.n_pairs == 0:
             return (self.marginals > 0.5).astype(np.int8)

@@ -8,13 +8,13 @@ every row has a label, as it cannot say that labels exclude each other.
 
 from bisect import bisect_left
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
 from .._ext.labels.f1 import choose_labels, count_nodes
+from .._utils.aliases import DenseOrSparse
 from .._utils.threads import cut, run_pieces
 
 _PIECE_ROWS = 256
@@ -23,16 +23,15 @@ _NODES = sorted([8, *(factor << power for factor in (16, 24) for power in range(
 
 
 def maximise_f1(
-    marginals: Any, empty: NDArray[np.float64], n_threads: int, allow_empty: bool = True
-) -> Any:
+    marginals: DenseOrSparse, empty: NDArray[np.float64], n_threads: int, allow_empty: bool = True
+) -> DenseOrSparse:
     """Each row's best labels, from its `marginals` and the chance that the row is `empty`.
 
     An empty prediction scores 1 on an empty row. `marginals` is an array or a CSR matrix, and so is
     the result. The time depends on the numbers that it stores, and not on K.
     """
     n, n_labels = marginals.shape
-    is_dense = isinstance(marginals, np.ndarray)
-    if is_dense:
+    if isinstance(marginals, np.ndarray):
         values = marginals.ravel()
         starts = np.arange(0, (n + 1) * n_labels, n_labels, dtype=np.int64)
         longest = n_labels
@@ -47,7 +46,7 @@ def maximise_f1(
         choose_labels(starts[rows.start :], values, empty[rows], allow_empty, quadratures, chosen)
 
     run_pieces(work, cut(n, _PIECE_ROWS), n_threads)
-    if is_dense:
+    if isinstance(marginals, np.ndarray):
         return chosen.view(np.int8).reshape(n, n_labels)
     cells = np.flatnonzero(chosen)
     table = np.ones(len(cells), np.int8), marginals.indices[cells], cells.searchsorted(starts)

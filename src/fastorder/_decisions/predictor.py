@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from .._orders import Orders
+from .._utils.aliases import FeatureMatrix
 from .._utils.progress import progress
 from .._utils.threads import count_threads, cut
 from .._variants import check_pair_limit, count_rows_that_fit
@@ -28,7 +29,7 @@ class Predictor:
     """A fitted model with its search, for an X from `check_features`."""
 
     fitted: Fitted
-    X: Any
+    X: FeatureMatrix
     search: Search
     verbose: int = 0
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from .._utils.aliases import DenseOrSparse
 from .chunk import Chunk
 from .f1 import maximise_f1
 
@@ -19,17 +20,17 @@ _ABSTAINED = -1
 class Decision(NamedTuple):
     """`decide` gives a chunk's `(rows, K)` table, dense or sparse."""
 
-    decide: Callable[[Chunk], Any]
+    decide: Callable[[Chunk], DenseOrSparse]
     reads_order: bool
     needs_calibration: bool = False
 
 
 def _make_rule(
-    choose: Callable[[Chunk], Any], reads_order: bool, needs_calibration: bool = False
+    choose: Callable[[Chunk], DenseOrSparse], reads_order: bool, needs_calibration: bool = False
 ) -> Decision:
     """A decision on labels, which obeys `allow_empty` and the hierarchy."""
 
-    def decide(chunk: Chunk) -> Any:
+    def decide(chunk: Chunk) -> DenseOrSparse:
         labels = choose(chunk)
         if not chunk.fitted.allow_empty:
             labels = _fill_empty_rows(labels, chunk)
@@ -40,7 +41,7 @@ def _make_rule(
     return Decision(decide, reads_order, needs_calibration)
 
 
-def _fill_empty_rows(labels: Any, chunk: Chunk) -> Any:
+def _fill_empty_rows(labels: DenseOrSparse, chunk: Chunk) -> DenseOrSparse:
     """Give its likeliest label to each row that has only 0s."""
     rows = np.flatnonzero((labels != 0).sum(axis=1) == 0)
     if not len(rows):
@@ -51,28 +52,28 @@ def _fill_empty_rows(labels: Any, chunk: Chunk) -> Any:
     return added + labels
 
 
-def _decide_consistently(chunk: Chunk) -> Any:
+def _decide_consistently(chunk: Chunk) -> DenseOrSparse:
     # Some label vectors have no order of their own, such as all ones for partial orders.
     labels, constants = chunk.read_order("consistent"), chunk.fitted.constants
-    if not sparse.issparse(labels):
+    if isinstance(labels, np.ndarray):
         return np.where(constants >= 0, constants, labels)
     labels.data[constants[labels.indices] >= 0] = 0
     always = sparse.csr_array(constants[None] == 1, dtype=labels.dtype)
     return labels + always[np.zeros(labels.shape[0], np.intp)]
 
 
-def _decide_for_f1(chunk: Chunk) -> Any:
+def _decide_for_f1(chunk: Chunk) -> DenseOrSparse:
     marginals, empty = chunk.marginals_and_empty
     return maximise_f1(marginals, empty, chunk.n_threads, chunk.fitted.allow_empty)
 
 
-def _decide_for_macro_f1(chunk: Chunk) -> Any:
+def _decide_for_macro_f1(chunk: Chunk) -> DenseOrSparse:
     thresholds = chunk.fitted.with_thresholds('rule="macro-f1"').thresholds
     assert thresholds is not None
     return chunk.marginals_and_empty[0] > thresholds.macro_f1
 
 
-def _abstain_for_recall(recall: float, cost: float, chunk: Chunk) -> Any:
+def _abstain_for_recall(recall: float, cost: float, chunk: Chunk) -> DenseOrSparse:
     model = chunk.fitted.with_thresholds("recall")
     marginals, is_kept = model.keep_for_recall(chunk.X, recall, chunk.n_threads)
     labels = _read_at_cost(cost, marginals)
@@ -80,7 +81,7 @@ def _abstain_for_recall(recall: float, cost: float, chunk: Chunk) -> Any:
     return labels
 
 
-def _read_at_cost(cost: float, marginals: Any) -> Any:
+def _read_at_cost(cost: float, marginals: DenseOrSparse) -> DenseOrSparse:
     is_uncertain = np.minimum(marginals, 1 - marginals) > cost + _ROUNDING
     return np.where(is_uncertain, _ABSTAINED, marginals > 0.5)
 

@@ -1,10 +1,9 @@
 """The solver's options as an estimator holds them."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .._orders import Orders
 from .._solver import Budget, Instances, solve_instances, solve_rankings
@@ -16,7 +15,7 @@ class Search:
     """The arguments of `solve`. With a `budget`, all that this solves shares its limits."""
 
     variant: Variant = field(default_factory=Variant)
-    reward: Any = None
+    reward: ArrayLike | None = None
     time_limit: float | None = 30.0
     n_jobs: int | None = 1
     total_time_limit: float | None = None

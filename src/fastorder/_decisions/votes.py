@@ -1,19 +1,17 @@
 """Calibrated label ranking: each label's votes against the others, and a threshold."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .._learners import Model
+from .._utils.aliases import FeatureMatrix, Floats
 from .._utils.threads import cut
 from .._variants import check_option, count_pairs, count_rows_that_fit
 
 FORMS = ("original", "paper")
-_Floats = NDArray[np.float64]
 
 
-def sum_votes(proba: _Floats, n_labels: int) -> _Floats:
+def sum_votes(proba: Floats, n_labels: int) -> Floats:
     """Each label's sum of P(it is over another, given that the two differ), `(n, K)`."""
     votes = np.zeros((len(proba), n_labels))
     differ = proba[:, :, 0] + proba[:, :, 1]
@@ -23,7 +21,7 @@ def sum_votes(proba: _Floats, n_labels: int) -> _Floats:
     return votes
 
 
-def count_votes(model: Model, X: Any, n_labels: int, n_threads: int) -> _Floats:
+def count_votes(model: Model, X: FeatureMatrix, n_labels: int, n_threads: int) -> Floats:
     """`sum_votes` of a model's pairs, a few rows at a time."""
     votes = np.zeros((X.shape[0], n_labels))
     if n_labels > 1:
@@ -32,7 +30,7 @@ def count_votes(model: Model, X: Any, n_labels: int, n_threads: int) -> _Floats:
     return votes
 
 
-def rank(marginals: _Floats, votes: _Floats, form: str) -> tuple[_Floats, int]:
+def rank(marginals: Floats, votes: Floats, form: str) -> tuple[Floats, int]:
     """The scores, and their largest possible value. A single label has only its own model."""
     check_option("form", form, FORMS)
     n_labels = marginals.shape[1]
@@ -41,7 +39,7 @@ def rank(marginals: _Floats, votes: _Floats, form: str) -> tuple[_Floats, int]:
     return votes, n_labels - 1
 
 
-def calibrate(marginals: _Floats, votes: _Floats, form: str) -> NDArray[np.bool_]:
+def calibrate(marginals: Floats, votes: Floats, form: str) -> NDArray[np.bool_]:
     """The labels that score at least as much as the calibration label."""
     scores, _ = rank(marginals, votes, form)
     # Forests give multiples of 0.01, so the two sums often tie but for their rounding.

@@ -4,27 +4,29 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 
-from .._calibration import read_noise
+from .._calibration import Noise, read_noise
 from .._calibration.mistakes import find_wrong_cells
 from .._labels import UNKNOWN
+from .._utils.aliases import LabelsLike, MatrixLike, Seed
 from .training import read_training
 
 
 def audit(
-    X: Any,
-    Y: Any,
-    estimator: Any = "joint-forest",
-    noise: Any = "auto",
+    X: MatrixLike,
+    Y: LabelsLike,
+    estimator: str | BaseEstimator = "joint-forest",
+    noise: Noise = "auto",
     *,
     estimator_params: dict[str, Any] | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     allow_empty: bool = True,
     hierarchy: Mapping[Any, Any] | None = None,
     n_jobs: int | None = -1,
-    random_state: Any = None,
+    random_state: Seed = None,
     verbose: int = 0,
 ) -> NDArray[np.float64]:
     """For each cell of Y, the chance that its given label is wrong.

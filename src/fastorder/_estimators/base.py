@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 
 from .._learners.registry import LEARNERS
 from .._utils.alignment import align
@@ -46,7 +46,7 @@ def _leave_out_same(params: dict[str, Any], current: dict[str, Any]) -> dict[str
 class LearnerEstimator(BaseEstimator):
     """An estimator whose learner is a classifier, or a name with `estimator_params`."""
 
-    estimator: Any
+    estimator: str | BaseEstimator
     estimator_params: dict[str, Any] | None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class LearnerEstimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(align(state))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if hasattr(self.estimator, "__sklearn_tags__"):
             learner_tags = get_tags(self.estimator).input_tags

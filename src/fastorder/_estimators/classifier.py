@@ -5,7 +5,8 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +15,7 @@ from .._decisions import RULES, Fitted, abstention, read_fit_options
 from .._labels import find_constants
 from .._plan import check_settings
 from .._saving import LATER_PARAMS
+from .._utils.aliases import LabelsLike, MatrixLike, Seed
 from .._utils.names import number_names
 from .._variants import N_STATES, check_option
 from .base import takes_own_params
@@ -102,14 +104,14 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
     @takes_own_params
     def __init__(
         self,
-        estimator: Any = "forest",
+        estimator: str | BaseEstimator = "forest",
         *,
         estimator_params: dict[str, Any] | None = None,
         per: str = "pair",
         order: str = "preorder",
         target: str = "hamming",
         height: int | None = None,
-        reward: Any = None,
+        reward: ArrayLike | None = None,
         rule: str = "consistent",
         calibrate: bool | str = "auto",
         noise: Noise = None,
@@ -118,7 +120,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         time_limit: float | None = 30.0,
         total_time_limit: float | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -140,7 +142,11 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self,
+        X: MatrixLike,
+        y: LabelsLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> "OrderClassifier":
         """Fit on features `(n, d)` and labels `(n, K)`: 0/1 or boolean, dense or sparse.
 
@@ -210,12 +216,12 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         """For "linear", each label's intercept, `(K,)`."""
         return self._coefficients()[:, -1]
 
-    def predict(self, X: Any, *, sparse_output: bool = False) -> Any:
+    def predict(self, X: MatrixLike, *, sparse_output: bool = False) -> Any:
         """Label vectors of 0 and 1, `(n, K)`: an array, or with `sparse_output` a CSR array."""
         check_option("rule", self.rule, RULES)
         return self._predictor(X).decide(RULES[self.rule], sparse_output)
 
-    def predict_tags(self, X: Any, top: int | None = None) -> list[list[str]]:
+    def predict_tags(self, X: MatrixLike, top: int | None = None) -> list[list[str]]:
         """Each row's tag names, likeliest first: those of `predict`, or else the `top` likeliest.
 
         Labels without names are called "y0", "y1" and so on.
@@ -231,7 +237,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
 
     def predict_partial(
         self,
-        X: Any,
+        X: MatrixLike,
         cost: float | None = None,
         *,
         recall: float | None = None,
@@ -246,7 +252,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         """
         return self._predictor(X).decide(abstention(cost, recall), sparse_output)
 
-    def predict_marginals(self, X: Any, *, sparse_output: bool = False) -> Any:
+    def predict_marginals(self, X: MatrixLike, *, sparse_output: bool = False) -> Any:
         """The probability of each label, `(n, K)`: an array, or with `sparse_output` a CSR array.
 
         With a model per pair, a preorder's marginal is the mean of those that the label's K - 1
@@ -254,7 +260,7 @@ class OrderClassifier(MultiLabelClassifier, OrderEstimator):
         """
         return self._predictor(X).marginals(sparse_output)
 
-    def predict_proba(self, X: Any) -> list[NDArray[np.float64]]:
+    def predict_proba(self, X: MatrixLike) -> list[NDArray[np.float64]]:
         """The marginals in scikit-learn's multi-output form: K arrays `(n, 2)`."""
         return split_by_label(self.predict_marginals(X), self.classes_)
 

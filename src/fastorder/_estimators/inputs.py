@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length
 
@@ -12,6 +12,7 @@ from .._features import check_indices
 from .._hierarchy import Hierarchy
 from .._labels import UNKNOWN
 from .._missing import read_label_table
+from .._utils.aliases import LabelMatrix
 from .._utils.alignment import align
 from .._variants import check_label_limit
 
@@ -27,7 +28,7 @@ _UNKNOWN_HINTS = {
 
 def check_labels(
     Y: Any, *, unknown: bool = False, signs: bool = True, to_learn: bool = True
-) -> Any:
+) -> LabelMatrix:
     """Y as `_labels.py` describes it, from 0/1 or booleans in any two-dimensional form.
 
     With `unknown`, NaN, None, pandas.NA and masked cells are allowed, and with `signs`, -1 for 0.
@@ -90,7 +91,7 @@ def check_labels(
     return labels
 
 
-def imply_ancestors(Y: Any, hierarchy: Hierarchy) -> Any:
+def imply_ancestors(Y: LabelMatrix, hierarchy: Hierarchy) -> LabelMatrix:
     """Checked labels with 1 for every ancestor of a 1, even where it was 0 or unknown."""
     implied = hierarchy.add_ancestors(Y == 1, UNKNOWN).astype(np.uint8)
     labels = (implied + (Y - Y.multiply(implied))).tocsc()
@@ -124,7 +125,7 @@ def check_weights(X: Any, Y: Any, sample_weight: Any) -> tuple[Any, Any, NDArray
     return (X, Y, weights) if len(kept) == len(weights) else (X[kept], Y[kept], weights[kept])
 
 
-def check_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
+def check_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | None:
     """Each row's group, as a number from 0."""
     if groups is None:
         return None

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from traceback import walk_stack
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import check_consistent_length
+from sklearn.utils import Tags, check_consistent_length
 
 from .._labels import split_unknown
+from .._utils.aliases import LabelMatrix, LabelsLike, MatrixLike
 from .._utils.tables import get_names, order_like
 from .._utils.tags import collect_names, read_tags, tabulate_tags
 from .._variants import MAX_PAIR_LABELS
@@ -22,7 +22,7 @@ from .inputs import check_labels, imply_ancestors
 class MultiLabelClassifier(ClassifierMixin, LearnerEstimator):
     """A classifier of `(n, K)` labels."""
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: MatrixLike, y: LabelsLike, sample_weight: ArrayLike | None = None) -> float:
         """Subset accuracy: the share of rows with every known label right.
 
         Named columns and lists of tags are matched with the model's labels by name. A row with a
@@ -46,7 +46,7 @@ class MultiLabelClassifier(ClassifierMixin, LearnerEstimator):
             sample_weight=has_known * (1.0 if sample_weight is None else np.asarray(sample_weight)),
         )
 
-    def _read_truth(self, y: Any) -> tuple[Any, NDArray[np.bool_]]:
+    def _read_truth(self, y: LabelsLike) -> tuple[LabelMatrix, NDArray[np.bool_]]:
         """The labels as the fit would have read them, and the rows with a tag that it lacked."""
         names = getattr(self, "label_names_in_", None)
         tags = None if names is None else read_tags(y, may_be_empty=True)
@@ -63,7 +63,7 @@ class MultiLabelClassifier(ClassifierMixin, LearnerEstimator):
             labels = imply_ancestors(labels, hierarchy)
         return labels, has_new_tag
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
         tags.target_tags.single_output = tags.classifier_tags.multi_class = False
@@ -78,7 +78,9 @@ def list_classes(n_labels: int) -> list[NDArray[np.intp]]:
     return classes
 
 
-def split_by_label(marginals: NDArray[np.float64], classes: list[Any]) -> list[NDArray[np.float64]]:
+def split_by_label(
+    marginals: NDArray[np.float64], classes: list[NDArray[np.intp]]
+) -> list[NDArray[np.float64]]:
     """`predict_proba`: for each label, the probabilities of its classes."""
     return [
         np.column_stack([1 - column, column][: len(known)])

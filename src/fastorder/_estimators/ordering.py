@@ -4,21 +4,21 @@ import os
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._decisions import Fitted, Predictor, make_search, read_fit_options, read_fitted
-from .._features import read_new_features
+from .._features import check_features, read_new_features
 from .._learners.registry import LEARNERS
 from .._legacy import upgrade_state
 from .._orders import Orders
 from .._saving import OPTIONAL_ATTRIBUTES, Contents, load_model, save_model
+from .._utils.aliases import FeatureMatrix, FeatureTypes, MatrixLike
 from .._utils.alignment import align
 from .._utils.tables import get_names
 from .._variants import check_option, count_pairs
 from .base import LearnerEstimator
-from .inputs import check_features
 
 
 class OrderEstimator(LearnerEstimator):
@@ -28,11 +28,11 @@ class OrderEstimator(LearnerEstimator):
     _saved_name: ClassVar[str]  # of the class in a file, also for a user's subclass
     _fitted: Fitted
 
-    def predict_orders(self, X: Any) -> Orders:
+    def predict_orders(self, X: MatrixLike) -> Orders:
         """The optimal order of each row."""
         return self._predictor(X).orders()
 
-    def predict_pair_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_pair_proba(self, X: MatrixLike) -> NDArray[np.float64]:
         """The probabilities of each pair's states, `(n, pairs, 4 or 3)`, as `solve` takes them."""
         return self._predictor(X).pair_proba()
 
@@ -90,7 +90,9 @@ class OrderEstimator(LearnerEstimator):
     def _check_options(self, n_labels: int) -> None:
         make_search(vars(self)).check(count_pairs(n_labels))
 
-    def _check_features_to_fit(self, X: Any, y: Any, dtype: Any) -> tuple[Any, dict[str, Any]]:
+    def _check_features_to_fit(
+        self, X: MatrixLike, y: ArrayLike, dtype: FeatureTypes
+    ) -> tuple[FeatureMatrix, dict[str, Any]]:
         """X, and the attributes for `_adopt`: a fit that fails leaves the earlier one whole."""
         fresh = BaseEstimator()
         X = check_features(fresh, X, dtype, reset=True)
@@ -119,7 +121,7 @@ class OrderEstimator(LearnerEstimator):
                     f"changing {name} needs a refit"
                 )
 
-    def _predictor(self, X: Any) -> Predictor:
+    def _predictor(self, X: MatrixLike) -> Predictor:
         self._check_fitted()
         X = read_new_features(self, X, self._fitted.model.dtype, self._fitted.vocabulary)
         return Predictor(self._fitted, X, make_search(vars(self)), self.verbose)

@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._decisions import Decision, Fitted
 from .._plan import make_plan
 from .._ranks import Levels, check_same_names, find_compared, read_votes
+from .._utils.aliases import MatrixLike, Seed
 from .._utils.warn import warn_caller
 from ..metrics import tau_x
 from .base import takes_own_params
@@ -55,14 +58,14 @@ class OrderRanker(OrderEstimator):
     @takes_own_params
     def __init__(
         self,
-        estimator: Any = "joint-forest",
+        estimator: str | BaseEstimator = "joint-forest",
         *,
         ties: bool = True,
         estimator_params: dict[str, Any] | None = None,
         time_limit: float | None = 30.0,
         total_time_limit: float | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -74,7 +77,9 @@ class OrderRanker(OrderEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrderRanker":
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "OrderRanker":
         """Fit on features `(n, d)` and ranks `(n, K)`.
 
         Smaller is better and equal values are tied. NaN, `pandas.NA` or a masked cell is not
@@ -108,16 +113,16 @@ class OrderRanker(OrderEstimator):
         check_is_fitted(self)
         return self._fitted.n_labels
 
-    def predict(self, X: Any) -> NDArray[np.int64]:
+    def predict(self, X: MatrixLike) -> NDArray[np.int64]:
         """Ranks, `(n, K)`, from 1 and without gaps. Tied labels have the same rank."""
         return self._predictor(X).decide(_RANKS)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean tau_x of the predictions, over the pairs that y ranks."""
         check_same_names(getattr(self, "label_names_in_", None), y, "y")
         return tau_x(y, self.predict(X), sample_weight=sample_weight)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
         tags.target_tags.single_output = False

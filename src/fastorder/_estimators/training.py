@@ -1,10 +1,11 @@
 """From what a user passes to `fit` or `audit`, to the plan and the tables that it takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
@@ -13,6 +14,7 @@ from .._hierarchy import Hierarchy, list_implied_tags
 from .._learners import Weights
 from .._plan import Plan, make_plan
 from .._texts import Vocabulary
+from .._utils.aliases import FeatureMatrix, LabelMatrix, LabelsLike, MatrixLike
 from .._utils.arrays import require
 from .._utils.tables import NamedTable, get_names
 from .._utils.tags import collect_names, read_tags, tabulate_tags
@@ -27,8 +29,8 @@ class Training:
     """
 
     plan: Plan
-    X: Any
-    Y: Any
+    X: FeatureMatrix
+    Y: LabelMatrix
     weights: Weights
     groups: NDArray[np.intp] | None
     rows: NDArray[np.intp]
@@ -38,16 +40,19 @@ class Training:
 
 
 def read_training(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    groups: Any,
-    hierarchy: Any,
+    X: MatrixLike,
+    y: LabelsLike,
+    sample_weight: ArrayLike | None,
+    groups: ArrayLike | None,
+    parents: Mapping[Any, Any] | None,
     *,
     signs: bool = False,
     **arguments: Any,
 ) -> Training:
-    """`signs` allows labels of -1 and +1. The `arguments` are those of `make_plan`."""
+    """`parents` is the user's `hierarchy`, and `signs` allows labels of -1 and +1.
+
+    The `arguments` are those of `make_plan`.
+    """
     tags = read_tags(y, may_be_empty=True)
     if tags is None:
         names = get_names(y)
@@ -55,24 +60,25 @@ def read_training(
     else:
         named = collect_names(tags)
         require(named, "no row of Y has a tag, so there is nothing to learn")
-        names = sorted(named if hierarchy is None else list_implied_tags(hierarchy, named))
+        names = sorted(named if parents is None else list_implied_tags(parents, named))
         Y = check_labels(tabulate_tags(tags, names))
-    if hierarchy is not None:
-        hierarchy = Hierarchy.read(hierarchy, Y.shape[1], names)
+    hierarchy = None
+    if parents is not None:
+        hierarchy = Hierarchy.read(parents, Y.shape[1], names)
         Y = imply_ancestors(Y, hierarchy)
 
     plan = make_plan(Y=Y, hierarchy=hierarchy, **arguments)
     plan.learner.check_tables(X, Y if names is None else NamedTable(Y, names))
     fresh = BaseEstimator()
-    X, vocabulary = read_features(fresh, X, plan.learner.dtype)
+    features, vocabulary = read_features(fresh, X, plan.learner.dtype)
     if names is not None:
         fresh.label_names_in_ = np.array(names, object)
 
-    check_consistent_length(X, Y)
-    n_rows = X.shape[0]
-    groups = check_groups(groups, n_rows)
+    check_consistent_length(features, Y)
+    n_rows = features.shape[0]
+    numbers = check_groups(groups, n_rows)
     rows, Y, weights = check_weights(np.arange(n_rows), Y, sample_weight)
     if len(rows) < n_rows:
-        X = X[rows]
-        groups = None if groups is None else groups[rows]
-    return Training(plan, X, Y, weights, groups, rows, n_rows, vocabulary, vars(fresh))
+        features = features[rows]
+        numbers = None if numbers is None else numbers[rows]
+    return Training(plan, features, Y, weights, numbers, rows, n_rows, vocabulary, vars(fresh))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._utils.aliases import FeatureTypes
 from .._utils.alignment import align
 from .._utils.tables import GivenRows, NamedTable, list_columns, stack_vectors
 
@@ -18,7 +19,7 @@ _CSR = (sparse.csr_matrix, sparse.csr_array)
 _FEW_CELLS = 2**14
 
 
-def check_features(model: Any, X: Any, dtype: Any, reset: bool) -> Any:
+def check_features(model: Any, X: Any, dtype: FeatureTypes, reset: bool) -> Any:
     """X as a plain array or CSR matrix, or without a `dtype` as `GivenRows`.
 
     `dtype` is a type or a tuple of types, of which the first is the default. With `reset`, X is for

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from .._texts import TextRows, Vocabulary
+from .._utils.aliases import FeatureTypes
 from .tables import check_features
 
 
-def read_features(model: Any, X: Any, dtype: Any) -> tuple[Any, Vocabulary | None]:
+def read_features(model: Any, X: Any, dtype: FeatureTypes) -> tuple[Any, Vocabulary | None]:
     """X for a fit, as `check_features` gives it, and the vocabulary if it has texts."""
     rows = None if dtype is None else find_texts(X)
     if rows is None:
@@ -18,7 +19,9 @@ def read_features(model: Any, X: Any, dtype: Any) -> tuple[Any, Vocabulary | Non
     return _join(model, rows, weights, dtype, reset=True), vocabulary
 
 
-def read_new_features(model: Any, X: Any, dtype: Any, vocabulary: Vocabulary | None) -> Any:
+def read_new_features(
+    model: Any, X: Any, dtype: FeatureTypes, vocabulary: Vocabulary | None
+) -> Any:
     """X for a model that `read_features` has prepared."""
     if vocabulary is None:
         return check_features(model, X, dtype, reset=False)
@@ -101,7 +104,9 @@ def _read_cells(cells: Any) -> list[str]:
     return texts
 
 
-def _join(model: Any, rows: TextRows, weights: sparse.csr_matrix, dtype: Any, reset: bool) -> Any:
+def _join(
+    model: Any, rows: TextRows, weights: sparse.csr_matrix, dtype: FeatureTypes, reset: bool
+) -> Any:
     """The other features, and then the terms' weights."""
     has_others = rows.features is not None and rows.features.shape[1] > 0
     n_fitted = 0 if reset else getattr(model, "n_features_in_", 0)

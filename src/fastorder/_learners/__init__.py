@@ -1,6 +1,6 @@
 """Learn: the models that estimate the probabilities of pair states and of labels."""
 
-from .base import Holdout, Learner, Mixtures, Model, PairLearner, Scored, Scorer, Weights
+from .base import Holdout, Learner, Mixtures, Model, PairLearner, Scored, Scorer, Targets, Weights
 from .joint_forest.neighbours import Neighbours
 from .reading import read_scorer
 
@@ -13,6 +13,7 @@ __all__ = [
     "PairLearner",
     "Scored",
     "Scorer",
+    "Targets",
     "Weights",
     "read_scorer",
 ]

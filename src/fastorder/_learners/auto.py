@@ -1,13 +1,13 @@
 """The learner "auto": the joint forest and a ridge regression, for the calibration to blend."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from .._labels import UNKNOWN
+from .._utils.aliases import FeatureMatrix, Floats, LabelMatrix, Seed
 from .._utils.threads import count_threads
 from .base import Holdout, Learner, Scored, Weights
 from .joint_forest.growth import JointSettings
@@ -15,7 +15,6 @@ from .joint_forest.learner import JointLearner
 from .linear.features import Features
 from .linear.kernel import fit_kernel
 from .linear.learner import MAX_COEFFICIENTS, fill_weights, fit_linear
-from .linear.model import Floats
 from .linear.problem import draw_rows, take_holdout
 
 # The kernel's time is cubic in its rows, and its memory is 8 bytes for each pair of them.
@@ -31,14 +30,16 @@ _COMPONENTS = 32
 class AutoSettings(BaseEstimator):
     """There is nothing to tune."""
 
-    def __init__(self, random_state: Any = None) -> None:
+    def __init__(self, random_state: Seed = None) -> None:
         self.random_state = random_state
 
 
 class AutoLearner(Learner):
     dtype = JointLearner.dtype
 
-    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+    def fit_held_out(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights, holdout: Holdout
+    ) -> list[Scored]:
         settings = JointSettings(
             n_components=_COMPONENTS,
             max_features=2 * math.isqrt(X.shape[1]),
@@ -51,7 +52,9 @@ class AutoLearner(Learner):
             scorers.append(self._fit_ridge(X, Y, fill_weights(weights, X.shape[0]), holdout))
         return scorers
 
-    def _fit_ridge(self, X: Any, Y: Any, weights: Floats, holdout: Holdout) -> Scored:
+    def _fit_ridge(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Floats, holdout: Holdout
+    ) -> Scored:
         """A linear model of all rows, or a kernel on a sample if its held-out errors are less."""
         features = Features.of(X, weights)
         linear = fit_linear(features, Y, weights, holdout)

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +19,19 @@ from scipy import sparse
 
 from .._ext.orders.frequencies import Frequencies
 from .._ext.orders.mixture import Mixture
+from .._ranks import Levels
 from .._saving import Groups, Stored
+from .._utils.aliases import DenseOrSparse, FeatureMatrix, FeatureTypes, LabelMatrix, MatrixLike
 from .._utils.threads import count_threads
 
 if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
     from .joint_forest.neighbours import Neighbours
 
 Weights = NDArray[np.float64] | None
+# What `PairLearner.fit` learns from: labels, or for the goal "ranks" rankings.
+Targets: TypeAlias = LabelMatrix | Levels
 
 # A probability of 0 or 1 counts as this far from it, which is as near as float32 gets to 1.
 _LEAST_CHANCE = 2.0**-24
@@ -54,7 +60,7 @@ class Scorer(ABC):
     dtype: Any = np.float64, np.float32  # what X must be converted to
 
     @abstractmethod
-    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def scores(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         """Finite numbers that are higher for likelier labels, `(n, K)`."""
 
     def feature_importances(self) -> NDArray[np.float64] | None:
@@ -81,26 +87,28 @@ class Model(Scorer):
     has_neighbours: ClassVar[bool] = False
 
     @abstractmethod
-    def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def pair_proba(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         """The probabilities of the pairs' states, `(n, pairs, states)`, for K of 2 or more."""
 
     @abstractmethod
-    def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def marginals(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         """P(y_k = 1), `(n, K)`."""
 
-    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def scores(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         return to_log_odds(self.marginals(X, n_threads))
 
-    def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
+    def sparse_marginals(self, X: FeatureMatrix, n_threads: int) -> sparse.csr_array:
         """The same numbers, for a model that can give them without writing the zeros."""
         return sparse.csr_array(self.marginals(X, n_threads))
 
-    def marginals_and_empty(self, X: Any, n_threads: int) -> tuple[Any, NDArray[np.float64]]:
+    def marginals_and_empty(
+        self, X: FeatureMatrix, n_threads: int
+    ) -> tuple[DenseOrSparse, NDArray[np.float64]]:
         """Dense or sparse marginals, and each row's chance of no label: by default the least."""
         marginals = self.marginals(X, n_threads)
         return marginals, np.maximum(1 - marginals.sum(axis=1), 0)
 
-    def neighbours(self, X: Any, n_threads: int) -> Iterator["Neighbours"]:
+    def neighbours(self, X: FeatureMatrix, n_threads: int) -> Iterator["Neighbours"]:
         """If `has_neighbours`: what the probabilities are frequencies among, for rows in turn."""
         raise NotImplementedError
 
@@ -109,7 +117,7 @@ class Model(Scorer):
         """Whether it can give a row's pairs one at a time, so that few need to be listed."""
         return self.has_neighbours
 
-    def list_mixtures(self, X: Any, n_threads: int) -> Iterator[Mixtures]:
+    def list_mixtures(self, X: FeatureMatrix, n_threads: int) -> Iterator[Mixtures]:
         """If `has_mixtures`: those of the rows in turn."""
         for neighbours in self.neighbours(X, n_threads):
             yield Mixtures.of(neighbours)
@@ -151,24 +159,28 @@ class Holdout:
 class Learner(ABC):
     """A way to score labels. `prototype` has its parameters, as a scikit-learn estimator."""
 
-    dtype: ClassVar[Any] = Scorer.dtype
+    dtype: ClassVar[FeatureTypes] = Scorer.dtype
     # Rises when the same seed starts to give other models, so that experiments do not mix them.
     revision: ClassVar[int] = 1
     takes_weights = True
     # The estimator's `random_state`, for the folds and the calibration's samples.
     seed = 0
 
-    def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+    def __init__(
+        self, prototype: "BaseEstimator", n_jobs: int | None = None, verbose: int = 0
+    ) -> None:
         count_threads(n_jobs)
         self.prototype = prototype
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def check_tables(self, X: Any, Y: Any) -> None:  # noqa: B027 - by default, any will do
+    def check_tables(self, X: MatrixLike, Y: MatrixLike) -> None:  # noqa: B027 - by default, any will do
         """Refuse what shows only in X and Y as the user gave them, such as column names."""
 
     @abstractmethod
-    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+    def fit_held_out(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights, holdout: Holdout
+    ) -> list[Scored]:
         """The scorers that the calibration blends: usually one. Y may have unknown cells."""
 
 
@@ -176,7 +188,7 @@ class PairLearner(Learner):
     """A learner whose models give probabilities without a calibration."""
 
     @abstractmethod
-    def fit(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:
+    def fit(self, X: FeatureMatrix, Y: Targets, weights: Weights, goal: str) -> Model:
         """A model for one of these goals:
 
         - "preorder", "partial": marginals, and the states of that order.
@@ -188,9 +200,9 @@ class PairLearner(Learner):
 
 
 def score_in_folds(
-    fit: Callable[[Any, Any, Weights], Scorer],
-    X: Any,
-    Y: Any,
+    fit: Callable[[FeatureMatrix, LabelMatrix, Weights], Scorer],
+    X: FeatureMatrix,
+    Y: LabelMatrix,
     weights: Weights,
     holdout: Holdout,
     n_threads: int,

@@ -9,6 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
+from .._utils.aliases import Seed
 from .._utils.arrays import require
 from .._variants import check_option
 from .auto import AutoLearner, AutoSettings
@@ -42,9 +43,9 @@ LEARNERS: dict[str, tuple[type[Learner], Callable[[], Any]]] = {
 
 
 def make_learner(
-    estimator: Any,
+    estimator: str | BaseEstimator,
     params: Mapping[str, Any] | None = None,
-    random_state: Any = None,
+    random_state: Seed = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     per: str = "pair",
@@ -97,7 +98,9 @@ def _check_scores(estimator: Any) -> None:
     )
 
 
-def _configure(prototype: Any, params: Mapping[str, Any] | None, seed: int | None) -> None:
+def _configure(
+    prototype: BaseEstimator, params: Mapping[str, Any] | None, seed: int | None
+) -> None:
     for part in (prototype, *prototype.get_params().values()):
         # To LightGBM, None means every core, in each of joblib's workers.
         if _is_lightgbm(part) and part.n_jobs is None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 
 from .base import Learner
@@ -53,7 +53,7 @@ class Limits(NamedTuple):
     min_samples_split: int
 
     @classmethod
-    def of(cls, prototype: Any, n_rows: int, n_features: int) -> "Limits":
+    def of(cls, prototype: BaseEstimator, n_rows: int, n_features: int) -> "Limits":
         def count_rows(value: Any) -> int:
             return int(value) if isinstance(value, Integral) else math.ceil(value * n_rows)
 
@@ -70,7 +70,7 @@ class Limits(NamedTuple):
         )
 
 
-def draw_seeds(prototype: Any) -> NDArray[np.uint32]:
+def draw_seeds(prototype: BaseEstimator) -> NDArray[np.uint32]:
     """The seed of each tree. A `RandomState` that the prototype holds is left as it was."""
     generator = check_random_state(deepcopy(prototype.random_state))
     return generator.randint(2**31 - 1, size=int(prototype.n_estimators)).astype(np.uint32)

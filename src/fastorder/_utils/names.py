@@ -24,7 +24,10 @@ def list_names(names: Sequence[str]) -> str:
 
 def pack_names(names: list[str] | None) -> Any:
     """Many names that only count up, as those of hashed columns do, as their prefix and start."""
-    if names and len(names) in _PACKED and (first := re.fullmatch("([a-z])([01])", names[0])):
+    if names is None or len(names) not in _PACKED:
+        return names
+    first = re.fullmatch("([a-z])([01])", names[0])
+    if first:
         packed = {"prefix": first[1], "first": int(first[2])}
         if unpack_names(packed, len(names)) == names:
             return packed

@@ -61,7 +61,8 @@ def install() -> None:
         _originals[owner, name] = vars(owner)[name]
         setattr(owner, name, replacement)
     register_parallel_backend("loky", _InstallingBackend)
-    if type(active := get_active_backend()[0]) is LokyBackend:
+    active, _ = get_active_backend()
+    if type(active) is LokyBackend:
         # An open `parallel_config` made this one earlier. Its end also undoes the new setting.
         threads = active.inner_max_num_threads
         parallel_config("loky", inner_max_num_threads=threads, **active.backend_kwargs)
@@ -123,7 +124,8 @@ class _PortableMethod:
 def _plan_replacements() -> dict[tuple[type, str], Any]:
     searches = import_extra("preorder4mlc.searching_algorithms", "compat")
     models = import_extra("preorder4mlc.inference_models", "compat")
-    if problem := _find_other_interface(searches, models) or _find_first_version(models):
+    problem = _find_other_interface(searches, models) or _find_first_version(models)
+    if problem:
         raise ImportError(
             f"the preorder4mlc at {models.__file__} is not supported: {problem}. "
             "Install preorder4mlc==1.0.2"

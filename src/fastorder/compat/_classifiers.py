@@ -55,7 +55,8 @@ def predict_pairs(original: Callable[..., Any], self: Any, X: Any, n_labels: int
         return original(self, X, n_labels)
     keys = [f"{i}_{j}" for i, j in combinations(range(n_labels), 2)]
     forests = [getattr(self.pairwise_classifier[key], "clf", None) for key in keys]
-    if (outputs := NativeForest.predict_pairs(forests, X)) is not None:
+    outputs = NativeForest.predict_pairs(forests, X)
+    if outputs is not None:
         return dict(zip(self.pairwise_classifier, outputs, strict=False))
     with parallel_config("threading"):
         return original(self, X, n_labels)

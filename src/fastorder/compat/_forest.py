@@ -14,7 +14,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import check_consistent_length
 
-from .._estimators.inputs import check_features
+from .._features import check_features
 from .._learners.packed.forests import ForestModels
 from .._learners.packed.trees import Forests
 from .._learners.pairwise.coding import Coding

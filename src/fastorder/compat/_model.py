@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._variants import N_STATES
 from ._layout import NUDGE
-from ._search import SEARCHES, Result, Search, run_search
+from ._search import SEARCHES, Result, SearchArguments, run_search
 
 
 def predict_preference_orders(
@@ -20,7 +20,7 @@ def predict_preference_orders(
     target_metric: Enum | str,
     height: int | None = None,
 ) -> Result:
-    search = Search(
+    search = SearchArguments(
         pairwise_probabilistic_predictions, n_labels, n_instances, target_metric, height
     )
     return run_search(_read_order(self), search)

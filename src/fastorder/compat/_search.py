@@ -24,7 +24,7 @@ Result = tuple[list[list[int]], list[NDArray[np.float64]], dict[str, int], list[
 
 
 @dataclass(eq=False, repr=False)
-class Search:
+class SearchArguments:
     pairwise_probabilistic_predictions: ArrayLike
     n_labels: int
     n_instances: int
@@ -32,7 +32,7 @@ class Search:
     height: int | None
 
 
-class Search_BOPreOs(Search):
+class Search_BOPreOs(SearchArguments):
     """The best preorder of each instance, with the interface of preorder4mlc's class.
 
     Parameters
@@ -58,7 +58,7 @@ class Search_BOPreOs(Search):
         return run_search("preorder", self)
 
 
-class Search_BOParOs(Search):
+class Search_BOParOs(SearchArguments):
     """The best partial order of each instance: as `Search_BOPreOs`, but with 3 states a pair."""
 
     def PARTIAL_ORDER(self) -> Result:
@@ -66,7 +66,7 @@ class Search_BOParOs(Search):
         return run_search("partial", self)
 
 
-def run_search(order: str, search: Search) -> Result:
+def run_search(order: str, search: SearchArguments) -> Result:
     """Solve what `search` describes; it may also be an object of preorder4mlc's own classes."""
     variant = Variant(order, _read_target(search.target_metric), _read_height(search.height))
     square = _select_cells(search, variant)
@@ -110,7 +110,7 @@ def _read_height(height: Any) -> Any:
     return 2 if height == 2 else height or None
 
 
-def _select_cells(search: Search, variant: Variant) -> NDArray[np.floating]:
+def _select_cells(search: SearchArguments, variant: Variant) -> NDArray[np.floating]:
     """The leading `n_labels` labels and `n_instances` instances, which the original reads."""
     square = check_square(search.pairwise_probabilistic_predictions)
     if square.shape[3] != variant.n_states:

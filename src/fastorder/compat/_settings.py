@@ -18,7 +18,8 @@ def read_settings() -> dict[str, str | None]:
 def read_n_jobs() -> int:
     text = os.environ.get(N_JOBS) or "1"
     with suppress(ValueError):
-        if n_jobs := int(text):
+        n_jobs = int(text)
+        if n_jobs:
             return n_jobs
     raise ValueError(f"{N_JOBS} must be a nonzero integer; got {text!r}")
 
@@ -31,7 +32,8 @@ def read_time_limit() -> float | None:
     selected = TIME_LIMITS.get(os.environ.get(SOLVER, "glpk").lower())
     name = selected if selected in names else names[-1]
     with suppress(ValueError):
-        if (seconds := float(os.environ[name])) > 0:
+        seconds = float(os.environ[name])
+        if seconds > 0:
             return seconds if seconds < math.inf else None
     raise ValueError(f"{name} must be a positive number of seconds; got {os.environ[name]!r}")
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._ext.trees.joint_forest.levels import MOST_LEVELS, number_levels
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.threads import cut, run_pieces
 
 # A column is dense if more than this share of it is not 0.
@@ -35,7 +36,7 @@ class Columns(NamedTuple):
     cells: NDArray[np.uint64]
 
 
-def make_columns(X: Any, n_threads: int) -> Columns:
+def make_columns(X: FeatureMatrix, n_threads: int) -> Columns:
     """Prepare a float32 array, or a CSR matrix with sorted indices and no duplicates."""
     n, n_features = X.shape
     # `size` counts the stored values of a sparse matrix.
@@ -59,18 +60,18 @@ def make_columns(X: Any, n_threads: int) -> Columns:
 
 
 def _find_levels(
-    X: Any, features: NDArray[np.int32], n_threads: int
+    X: FeatureMatrix, features: NDArray[np.int32], n_threads: int
 ) -> tuple[NDArray[np.int16], NDArray[np.uint32]]:
     n = X.shape[0]
     levels = np.empty((n, len(features)), np.int16)
     bounds = np.zeros((len(features), min(n, MOST_LEVELS), 2), np.uint32)
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray):
         X = X[:, features].tocsc()
         features = np.arange(len(features), dtype=np.int32)
 
     def number(columns: slice) -> None:
         values = X[:, features[columns]]
-        if sparse.issparse(values):
+        if not isinstance(values, np.ndarray):
             values = values.toarray()
         entries = _make_entries(np.ascontiguousarray(values.T), np.arange(n))
         entries.sort()
@@ -83,7 +84,7 @@ def _find_levels(
 
 
 def _list_cells(
-    X: Any, counts: NDArray[np.int64], pieces: list[slice]
+    X: FeatureMatrix, counts: NDArray[np.int64], pieces: list[slice]
 ) -> tuple[NDArray[np.int64], NDArray[np.uint64]]:
     """The rows' entries in the features whose `counts` of them are not 0."""
     starts, cells = np.zeros(X.shape[0] + 1, np.int64), np.empty(counts.sum(), np.uint64)
@@ -97,9 +98,11 @@ def _list_cells(
     return starts, cells
 
 
-def _find_nonzeros(X: Any, piece: slice) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.float32]]:
+def _find_nonzeros(
+    X: FeatureMatrix, piece: slice
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.float32]]:
     """Rows within the piece, features and values, row after row."""
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray):
         cells = X[piece].tocoo()
         cells.eliminate_zeros()
         return cells.row, cells.col, cells.data

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
 from ..._ext.trees.joint_forest.grow import Grower
+from ..._utils.aliases import FeatureMatrix, Seed
 from ..._utils.progress import progress
 from ..._utils.threads import cut
 from ..._utils.workers import Workers
@@ -53,7 +54,7 @@ class JointSettings(BaseEstimator):
         min_samples_leaf: float | str = "auto",
         max_depth: int | None = None,
         bootstrap: bool = True,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.n_components = n_components
@@ -92,7 +93,7 @@ class _Training:
 
 def grow_trees(
     settings: JointSettings,
-    X: Any,
+    X: FeatureMatrix,
     guide: Guide,
     weights: NDArray[np.float64] | None,
     n_jobs: int | None,

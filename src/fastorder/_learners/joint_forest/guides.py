@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._labels import UNKNOWN, find_frequencies
+from ..._utils.aliases import LabelMatrix
+from ..base import Weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,7 +20,7 @@ class Guide:
     table: sparse.csr_array
 
     @classmethod
-    def of(cls, Y: Any, weights: Any) -> Self:
+    def of(cls, Y: LabelMatrix, weights: Weights) -> Self:
         """From a table of labels, or of their chances."""
         table = sparse.csr_array(Y).astype(np.float32)
         cells = table.data == UNKNOWN

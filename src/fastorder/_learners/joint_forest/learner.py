@@ -1,10 +1,9 @@
 """The learner "joint-forest"."""
 
-from typing import Any
-
+from ..._utils.aliases import FeatureMatrix, LabelMatrix
 from ..._utils.threads import count_threads
 from ..._variants import N_STATES
-from ..base import Holdout, Model, PairLearner, Scored, Weights
+from ..base import Holdout, Model, PairLearner, Scored, Targets, Weights
 from ..tree_settings import with_bootstrap
 from .growth import grow_trees
 from .guides import Guide
@@ -18,7 +17,7 @@ class JointLearner(PairLearner):
     dtype = JointForest.dtype
     revision = 3
 
-    def fit(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:
+    def fit(self, X: FeatureMatrix, Y: Targets, weights: Weights, goal: str) -> Model:
         if goal == "ranks":
             return grow_for_ranks(self.prototype, X, Y, weights, self.n_jobs, self.verbose)
         order = "partial" if goal == "partial" else "preorder"
@@ -29,7 +28,12 @@ class JointLearner(PairLearner):
         return JointForest.from_trees(trees, Y, X.shape[1], N_STATES[order], weights)
 
     def fit_held_out(
-        self, X: Any, Y: Any, weights: Weights, holdout: Holdout, guide: Any = None
+        self,
+        X: FeatureMatrix,
+        Y: LabelMatrix,
+        weights: Weights,
+        holdout: Holdout,
+        guide: LabelMatrix | None = None,
     ) -> list[Scored]:
         """The splits are chosen for the `guide`, a table like Y. The leaves keep Y's labels."""
         trees = grow_trees(

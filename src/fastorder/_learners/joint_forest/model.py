@@ -12,10 +12,11 @@ from scipy import sparse
 from ..._ext.orders.frequencies import Frequencies
 from ..._labels import find_frequencies, has_unknown, split_unknown
 from ..._saving import Groups, Stored, make_group
+from ..._utils.aliases import DenseOrSparse, FeatureMatrix, LabelMatrix
 from ..._utils.arrays import check_layout, check_range, check_starts, require
 from ..._utils.threads import cut, run_pieces
 from ..._variants import count_pairs
-from ..base import Model
+from ..base import Model, Weights
 from ..packed.importances import Importances
 from ..packed.trees import Forest, Forests
 from .leaves import Leaves
@@ -98,7 +99,12 @@ class JointForest(Model):
 
     @classmethod
     def from_trees(
-        cls, trees: Iterable[Tree], Y: Any, n_features: int, n_states: int, weights: Any = None
+        cls,
+        trees: Iterable[Tree],
+        Y: LabelMatrix,
+        n_features: int,
+        n_states: int,
+        weights: Weights = None,
     ) -> Self:
         """The forest of trees whose leaves hold the rows of Y, which may have unknown cells."""
         Y, n_labels, frequencies = sparse.csr_array(Y), Y.shape[1], None
@@ -120,7 +126,7 @@ class JointForest(Model):
             find_importances(trees),
         )
 
-    def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def pair_proba(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         require(self.frequencies is None, "a forest with unknown cells gives marginals only")
         proba = np.empty((X.shape[0], count_pairs(self.n_labels), self.n_states))
         step = min(_PIECE_ROWS, _PIECE_PAIRS // max(proba.shape[1], 1))
@@ -131,17 +137,19 @@ class JointForest(Model):
         self.visit(X, n_threads, work, step, reading="pairs")
         return proba
 
-    def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def marginals(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         return self._find_marginals(X, n_threads, out_of_bag=False)[0]
 
-    def out_of_bag_marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def out_of_bag_marginals(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         """The training rows' marginals by the trees that lack them, or NaN where none does."""
         return self._find_marginals(X, n_threads, out_of_bag=True)[0]
 
-    def sparse_marginals(self, X: Any, n_threads: int) -> sparse.csr_array:
+    def sparse_marginals(self, X: FeatureMatrix, n_threads: int) -> sparse.csr_array:
         return sparse.csr_array(self.marginals_and_empty(X, n_threads)[0])
 
-    def marginals_and_empty(self, X: Any, n_threads: int) -> tuple[Any, NDArray[np.float64]]:
+    def marginals_and_empty(
+        self, X: FeatureMatrix, n_threads: int
+    ) -> tuple[DenseOrSparse, NDArray[np.float64]]:
         if self.frequencies is not None:
             return super().marginals_and_empty(X, n_threads)
         if self.n_labels <= _FEW_LABELS or X.shape[0] == 0:
@@ -154,7 +162,7 @@ class JointForest(Model):
         values, labels, counts, empty = map(np.concatenate, zip(*parts, strict=True))
         return make_rows(values, labels, counts, self.n_labels), empty
 
-    def neighbours(self, X: Any, n_threads: int) -> Iterator[Neighbours]:
+    def neighbours(self, X: FeatureMatrix, n_threads: int) -> Iterator[Neighbours]:
         require(self.frequencies is None, "a forest with unknown cells gives marginals only")
         leaves = self._prepare_leaves("pairs", n_threads)
 
@@ -166,7 +174,7 @@ class JointForest(Model):
 
     def visit(
         self,
-        X: Any,
+        X: FeatureMatrix,
         n_threads: int,
         work: Callable[[slice, Neighbours], Result],
         step: int = _PIECE_ROWS,
@@ -226,7 +234,7 @@ class JointForest(Model):
         return self.n_labels if self.frequencies is None else 2 * self.n_labels
 
     def _find_marginals(
-        self, X: Any, n_threads: int, out_of_bag: bool
+        self, X: FeatureMatrix, n_threads: int, out_of_bag: bool
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The marginals, and the share of each row's neighbours that list no label."""
         n_rows = X.shape[0]
@@ -257,7 +265,7 @@ class JointForest(Model):
         return self._known_leaves[reading]
 
     def _batches(
-        self, X: Any, leaves: Leaves, n_threads: int, step: int, out_of_bag: bool = False
+        self, X: FeatureMatrix, leaves: Leaves, n_threads: int, step: int, out_of_bag: bool = False
     ) -> Iterator[list[_Piece]]:
         """Pieces of at most `step` rows, in lists whose members fit in memory together."""
         bags = self._find_bags() if out_of_bag else None

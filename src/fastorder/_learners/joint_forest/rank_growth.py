@@ -20,8 +20,10 @@ from sklearn.utils import check_random_state
 from ..._ext.orders.rankings import add_standings, complete_levels
 from ..._ext.orders.votes import add_pair_states
 from ..._ranks import INCOMPARABLE, LAST, Levels, find_compared, to_levels
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.threads import count_threads, cut, run_pieces
 from ..._variants import count_pairs
+from ..base import Weights
 from .growth import JointSettings, Tree, grow_trees
 from .guides import Guide
 from .rank_model import RankForest, to_proba
@@ -39,7 +41,12 @@ _PIECE_PAIRS = 2**22
 
 
 def grow_for_ranks(
-    settings: JointSettings, X: Any, levels: Levels, weights: Any, n_jobs: int | None, verbose: int
+    settings: JointSettings,
+    X: FeatureMatrix,
+    levels: Levels,
+    weights: Weights,
+    n_jobs: int | None,
+    verbose: int,
 ) -> RankForest:
     """The forest of these rankings. Unless K is 1, some row must rank two labels."""
     n_labels, kept = levels.shape[1], find_compared(levels).any(axis=1)
@@ -78,7 +85,7 @@ def grow_for_ranks(
 class _Filling:
     """The rankings with their missing labels `filled` in, at first without regard to features."""
 
-    def __init__(self, levels: Levels, weights: Any, n_threads: int) -> None:
+    def __init__(self, levels: Levels, weights: Weights, n_threads: int) -> None:
         n, n_labels = levels.shape
         self.given, self.filled = levels, np.empty_like(levels)
         self.standings = np.zeros((n, 2, n_labels), np.float32)

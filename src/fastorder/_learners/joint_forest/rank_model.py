@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from ..._ext.orders.frequencies import Frequencies
 from ..._ext.orders.votes import add_pair_states
 from ..._ranks import INCOMPARABLE, LAST, Levels
 from ..._saving import Groups, Stored, join_parts, make_group
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.arrays import check_layout, check_range, require
 from ..._variants import check_pair_limit, count_pairs
 from ..base import Model
@@ -56,14 +57,14 @@ class RankForest(Model):
         levels = np.array(np.hsplit(distinct, len(tables)))
         return cls(JointForest.from_trees(trees, Y, n_features, 4), levels)
 
-    def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def pair_proba(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         proba = np.empty((X.shape[0], count_pairs(self.levels.shape[2]), 4))
         self.visit(X, n_threads, proba.__setitem__)
         return proba
 
     def visit(
         self,
-        X: Any,
+        X: FeatureMatrix,
         n_threads: int,
         work: Callable[[NDArray[np.intp], NDArray[np.float64]], object],
         out_of_bag: NDArray[np.bool_] | None = None,
@@ -100,7 +101,7 @@ class RankForest(Model):
         filled = _FILLED_WEIGHT * (self.levels[0] != self.levels[-1]).any(axis=1)
         return [1 - filled, filled]
 
-    def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def marginals(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         raise ValueError("a model of rankings has no probabilities of labels")
 
     def feature_importances(self) -> NDArray[np.float64] | None:

@@ -6,12 +6,12 @@ independently, so the mean of r_s . r_t is the squared error of a forest without
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..._utils.aliases import FeatureMatrix
 from ..packed.trees import Forest, Forests
 from .tree import Tree
 
@@ -25,7 +25,7 @@ _TOLERANCE = 0.005
 def is_no_worse(
     coarse: Sequence[Tree],
     fine: Sequence[Tree],
-    X: Any,
+    X: FeatureMatrix,
     targets: NDArray[np.float32],
     weights: NDArray[np.float64] | None,
     n_threads: int,

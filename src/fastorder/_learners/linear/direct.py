@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
+from ..._utils.aliases import FeatureMatrix, Floats
 from ..._utils.threads import cut
-from .model import Floats
 from .problem import Problem, Rows, Solution, choose_penalty, draw_rows
 
 # The penalty is chosen on about this many rows, and this many mixtures of the labels.
@@ -21,7 +21,7 @@ _SAMPLE_LABELS = 16
 _BLOCK_ROWS = 1024
 
 
-def solve_primal(X: Any, problem: Problem) -> Solution:
+def solve_primal(X: FeatureMatrix, problem: Problem) -> Solution:
     """By the features' products with each other, for X with no more columns than rows."""
     roots = np.sqrt(problem.weights)[:, None]
     means = problem.shares.astype(X.dtype) @ X

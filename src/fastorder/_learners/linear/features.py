@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..._utils.aliases import FeatureMatrix, Floats
 from ..._utils.arrays import require
 from ..._utils.threads import cut
-from .model import BLOCK_CELLS, Bounds, Floats
+from .model import BLOCK_CELLS, Bounds
 
 # One penalty serves all features, so their spreads are brought within this factor of the median.
 # Smaller differences are kept: in embeddings, the directions that vary most also matter most.
@@ -32,7 +33,7 @@ class Features:
     A feature of the `typical` spread is divided by that.
     """
 
-    X: Any
+    X: FeatureMatrix
     bounds: Bounds
     columns: NDArray[np.intp]
     scales: Floats
@@ -41,7 +42,7 @@ class Features:
     spreads: Floats
 
     @classmethod
-    def of(cls, X: Any, weights: Floats) -> Self:
+    def of(cls, X: FeatureMatrix, weights: Floats) -> Self:
         with np.errstate(over="ignore", invalid="ignore"):
             bounds = find_bounds(X)
             X, (means, squares, filled) = _clip_and_measure(X, bounds, weights / weights.sum())
@@ -60,7 +61,7 @@ class Features:
         return cls(X, bounds, columns, scales, typical, variances[columns], spreads)
 
 
-def _clip_and_measure(X: Any, bounds: Bounds, shares: Floats) -> tuple[Any, Floats]:
+def _clip_and_measure(X: FeatureMatrix, bounds: Bounds, shares: Floats) -> tuple[Any, Floats]:
     """A copy within the bounds, and each column's mean, mean square and share of values not 0."""
     if sparse.issparse(X):
         clipped = bounds.apply(sparse.csr_array(X))
@@ -74,11 +75,11 @@ def _clip_and_measure(X: Any, bounds: Bounds, shares: Floats) -> tuple[Any, Floa
     return clipped, moments
 
 
-def _measure(X: Any, shares: Floats) -> Floats:
+def _measure(X: FeatureMatrix, shares: Floats) -> Floats:
     return np.array([shares @ X, shares @ X**2, shares @ (X != 0)])
 
 
-def find_bounds(X: Any) -> Bounds:
+def find_bounds(X: FeatureMatrix) -> Bounds:
     """Tukey's fences around each feature's values that are not 0, and its median for NaN."""
     sample = sparse.csc_array(X[:: max(X.size // max(_SAMPLE_CELLS, 32 * X.shape[1]), 1)])
     n_zeros = sample.shape[0] - np.diff(sample.indptr)

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
+from ..._utils.aliases import FeatureMatrix, Floats
 from ..._utils.threads import cut
 from ..._utils.warn import warn_caller
-from .model import Floats
 from .problem import Problem, Solution, choose_penalty
 
 Singles = NDArray[np.float32]
@@ -27,7 +26,7 @@ _TOLERANCE = 0.01
 _MAX_STEPS = 500
 
 
-def solve_iteratively(X: Any, problem: Problem) -> Solution:
+def solve_iteratively(X: FeatureMatrix, problem: Problem) -> Solution:
     """The held-out scores are by fits without the row's fold."""
     X = X.astype(np.float32, copy=False)
     means = problem.shares.astype(np.float32) @ X
@@ -69,11 +68,11 @@ def solve_iteratively(X: Any, problem: Problem) -> Solution:
 class _System:
     """The normal equations of the rows X - `means`, in single precision."""
 
-    def __init__(self, X: Any, means: Singles, weights: Floats) -> None:
+    def __init__(self, X: FeatureMatrix, means: Singles, weights: Floats) -> None:
         self.X = X
         self.means = means
         self.weights = weights[:, None].astype(np.float32)
-        self.transposed = X.T.tocsr() if sparse.issparse(X) else X.T
+        self.transposed = X.T if isinstance(X, np.ndarray) else X.T.tocsr()
         self.diagonal = self.transposed**2 @ self.weights
 
     def solve(self, targets: Floats, penalty: float, start: Singles | None = None) -> Singles:
@@ -121,6 +120,6 @@ class _System:
     def _gather(self, by_row: Singles) -> Singles:
         """The centred rows, weighted and transposed, times `(rows, columns)`."""
         by_row = by_row * self.weights
-        sums = self.transposed @ by_row
+        sums: NDArray[Any] = self.transposed @ by_row
         sums -= np.outer(self.means, by_row.sum(axis=0))
         return sums

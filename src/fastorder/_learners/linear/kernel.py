@@ -1,19 +1,20 @@
 """Ridge regression with a kernel, for labels that are not linear in the features."""
 
-from typing import Any
-
 import numpy as np
 
+from ..._utils.aliases import FeatureMatrix, Floats, LabelMatrix
 from ..._utils.threads import cut
 from ..base import Holdout, Scored
 from .direct import solve_dual
 from .features import Features
-from .model import KERNEL_CELLS, Floats, KernelModel, find_similarities, to_points
+from .model import KERNEL_CELLS, KernelModel, find_similarities, to_points
 from .problem import Problem, Rows, Solution
 from .unknown import regress_known
 
 
-def fit_kernel(X: Any, features: Features, Y: Any, weights: Floats, holdout: Holdout) -> Scored:
+def fit_kernel(
+    X: FeatureMatrix, features: Features, Y: LabelMatrix, weights: Floats, holdout: Holdout
+) -> Scored:
     """The `features` may have been found on more rows than X has."""
     # Each feature has the same spread, and two rows lie at a mean squared distance of 2.
     length = np.sqrt(features.variances @ features.spreads**-2)

@@ -1,18 +1,17 @@
 """The learner "linear"."""
 
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from ..._utils.aliases import FeatureMatrix, Floats, LabelMatrix
 from ..._utils.arrays import require
 from ..base import Holdout, Learner, Scored, Weights
 from .direct import solve_dual, solve_primal
 from .features import Features
 from .iterative import solve_iteratively
-from .model import Floats, LinearModel
+from .model import LinearModel
 from .problem import Problem, Rows, Solution
 from .unknown import regress_known
 
@@ -40,7 +39,9 @@ class LinearSettings(BaseEstimator):
 class LinearLearner(Learner):
     revision = 2
 
-    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+    def fit_held_out(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights, holdout: Holdout
+    ) -> list[Scored]:
         alpha = self.prototype.alpha
         require(
             alpha is None or (isinstance(alpha, Real) and 0 < float(alpha) < np.inf),
@@ -61,7 +62,11 @@ def fill_weights(weights: Weights, n_rows: int) -> Floats:
 
 
 def fit_linear(
-    features: Features, Y: Any, weights: Floats, holdout: Holdout, alpha: float | None = None
+    features: Features,
+    Y: LabelMatrix,
+    weights: Floats,
+    holdout: Holdout,
+    alpha: float | None = None,
 ) -> Scored:
     X = features.X
 
@@ -76,7 +81,7 @@ def fit_linear(
     return Scored(LinearModel(table, features.bounds), solution.scores)
 
 
-def _solve(X: Any, problem: Problem) -> Solution:
+def _solve(X: FeatureMatrix, problem: Problem) -> Solution:
     """By the solver that is fastest for this shape."""
     order = min(X.shape)
     iterative_cost = _CELL_COST * X.size * (problem.targets.shape[1] + _SETUP_LABELS)
@@ -87,5 +92,5 @@ def _solve(X: Any, problem: Problem) -> Solution:
         return solve_primal(X, problem)
     X = X.astype(np.float64, copy=False)
     gram = X @ X.T
-    solution = solve_dual(gram.toarray() if sparse.issparse(gram) else gram, problem)
+    solution = solve_dual(gram if isinstance(gram, np.ndarray) else gram.toarray(), problem)
     return solution._replace(coefficients=X.T @ solution.coefficients)

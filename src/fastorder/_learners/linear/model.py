@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._saving import Groups, Stored, make_group
+from ..._utils.aliases import FeatureMatrix, Floats
 from ..._utils.arrays import check_layout, require
 from ..._utils.threads import cut, run_pieces
 from ..base import Scorer
-
-Floats = NDArray[np.float64]
 
 # A block of rows has about this many cells, which stay in the cache.
 BLOCK_CELLS = 2**16
@@ -33,7 +32,7 @@ class Bounds:
         """What a 0 is clipped to."""
         return np.clip(0, self.table[0], self.table[1])
 
-    def apply(self, X: Any) -> Any:
+    def apply(self, X: FeatureMatrix) -> Any:
         """X within the bounds, in float64. The origins are subtracted, so that a 0 stays 0."""
         if isinstance(X, np.ndarray):
             return _clip(X, *self._rows)
@@ -71,7 +70,7 @@ class LinearModel(Scorer):
     table: Floats
     bounds: Bounds | None
 
-    def scores(self, X: Any, n_threads: int) -> Floats:
+    def scores(self, X: FeatureMatrix, n_threads: int) -> Floats:
         if self.bounds is None:
             scores = X @ self.table[:-1]
         elif isinstance(X, np.ndarray):
@@ -116,7 +115,7 @@ class KernelModel(Scorer):
     factors: Floats
     points: Floats
 
-    def scores(self, X: Any, n_threads: int) -> Floats:
+    def scores(self, X: FeatureMatrix, n_threads: int) -> Floats:
         scores = np.empty((X.shape[0], self.table.shape[1]))
 
         def work(rows: slice) -> None:
@@ -153,7 +152,7 @@ class KernelModel(Scorer):
         return np.vecdot(self.points, self.points)
 
 
-def to_points(X: Any, bounds: Bounds, factors: Floats) -> Floats:
+def to_points(X: FeatureMatrix, bounds: Bounds, factors: Floats) -> Floats:
     return bounds.apply(X if isinstance(X, np.ndarray) else X.toarray()) * factors
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._utils.aliases import Floats
 from ..base import Holdout
-from .model import Floats
 
 Rows = NDArray[np.intp]
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._labels import find_frequencies, split_unknown
+from ..._utils.aliases import Floats, LabelMatrix
 from ..base import Holdout
-from .model import Floats
 from .problem import Problem, Rows, Solution
 
 # Labels with the same unknown rows share a fit. These fits have at most so many times all rows.
@@ -20,7 +20,7 @@ _LEAST_UNKNOWN = 0.2
 def regress_known(
     solve: Callable[[Rows, Problem], Solution],
     inputs: Any,
-    Y: Any,
+    Y: LabelMatrix,
     weights: Floats,
     holdout: Holdout,
     penalty: float | None,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._saving import Arrays, Stored
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.arrays import check_range, require
 from .importances import Importances, share_decreases
 from .trees import Forest, Forests, pack_trees
@@ -71,7 +72,7 @@ class ForestModels:
         forests = Forests.join(add_up(), n_features)
         return cls(forests, n_states, sums)
 
-    def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def predict(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         proba = self.forests.sum_values(X, n_threads)
         proba /= self.forests.n_trees[:, None]
         return proba
@@ -91,7 +92,9 @@ class ForestModels:
         return self.importances.find_mean(self.forests.n_features, len(self))
 
 
-def vote_out_of_bag(forest: Forest, X: Any, unseen: NDArray[np.bool_]) -> NDArray[np.float64]:
+def vote_out_of_bag(
+    forest: Forest, X: FeatureMatrix, unseen: NDArray[np.bool_]
+) -> NDArray[np.float64]:
     """A label's mean vote for each row among the trees that are `unseen`, or NaN if none is."""
     votes = forest.values[:, 1][Forests.join([forest], X.shape[1]).find_leaves(X, n_threads=1)]
     with np.errstate(invalid="ignore"):

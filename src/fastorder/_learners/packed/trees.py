@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
 
 from ..._ext.trees.predict import walk as kernel
 from ..._ext.trees.split import SPLIT32, SPLIT64
 from ..._saving import Arrays, Stored
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.arrays import check_layout, check_starts, require
 from ..._utils.threads import cut, run_pieces
 from .walkers import Workload, make_walker, plan_blocks
@@ -166,7 +168,7 @@ class Forests:
         parts = self.splits[splits], self.roots[roots], self.values[values]
         return Forests(*parts, starts - starts[0], self.n_features)
 
-    def sum_values(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def sum_values(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         """The sum of the leaves' values over each forest's trees, `(n, forests, width)`."""
         sums = np.empty((X.shape[0], len(self), self.values.shape[1]))
 
@@ -176,7 +178,7 @@ class Forests:
         self._walk(X, work, len(self), n_threads)
         return sums
 
-    def find_leaves(self, X: Any, n_threads: int) -> NDArray[np.int32]:
+    def find_leaves(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.int32]:
         """The leaf that each row reaches in each tree of the only forest, `(n, trees)`."""
         require(len(self) == 1, "there must be a single forest")
         leaves = np.empty((X.shape[0], len(self.roots)), np.int32)
@@ -194,7 +196,7 @@ class Forests:
 
     def _walk(
         self,
-        X: Any,
+        X: FeatureMatrix,
         work: Callable[[kernel.Walker, slice, slice], None],
         n_units: int,
         n_threads: int,
@@ -227,7 +229,7 @@ class Forests:
                 pieces += some
             run_pieces(lambda piece: work(*piece), pieces, n_threads)
 
-    def _measure(self, X: Any) -> Workload:
+    def _measure(self, X: FeatureMatrix) -> Workload:
         """Walk a sample."""
         n_rows = _SAMPLE_ROWS
         n_trees = len(self.roots)
@@ -237,7 +239,7 @@ class Forests:
         return Workload(n_trees, len(self.splits) / n_trees, depth, self.n_features)
 
 
-def _to_canonical(X: Any) -> Any:
+def _to_canonical(X: sparse.csr_matrix) -> sparse.csr_matrix:
     """A CSR matrix that has no cell twice."""
     X = X.tocsr()
     if not X.has_canonical_format:

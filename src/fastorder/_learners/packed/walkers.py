@@ -6,7 +6,6 @@ Both ways reach the same leaves.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +13,7 @@ from scipy import sparse
 from ..._ext.trees.predict.walk import BLOCK_ROWS, HAS_AVX2, Walker
 from ..._ext.trees.predict.walk_rows import DenseRows, SparseRows
 from ..._ext.trees.predict.walk_sets import RowSets
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.threads import cut
 
 # A block of several rows has at most this many cells that are not 0. Each takes up to 350 bytes.
@@ -46,7 +46,9 @@ class Workload:
         return per_tree < steps * (_SPARSE_STEP if is_sparse else _DENSE_STEP)
 
 
-def plan_blocks(X: Any, max_rows: int, workload: Workload) -> Iterator[tuple[slice, bool]]:
+def plan_blocks(
+    X: FeatureMatrix, max_rows: int, workload: Workload
+) -> Iterator[tuple[slice, bool]]:
     """Slices of an array's or CSR matrix's rows, and whether each is quicker to walk as sets."""
     for rows, n_cells in _cut_blocks(X, max_rows):
         n_rows = rows.stop - rows.start
@@ -55,14 +57,14 @@ def plan_blocks(X: Any, max_rows: int, workload: Workload) -> Iterator[tuple[sli
             yield slice(rows.start + run.start, rows.start + run.stop), as_sets
 
 
-def _cut_blocks(X: Any, max_rows: int) -> Iterator[tuple[slice, int]]:
+def _cut_blocks(X: FeatureMatrix, max_rows: int) -> Iterator[tuple[slice, int]]:
     """Slices of rows, each with its number of cells that are not 0."""
 
     def halve(start: int, stop: int) -> Iterator[tuple[slice, int]]:
-        if sparse.issparse(X):
-            n_cells = int(X.indptr[stop] - X.indptr[start])
-        else:
+        if isinstance(X, np.ndarray):
             n_cells = int(np.count_nonzero(X[start:stop] != 0))
+        else:
+            n_cells = int(X.indptr[stop] - X.indptr[start])
         if n_cells <= _BLOCK_CELLS or stop - start == 1:
             yield slice(start, stop), n_cells
         else:
@@ -75,7 +77,7 @@ def _cut_blocks(X: Any, max_rows: int) -> Iterator[tuple[slice, int]]:
         yield from halve(n * block // n_blocks, n * (block + 1) // n_blocks)
 
 
-def make_walker(X: Any, rows: slice, precision: np.dtype, as_sets: bool) -> Walker:
+def make_walker(X: FeatureMatrix, rows: slice, precision: np.dtype, as_sets: bool) -> Walker:
     """Prepare rows of an array, or of a CSR matrix that has no cell twice."""
     n_rows = rows.stop - rows.start
     if isinstance(X, np.ndarray):

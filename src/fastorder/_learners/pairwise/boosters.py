@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ..._saving import Arrays, Stored
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.arrays import check_range, require
 from ..packed.trees import Forest, Forests, make_splits
 
@@ -53,7 +54,7 @@ class BoostedModels:
     def join(cls, parts: Iterable[list[Forest]], n_features: int, n_states: int) -> "BoostedModels":
         return cls(Forests.join(chain.from_iterable(parts), n_features), n_states)
 
-    def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def predict(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         scores = self.forests.sum_values(X, n_threads).reshape(-1, self.n_states)
         return softmax(scores, axis=1).reshape(-1, len(self), self.n_states)
 

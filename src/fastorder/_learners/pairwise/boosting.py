@@ -3,6 +3,8 @@
 from difflib import get_close_matches
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from .boosters import BoostedModels
 from .learner import SeparateLearner
 
@@ -33,7 +35,9 @@ class BoostedLearner(SeparateLearner):
     kind = BoostedModels
     dtype = BoostedModels.dtype
 
-    def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+    def __init__(
+        self, prototype: BaseEstimator, n_jobs: int | None = None, verbose: int = 0
+    ) -> None:
         defaults = make_lightgbm().get_params()
         params = prototype.get_params()
         for name in sorted(params.keys() - defaults.keys()):

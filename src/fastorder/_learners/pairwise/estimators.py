@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._saving import Arrays, Stored
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.arrays import require
 from ..._utils.threads import run_pieces
 from ..packed.importances import average_importances
@@ -38,7 +39,7 @@ class EstimatorModels:
     def join(cls, parts: Iterable[Any], n_features: int, n_states: int) -> "EstimatorModels":
         return cls(list(parts), n_states)
 
-    def predict(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def predict(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         X = as_matrix(X)
         proba = np.zeros((X.shape[0], len(self), self.n_states))
 
@@ -63,7 +64,7 @@ class EstimatorModels:
         return average_importances(fitted, len(self))
 
 
-def as_matrix(X: Any) -> Any:
+def as_matrix(X: FeatureMatrix) -> Any:
     """LightGBM warns about a sparse array, but not about a sparse matrix."""
     return sparse.csr_matrix(X) if isinstance(X, sparse.csr_array) else X
 

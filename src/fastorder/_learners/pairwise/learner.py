@@ -9,12 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
+from ..._utils.aliases import FeatureMatrix, LabelMatrix
 from ..._utils.threads import count_threads
 from ..._variants import N_STATES, check_pair_limit
-from ..base import Holdout, Model, PairLearner, Scored, Weights, score_in_folds
+from ..base import Holdout, Model, PairLearner, Scored, Targets, Weights, score_in_folds
 from .coding import LABEL_CODING, LEFT_OUT, PAIR_CODINGS, PREFERENCE_CODING, RANK_CODING, Coding
 from .costs import Columns, Forecast
 from .estimators import EstimatorModels
@@ -30,13 +31,15 @@ class SeparateLearner(PairLearner):
     kind: ClassVar[type[Models]] = EstimatorModels
     dtype = EstimatorModels.dtype
 
-    def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+    def __init__(
+        self, prototype: BaseEstimator, n_jobs: int | None = None, verbose: int = 0
+    ) -> None:
         super().__init__(prototype, n_jobs, verbose)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
         # A learner serves one `fit`, which may ask it and its copies for several groups of models.
         self.forecast = Forecast()
 
-    def fit(self, X: Any, Y: Any, weights: Weights, goal: str) -> Model:
+    def fit(self, X: FeatureMatrix, Y: Targets, weights: Weights, goal: str) -> Model:
         n_labels = Y.shape[1]
         if goal == "ranks" and n_labels == 1:
             # There is no pair, and a constant label's model costs nothing.
@@ -53,14 +56,21 @@ class SeparateLearner(PairLearner):
             labels = self.fit_models(X, Y, weights, singles, LABEL_CODING)
         return SeparateModels(n_labels, pairs, labels)
 
-    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+    def fit_held_out(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights, holdout: Holdout
+    ) -> list[Scored]:
         fit = partial(self.fit, goal="labels")
         # The folds have all rows `n_folds - 1` times, and the last fit once more.
         with self.forecast.repeating(holdout.n_folds):
             return [score_in_folds(fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
 
     def fit_models(
-        self, X: Any, Y: Any, weights: Any, columns: Sequence[Columns], coding: Coding
+        self,
+        X: FeatureMatrix,
+        Y: Targets,
+        weights: Weights,
+        columns: Sequence[Columns],
+        coding: Coding,
     ) -> Models:
         """One model for each pair or label in `columns`."""
         fit = partial(fit_model, coding=coding)
@@ -72,9 +82,9 @@ class SeparateLearner(PairLearner):
 
 def fit_model(
     kind: type[Models],
-    prototype: Any,
-    X: Any,
-    Y: Any,
+    prototype: BaseEstimator,
+    X: FeatureMatrix,
+    Y: Targets,
     weights: NDArray[np.float64] | None,
     columns: Columns,
     coding: Coding,

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._saving import Groups, Stored, join_parts, make_group
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.arrays import require
 from ..._utils.threads import cut
 from ..._variants import check_pair_limit, count_pairs, count_rows_that_fit
@@ -52,12 +53,12 @@ class SeparateModels(Model):
     def dtype(self) -> Any:
         return next(iter(self._groups.values())).dtype
 
-    def pair_proba(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def pair_proba(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         if self.pairs is None:
             raise ValueError("there are no pair models")
         return self.pairs.predict(X, n_threads)
 
-    def marginals(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def marginals(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         """From the labels' own models, or else the mean of what a label's K - 1 pairs give."""
         if self.labels is not None:
             return self.labels.predict(X, n_threads)[:, :, 1]

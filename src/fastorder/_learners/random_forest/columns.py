@@ -12,6 +12,7 @@ from scipy import sparse
 from ..._ext.trees.random_forest.columns import DENSE_TRAIT, put_ranks, rank_columns, sort_columns
 from ..._ext.trees.random_forest.grow_bits import BitGrower
 from ..._ext.trees.random_forest.grow_rows import RowGrower
+from ..._utils.aliases import FeatureMatrix
 from ..._utils.threads import cut, run_pieces
 
 # X is read in blocks of about this many cells, between which Ctrl-C takes effect.
@@ -95,25 +96,29 @@ class RankTable:
         return sum(part.nbytes for part in (self.ranks, *values, *self.by_column, *self.by_row))
 
 
-Table = BitTable | RankTable
+ColumnTable = BitTable | RankTable
 
 
-def make_bit_table(X: Any) -> BitTable | None:
+def make_bit_table(X: FeatureMatrix) -> BitTable | None:
     """None if a feature has three values or NaN, or if X is too sparse to be held as bits."""
     n_rows, n_features = X.shape
-    if sparse.issparse(X) and X.nnz < _BITS_DENSITY * n_rows * n_features:
+    if not isinstance(X, np.ndarray) and X.nnz < _BITS_DENSITY * n_rows * n_features:
         return None
     # Most other X give themselves away in a few rows, before any memory is spent.
-    if n_rows > _FIRST_ROWS and not sparse.issparse(X) and make_bit_table(X[:_FIRST_ROWS]) is None:
+    if (
+        n_rows > _FIRST_ROWS
+        and isinstance(X, np.ndarray)
+        and make_bit_table(X[:_FIRST_ROWS]) is None
+    ):
         return None
     # At first a bit says that a value is its feature's `other`, and not its `base`.
     base = _to_dense(X[:1])[0].copy()
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray):
         base[np.bincount(X.indices, minlength=n_features) < n_rows] = 0
     other = base.copy()
     bits = np.zeros((n_rows, -(-n_features // 512) * 64), np.uint8)
     used = bits[:, : -(-n_features // 8)]
-    mark = _mark_entries if sparse.issparse(X) else _mark_cells
+    mark = _mark_cells if isinstance(X, np.ndarray) else _mark_entries
     for rows in cut(n_rows, _BLOCK_CELLS * n_rows // max(X.size, 1)):
         if not mark(X[rows], base, other, used[rows]):
             return None
@@ -144,14 +149,14 @@ def _mark_entries(block: Any, base: NDArray[Any], other: NDArray[Any], bits: NDA
     return bool((other[features] == values).all())
 
 
-def make_rank_table(X: Any, n_threads: int) -> RankTable:
+def make_rank_table(X: FeatureMatrix, n_threads: int) -> RankTable:
     """X is a float32 array, or a CSR matrix in canonical format."""
     n_rows, n_features = X.shape
-    if not sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         n_nonzero = sum(np.count_nonzero(block != 0) for block in _row_blocks(X))
         if n_nonzero < _RANKS_DENSITY * X.size:
             X = sparse.vstack([sparse.csr_array(block) for block in _row_blocks(X)], "csr")
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray):
         columns = X.tocsc()
         is_dense = np.diff(columns.indptr) >= _RANKS_DENSITY * n_rows
         dense = np.flatnonzero(is_dense)
@@ -189,7 +194,7 @@ def make_rank_table(X: Any, n_threads: int) -> RankTable:
         column_of=column_of,
         twin_of=twin_of,
         traits=traits,
-        values=Compressed.of(X) if sparse.issparse(X) else X,
+        values=X if isinstance(X, np.ndarray) else Compressed.of(X),
         by_column=by_column,
         by_row=by_row,
         **_rank(columns, twin_of, n_threads),

@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from ..._ext.trees.random_forest.bootstrap import bootstrap_counts
 from ..._ext.trees.random_forest.gather import gather_forest
 from ..._ext.trees.random_forest.grow import usable_paths
 from ..._ext.trees.split import SPLIT32
+from ..._utils.aliases import FeatureMatrix, LabelMatrix
 from ..._utils.threads import cut, run_pieces
 from ..._utils.warn import warn_caller
 from ..._utils.workers import Workers
+from ..base import Targets, Weights
 from ..packed.forests import ForestModels, VotingForest, vote_out_of_bag
 from ..pairwise.coding import LABEL_CODING, LEFT_OUT, Coding
 from ..pairwise.costs import (
@@ -28,7 +31,7 @@ from ..pairwise.costs import (
 )
 from ..pairwise.model import Models
 from ..tree_settings import Limits, draw_seeds
-from .columns import Table, make_bit_table, make_rank_table
+from .columns import ColumnTable, make_bit_table, make_rank_table
 from .plain import PlainForestLearner
 from .rounding import fuses_products
 from .settings import Sampling, bound_weight, find_obstacles, is_valid
@@ -66,12 +69,19 @@ class Piece(NamedTuple):
 class ForestLearner(PlainForestLearner):
     """The learner of a prototype whose type is exactly `RandomForestClassifier`."""
 
-    def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+    def __init__(
+        self, prototype: BaseEstimator, n_jobs: int | None = None, verbose: int = 0
+    ) -> None:
         super().__init__(prototype, n_jobs, verbose)
         self._warned_of: set[str] = set()
 
     def fit_models(
-        self, X: Any, Y: Any, weights: Any, columns: Sequence[Columns], coding: Coding
+        self,
+        X: FeatureMatrix,
+        Y: Targets,
+        weights: Weights,
+        columns: Sequence[Columns],
+        coding: Coding,
     ) -> Models:
         if not self._grows_natively(X, weights):
             return super().fit_models(X, Y, weights, columns, coding)
@@ -79,7 +89,9 @@ class ForestLearner(PlainForestLearner):
         with closing(self._grow(X, Y, weights, columns, coding, seeds)) as forests:
             return ForestModels.join(forests, X.shape[1], coding.n_states)
 
-    def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[VotingForest, NDArray[Any]]]:
+    def fit_bagged(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights
+    ) -> list[tuple[VotingForest, NDArray[Any]]]:
         if not self._grows_natively(X, weights):
             return super().fit_bagged(X, Y, weights)
         seeds, labels = draw_seeds(self.prototype), range(Y.shape[1])
@@ -105,7 +117,7 @@ class ForestLearner(PlainForestLearner):
         votes = run_pieces(vote, labels, self._workers().n_threads)
         return list(zip(forests, votes, strict=True))
 
-    def _grows_natively(self, X: Any, weights: Any) -> bool:
+    def _grows_natively(self, X: FeatureMatrix, weights: Weights) -> bool:
         """Whether our growers give scikit-learn's trees. If not, the user is told why."""
         if not is_valid(self.prototype):
             return False
@@ -118,11 +130,11 @@ class ForestLearner(PlainForestLearner):
             )
         return not obstacles
 
-    def _shares_samples(self, Y: Any, coding: Coding) -> bool:
+    def _shares_samples(self, Y: Targets, coding: Coding) -> bool:
         return self.prototype.class_weight is None and not coding.leaves_rows_out(Y)
 
     def _make_block(
-        self, Y: Any, weights: Any, columns: Sequence[Columns], coding: Coding
+        self, Y: Targets, weights: Weights, columns: Sequence[Columns], coding: Coding
     ) -> Block | None:
         """None if all rows are left out."""
         states = np.array([coding.encode(Y, labels) for labels in columns])
@@ -138,9 +150,9 @@ class ForestLearner(PlainForestLearner):
 
     def _grow(
         self,
-        X: Any,
-        Y: Any,
-        weights: Any,
+        X: FeatureMatrix,
+        Y: Targets,
+        weights: Weights,
         columns: Sequence[Columns],
         coding: Coding,
         seeds: NDArray[np.uint32],
@@ -196,7 +208,7 @@ def _make_certain(state: int) -> Block:
     return Block(np.array([[state]], np.uint8), np.zeros(1, np.int32), Sampling(n_draws=1))
 
 
-def _grow_piece(table: Table, piece: Piece, stop: NDArray[np.uint8]) -> Any:
+def _grow_piece(table: ColumnTable, piece: Piece, stop: NDArray[np.uint8]) -> Any:
     return table.make_grower(usable_paths()[-1], stop).grow(*piece)
 
 

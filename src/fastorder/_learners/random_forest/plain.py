@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 
-from ..base import Holdout, Scored, Weights
+from ..._utils.aliases import FeatureMatrix, LabelMatrix
+from ..base import Holdout, Scored, Targets, Weights
 from ..packed.forests import ForestModels, VotingForest, vote_out_of_bag
 from ..pairwise.coding import LABEL_CODING, LEFT_OUT, Coding
 from ..pairwise.costs import Columns
@@ -25,11 +27,18 @@ class PlainForestLearner(SeparateLearner):
     dtype = ForestModels.dtype
 
     def fit_models(
-        self, X: Any, Y: Any, weights: Any, columns: Sequence[Columns], coding: Coding
+        self,
+        X: FeatureMatrix,
+        Y: Targets,
+        weights: Weights,
+        columns: Sequence[Columns],
+        coding: Coding,
     ) -> Models:
         return super().fit_models(by_column(X), Y, weights, columns, coding)
 
-    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+    def fit_held_out(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights, holdout: Holdout
+    ) -> list[Scored]:
         if holdout.groups is not None:
             # scikit-learn's bootstrap draws single rows, so few trees would lack a whole group.
             ((model, log_odds, _),) = super().fit_held_out(X, Y, weights, holdout)
@@ -39,23 +48,30 @@ class PlainForestLearner(SeparateLearner):
         model = SeparateModels(Y.shape[1], None, labels)
         return [Scored(model, np.column_stack(votes), are_marginals=True)]
 
-    def fit_bagged(self, X: Any, Y: Any, weights: Any) -> list[tuple[VotingForest, NDArray[Any]]]:
+    def fit_bagged(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights
+    ) -> list[tuple[VotingForest, NDArray[Any]]]:
         """Each label's forest, with the training rows' out-of-bag marginals."""
         shared = self.prototype, X, by_column(X), Y, weights
         labels = [(label,) for label in range(Y.shape[1])]
         return list(self.forecast.fit_each(_fit_bagged, shared, labels, self.n_jobs, self.verbose))
 
 
-def by_column(X: Any) -> Any:
+def by_column(X: FeatureMatrix) -> NDArray[np.floating] | sparse.csc_matrix:
     """X as scikit-learn's trees read it fastest, converted once for all of them."""
-    if not sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         return np.asfortranarray(X)
     # They take NaN only in dense X.
     return X.toarray(order="F") if np.isnan(X.data).any() else X.tocsc()
 
 
 def _fit_bagged(
-    prototype: Any, X: Any, columns: Any, Y: Any, weights: Any, label: Columns
+    prototype: BaseEstimator,
+    X: FeatureMatrix,
+    columns: Any,
+    Y: LabelMatrix,
+    weights: Weights,
+    label: Columns,
 ) -> tuple[VotingForest, NDArray[np.float64]]:
     fitted, states = fit_model(EstimatorModels, prototype, columns, Y, weights, label, LABEL_CODING)
     if fitted is None:

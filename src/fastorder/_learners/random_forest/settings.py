@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 
 from ..tree_settings import VALID, is_count, is_share
@@ -47,14 +48,16 @@ _FOLLOWED: dict[str, Callable[[Any], bool]] = {
 }
 
 
-def is_valid(prototype: Any) -> bool:
+def is_valid(prototype: BaseEstimator) -> bool:
     """False for values that are left to scikit-learn to refuse."""
     return all(test(getattr(prototype, name)) for name, test in _FOLLOWED.items()) and bool(
         prototype.bootstrap or (prototype.max_samples is None and not prototype.oob_score)
     )
 
 
-def find_obstacles(prototype: Any, n_rows: int, weights: NDArray[np.float64] | None) -> list[str]:
+def find_obstacles(
+    prototype: BaseEstimator, n_rows: int, weights: NDArray[np.float64] | None
+) -> list[str]:
     """What keeps our growers from a valid forest's very trees, in words for the user."""
     obstacles = []
     for name, default in _DEFAULTS.items():
@@ -82,7 +85,7 @@ def find_obstacles(prototype: Any, n_rows: int, weights: NDArray[np.float64] | N
     return obstacles
 
 
-def is_covered(prototype: Any) -> bool:
+def is_covered(prototype: BaseEstimator) -> bool:
     """Whether our growers give all that this forest's own `fit` would, whatever its classes."""
     return (
         is_valid(prototype)
@@ -92,7 +95,9 @@ def is_covered(prototype: Any) -> bool:
     )
 
 
-def bound_weight(prototype: Any, n_rows: int, weights: NDArray[np.float64] | None) -> float:
+def bound_weight(
+    prototype: BaseEstimator, n_rows: int, weights: NDArray[np.float64] | None
+) -> float:
     """The most that the rows of one tree can weigh together."""
     total = n_rows if weights is None else weights.sum()
     if isinstance(prototype.class_weight, dict):
@@ -100,7 +105,7 @@ def bound_weight(prototype: Any, n_rows: int, weights: NDArray[np.float64] | Non
     return _count_draws(prototype, n_rows, total) if prototype.bootstrap else total
 
 
-def _count_draws(prototype: Any, n_rows: int, total_weight: float) -> int:
+def _count_draws(prototype: BaseEstimator, n_rows: int, total_weight: float) -> int:
     size = n_rows if prototype.max_samples is None else prototype.max_samples
     return int(size) if isinstance(size, Integral) else max(int(size * total_weight), 1)
 
@@ -114,7 +119,9 @@ class Sampling:
     cdf: NDArray[np.float64] | None = None  # of the draws; None if all rows are alike
 
     @classmethod
-    def of(cls, prototype: Any, states: NDArray[Any], weights: NDArray[np.float64] | None) -> Self:
+    def of(
+        cls, prototype: BaseEstimator, states: NDArray[Any], weights: NDArray[np.float64] | None
+    ) -> Self:
         n_rows = len(states)
         if prototype.class_weight is not None and states.min() < states.max():
             factors = _weigh_states(prototype.class_weight, states, weights)[states]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._utils.aliases import FeatureMatrix, LabelMatrix, MatrixLike
 from ..._utils.tables import get_names
 from ..base import Holdout, Learner, Scored, Weights
 
@@ -15,14 +16,16 @@ class FixedLearner(Learner):
 
     label_names: list[str] | None = None
 
-    def check_tables(self, X: Any, Y: Any) -> None:
+    def check_tables(self, X: MatrixLike, Y: MatrixLike) -> None:
         self.label_names = get_names(Y)
 
     @abstractmethod
-    def score(self, X: Any, Y: Any) -> Scored:
+    def score(self, X: FeatureMatrix, Y: LabelMatrix) -> Scored:
         """That model's scores, paired with the labels, and what gives them."""
 
-    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+    def fit_held_out(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights, holdout: Holdout
+    ) -> list[Scored]:
         return [self.score(X, Y)]
 
 

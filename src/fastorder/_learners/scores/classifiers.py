@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from ..._labels import find_constants, has_unknown
 from ..._saving import Groups, Stored, make_group
+from ..._utils.aliases import FeatureMatrix, LabelMatrix
 from ..._utils.arrays import require
 from ..._utils.threads import count_threads
 from ..base import Holdout, Learner, Scored, Scorer, Weights, score_in_folds, to_log_odds
@@ -33,7 +34,7 @@ class ClassifierScores(Scorer):
     constants: NDArray[np.int8]
     kind: ClassVar[str] = "classifiers"
 
-    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+    def scores(self, X: FeatureMatrix, n_threads: int) -> NDArray[np.float64]:
         return self.score_rows(as_matrix(X), X.shape[0], n_threads)
 
     def score_rows(self, X: Any, n: int, n_threads: int) -> NDArray[np.float64]:
@@ -65,17 +66,21 @@ class ClassifierScores(Scorer):
 
 
 class ClassifierLearner(Learner):
-    def __init__(self, prototype: Any, n_jobs: int | None = None, verbose: int = 0) -> None:
+    def __init__(
+        self, prototype: BaseEstimator, n_jobs: int | None = None, verbose: int = 0
+    ) -> None:
         super().__init__(prototype, n_jobs, verbose)
         self.takes_weights = has_fit_parameter(prototype, "sample_weight")
         self.forecast = Forecast()
         self._refuses_table = False
 
-    def fit_held_out(self, X: Any, Y: Any, weights: Weights, holdout: Holdout) -> list[Scored]:
+    def fit_held_out(
+        self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights, holdout: Holdout
+    ) -> list[Scored]:
         with self.forecast.repeating(holdout.n_folds):
             return [score_in_folds(self._fit, X, Y, weights, holdout, count_threads(self.n_jobs))]
 
-    def _fit(self, X: Any, Y: Any, weights: Weights) -> Scorer:
+    def _fit(self, X: FeatureMatrix, Y: LabelMatrix, weights: Weights) -> Scorer:
         constants = find_constants(Y)
         varied = np.flatnonzero(constants < 0)
         takes_table, takes_column = _find_targets(self.prototype)
@@ -100,7 +105,11 @@ class ClassifierLearner(Learner):
 
     @staticmethod
     def _fit_table(
-        classifier: Any, X: Any, Y: Any, weights: Weights, constants: NDArray[np.int8]
+        classifier: BaseEstimator,
+        X: Any,
+        Y: LabelMatrix,
+        weights: Weights,
+        constants: NDArray[np.int8],
     ) -> Scorer:
         require(
             not has_unknown(Y),
@@ -115,7 +124,7 @@ class ClassifierLearner(Learner):
         return ClassifierScores([(fitted, varied)], constants)
 
 
-def _find_targets(classifier: Any) -> tuple[bool, bool]:
+def _find_targets(classifier: BaseEstimator) -> tuple[bool, bool]:
     """Whether it takes a table of labels, and whether it takes a single label."""
     if hasattr(classifier, "steps"):
         return _find_targets(classifier.steps[-1][1])
@@ -137,7 +146,7 @@ def _take_chance_of_one(table: NDArray[Any], classes: Any) -> NDArray[Any]:
     return table[:, -1] * (not is_absent)
 
 
-def _score(fitted: Any, X: Any, n: int, n_labels: int) -> NDArray[np.float64]:
+def _score(fitted: BaseEstimator, X: Any, n: int, n_labels: int) -> NDArray[np.float64]:
     """`(n, labels)` from any of the forms in which scikit-learn's classifiers answer."""
     has_proba = hasattr(fitted, "predict_proba")
     answer = fitted.predict_proba(X) if has_proba else fitted.decision_function(X)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._utils.tables import GivenRows
+from ..._utils.aliases import LabelMatrix
 from ..base import Scored
 from .base import FixedLearner
 from .classifiers import ClassifierScores
@@ -16,14 +16,15 @@ class FrozenScores(ClassifierScores):
     dtype = None
     kind = "frozen"
 
-    def scores(self, X: GivenRows, n_threads: int) -> NDArray[np.float64]:
+    def scores(self, X: Any, n_threads: int) -> NDArray[np.float64]:
+        """X is `GivenRows`, which no other scorer takes."""
         return self.score_rows(X.table, X.shape[0], n_threads)
 
 
 class FrozenLearner(FixedLearner):
     dtype = None
 
-    def score(self, X: Any, Y: Any) -> Scored:
+    def score(self, X: Any, Y: LabelMatrix) -> Scored:
         n_labels = Y.shape[1]
         constants = np.zeros(n_labels, np.int8)
         scores = FrozenScores([(self.prototype, np.arange(n_labels))], constants).scores(X, 1)

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._labels import split_unknown
+from ..._utils.aliases import Floats, LabelMatrix
 from ..._utils.names import quote
 from ..._utils.tables import find_stems, match_names
 from ..base import to_log_odds
 
-Floats = NDArray[np.float64]
 Names = Sequence[str] | None
 
 # The check reads so many rows, or so many cells if that is more, of the most frequent labels.
@@ -33,7 +33,9 @@ SORTED = (
 )
 
 
-def pair_scores(scores: Any, Y: Any, score_names: Names, label_names: Names) -> NDArray[np.intp]:
+def pair_scores(
+    scores: Any, Y: LabelMatrix, score_names: Names, label_names: Names
+) -> NDArray[np.intp]:
     """The column of `scores` for each label of Y, which is as `_labels.py` describes it.
 
     Names decide, and else positions. A pairing that the labels contradict is an error.
@@ -48,7 +50,7 @@ def pair_scores(scores: Any, Y: Any, score_names: Names, label_names: Names) -> 
     raise ValueError(problems[0])
 
 
-def check_width(scores: Any, Y: Any) -> None:
+def check_width(scores: Any, Y: LabelMatrix) -> None:
     if scores.shape[1] != Y.shape[1]:
         raise ValueError(
             f'with "precomputed", X must hold one score for each of the {Y.shape[1]} labels, but '
@@ -83,7 +85,7 @@ def _order_by_number(names: Sequence[str]) -> NDArray[np.intp] | None:
 
 
 def _find_problem(
-    scores: Any, columns: NDArray[np.intp], Y: Any, score_names: Names, label_names: Names
+    scores: Any, columns: NDArray[np.intp], Y: LabelMatrix, score_names: Names, label_names: Names
 ) -> str | None:
     n_rows, n_labels = Y.shape
     size = max(_ROWS, _CELLS // n_labels)
@@ -127,7 +129,9 @@ def _name(noun: str, names: Names, place: int) -> str:
     return f"{noun} {place if names is None else quote(names[place])}"
 
 
-def _measure_skills(ranks: Floats, ones: Any, unknown: Any) -> tuple[Floats, Floats]:
+def _measure_skills(
+    ranks: Floats, ones: LabelMatrix, unknown: LabelMatrix
+) -> tuple[Floats, Floats]:
     """The AUC less 1/2 of each label and column, and each label's standard error of that.
 
     It is the mean rank of the rows with the label less that of those without it, on a scale of 1.
@@ -149,7 +153,7 @@ class _Fits:
     It reads only the ranks within each column, so any kind of score gets the same verdict.
     """
 
-    def __init__(self, scores: Floats, ones: Any, unknown: Any) -> None:
+    def __init__(self, scores: Floats, ones: LabelMatrix, unknown: LabelMatrix) -> None:
         from scipy.stats import rankdata  # slow to import
 
         n_rows, n_labels = scores.shape
@@ -271,7 +275,7 @@ def were_sorted(scores: Floats) -> bool:
     return len(gaps) >= _FEW_ROWS and 2 * is_steady.sum() < is_open.sum()
 
 
-def _is_sorted_against_labels(scores: Floats, ones: Any) -> bool:
+def _is_sorted_against_labels(scores: Floats, ones: LabelMatrix) -> bool:
     """Nested labels, each of which implies the one before, rightly have sorted scores."""
     if not were_sorted(to_log_odds(scores) if are_probabilities(scores) else scores):
         return False

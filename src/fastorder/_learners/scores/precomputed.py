@@ -1,13 +1,13 @@
 """The learner "precomputed": X holds the scores that another model gave."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ..._saving import Groups, Stored, make_group
+from ..._utils.aliases import FeatureMatrix, LabelMatrix, MatrixLike
 from ..._utils.arrays import check_vector, require
 from ..._utils.tables import get_names, stack_vectors
 from ..base import Scored, Scorer, to_log_odds
@@ -42,7 +42,7 @@ class GivenScores(Scorer):
     within_chance: float
     sorted_chance: float
 
-    def scores(self, X: Any, n_threads: int) -> Floats:
+    def scores(self, X: FeatureMatrix, n_threads: int) -> Floats:
         scores = _read_scores(X)
         self._check_kind(scores)
         if self.are_probabilities:
@@ -92,11 +92,11 @@ class GivenScores(Scorer):
 class PrecomputedLearner(FixedLearner):
     score_names: list[str] | None = None
 
-    def check_tables(self, X: Any, Y: Any) -> None:
+    def check_tables(self, X: MatrixLike, Y: MatrixLike) -> None:
         super().check_tables(X, Y)
         self.score_names = get_names(stack_vectors(X, "X"))
 
-    def score(self, X: Any, Y: Any) -> Scored:
+    def score(self, X: FeatureMatrix, Y: LabelMatrix) -> Scored:
         check_width(X, Y)
         scores = _read_scores(X)
         columns = pair_scores(scores, Y, self.score_names, self.label_names)
@@ -109,7 +109,7 @@ class PrecomputedLearner(FixedLearner):
         return Scored(scorer, scorer.scores(scores, 1))
 
 
-def _read_scores(X: Any) -> Floats:
-    scores = np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
+def _read_scores(X: FeatureMatrix) -> Floats:
+    scores = np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), np.float64)
     check_finite(scores, "the scores in X")
     return scores

@@ -15,7 +15,14 @@ from .._running.settings import Settings
 from .comparison import Comparison, compare
 from .plots import draw_figures, render
 from .ranks import ALPHA, Ranking
-from .tables import LATEX_PREAMBLE, Table, escape_markdown, gain_table, name_metric, score_table
+from .tables import (
+    LATEX_PREAMBLE,
+    ReportTable,
+    escape_markdown,
+    gain_table,
+    name_metric,
+    score_table,
+)
 
 _CAPTIONS = {
     "noise": "Score against noise",
@@ -53,9 +60,11 @@ def write_report(
     for metric in dict.fromkeys(metrics):
         comparison = compare(folder, scores, metric)
         parts = list(_describe(comparison))
-        blocks.extend(part.to_markdown() if isinstance(part, Table) else part for part in parts)
+        blocks.extend(
+            part.to_markdown() if isinstance(part, ReportTable) else part for part in parts
+        )
         if latex:
-            tables = (part.to_latex() for part in parts if isinstance(part, Table))
+            tables = (part.to_latex() for part in parts if isinstance(part, ReportTable))
             files[f"{metric}.tex"] = _join([f"% Needs {LATEX_PREAMBLE}", *tables])
         for kind, figure in draw_figures(comparison).items() if plots else ():
             for suffix in ("png", "pdf") if pdf else ("png",):
@@ -98,7 +107,7 @@ def _introduce(settings: Settings, rule: str) -> Iterator[str]:
         yield escape_markdown(f"The method {name} is {estimator}.")
 
 
-def _describe(comparison: Comparison) -> Iterator[str | Table]:
+def _describe(comparison: Comparison) -> Iterator[str | ReportTable]:
     yield f"## {name_metric(comparison.metric)}"
     rankings = comparison.rankings()
     for level, noise in enumerate(comparison.noise):

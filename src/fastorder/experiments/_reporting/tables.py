@@ -41,7 +41,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     caption: str
     methods: tuple[str, ...]
     columns: list[tuple[str, list[Entry]]]
@@ -84,7 +84,7 @@ def name_metric(metric: str) -> str:
     return f"{metric}{' (lower is better)' * (metric in LOWER_IS_BETTER)}"
 
 
-def score_table(comparison: Comparison, level: int, ranking: Ranking | None) -> Table:
+def score_table(comparison: Comparison, level: int, ranking: Ranking | None) -> ReportTable:
     columns = [
         (name, _score_column(comparison, level, dataset))
         for dataset, name in enumerate(comparison.datasets)
@@ -95,10 +95,10 @@ def score_table(comparison: Comparison, level: int, ranking: Ranking | None) -> 
         f"{name_metric(comparison.metric)} at noise {spell_level(comparison.noise[level], 'g')}: "
         "mean ± standard deviation, with the best in bold."
     )
-    return Table(caption, comparison.methods, columns)
+    return ReportTable(caption, comparison.methods, columns)
 
 
-def gain_table(comparison: Comparison, level: int) -> Table:
+def gain_table(comparison: Comparison, level: int) -> ReportTable:
     columns = [
         (name, _gain_column(comparison, level, dataset))
         for dataset, name in enumerate(comparison.datasets)
@@ -107,7 +107,7 @@ def gain_table(comparison: Comparison, level: int) -> Table:
         f"Gain in {comparison.metric} on the decided cells, and the share of cells abstained on, "
         f"at noise {spell_level(comparison.noise[level], 'g')}."
     )
-    return Table(caption, comparison.methods, columns)
+    return ReportTable(caption, comparison.methods, columns)
 
 
 def escape_markdown(text: str) -> str:

@@ -4,12 +4,13 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import GroupKFold, KFold
 from sklearn.utils.validation import has_fit_parameter
 
@@ -22,6 +23,9 @@ from .noise import add_noise
 from .settings import Settings
 from .tasks import Task
 
+# A table of numbers, an array of texts, or the user's data frame.
+DataRows: TypeAlias = NDArray[Any] | sparse.csr_matrix | sparse.csr_array | pd.DataFrame
+
 
 class Naming(NamedTuple):
     """Whether a method gets the names of the columns: those of given scores, and of the labels."""
@@ -33,10 +37,10 @@ class Naming(NamedTuple):
 class Fold(NamedTuple):
     """What a task trains on, as `fit` takes it and with its noise, and what it is tested on."""
 
-    X: Any
-    Y: Any
+    X: DataRows
+    Y: NDArray[Any] | pd.DataFrame
     groups: NDArray[np.intp] | None
-    X_test: Any
+    X_test: DataRows
     truth: NDArray[np.int8]
     rows: NDArray[np.int64]
 
@@ -44,14 +48,14 @@ class Fold(NamedTuple):
     def has_unknown(self) -> bool:
         return bool(np.isnan(np.asarray(self.Y)).any())
 
-    def fit(self, model: Any) -> Any:
+    def fit(self, model: BaseEstimator) -> BaseEstimator:
         if self.groups is not None and has_fit_parameter(model, "groups"):
             model.fit(self.X, self.Y, groups=self.groups)
         else:
             model.fit(self.X, self.Y)
         return model
 
-    def cut_test_rows(self) -> Iterator[tuple[Any, NDArray[np.int8]]]:
+    def cut_test_rows(self) -> Iterator[tuple[DataRows, NDArray[np.int8]]]:
         """The test rows and their truth, few enough at a time to list their pairs."""
         n_rows, n_labels = self.truth.shape
         step = count_rows_that_fit(count_pairs(n_labels) * N_STATES["preorder"])
@@ -70,7 +74,7 @@ class Data:
     `groups` stay in one fold.
     """
 
-    X: Any
+    X: DataRows
     Y: NDArray[np.int8]
     feature_names: list[Any] | None
     label_names: list[Any] | None
@@ -128,17 +132,17 @@ def with_nan(Y: NDArray[np.integer]) -> NDArray[Any]:
     return np.where(is_unknown, np.nan, Y) if is_unknown.any() else Y
 
 
-def _take(X: Any, rows: slice | NDArray[np.intp]) -> Any:
+def _take(X: DataRows, rows: slice | NDArray[np.intp]) -> DataRows:
     return getattr(X, "iloc", X)[rows]
 
 
-def _name_columns(table: Any, names: list[Any] | None) -> Any:
+def _name_columns(table: DataRows, names: list[Any] | None) -> DataRows:
     if names is None or isinstance(table, pd.DataFrame):
         return table
-    return pd.DataFrame(table.toarray() if sparse.issparse(table) else table, columns=names)
+    return pd.DataFrame(table if isinstance(table, np.ndarray) else table.toarray(), columns=names)
 
 
-def _spell_features(X: Any) -> bytes:
+def _spell_features(X: DataRows) -> bytes:
     rows = find_texts(X)
     if rows is None:
         return _spell_matrix(check_features(None, X, np.float64, reset=True))
@@ -146,7 +150,7 @@ def _spell_features(X: Any) -> bytes:
     return texts if rows.features is None else texts + _spell_features(rows.features)
 
 
-def _spell_matrix(array: Any) -> bytes:
+def _spell_matrix(array: DataRows) -> bytes:
     matrix = sparse.csr_array(array, dtype=np.float64, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

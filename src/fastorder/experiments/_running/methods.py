@@ -13,6 +13,7 @@ from ..._decisions.votes import calibrate, sum_votes
 from ..._estimators import OrderClassifier
 from ..._features.texts import find_texts, read_features, read_new_features
 from ..._orders import Orders
+from ..._utils.aliases import MatrixLike
 from ..._variants import VARIANTS
 from ...baselines import BinaryRelevance, CalibratedLabelRanking, ChainEnsemble, ClassifierChain
 from ...metrics._orders import tally_pairs
@@ -40,7 +41,7 @@ class _Orderer(OrderClassifier):
 class _Voter(CalibratedLabelRanking):
     """One fit and one prediction for both forms of CLR, and for BR."""
 
-    def predict_evidence(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def predict_evidence(self, X: MatrixLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         return self._evidence(self._check_features(X))
 
 
@@ -109,11 +110,11 @@ class _Family:
             found |= self._run_voters(voters, shared)
         return found
 
-    def _fit(self, kind: type, **params: Any) -> Any:
+    def _fit(self, kind: type, **params: Any) -> BaseEstimator:
         model = self.models.make(kind, self.settings.seed, **params)
         return self.fold.fit(model)
 
-    def _predict(self, model: Any) -> NDArray[np.int8]:
+    def _predict(self, model: BaseEstimator) -> NDArray[np.int8]:
         return model.predict(self.fold.X_test).astype(np.int8)
 
     def _run_corrected(self, method: str) -> Predictions:

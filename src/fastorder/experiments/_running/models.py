@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from ..._estimators import OrderClassifier
 from ..._estimators.base import LearnerEstimator
 from ..._learners import Learner, PairLearner
@@ -20,9 +22,9 @@ from .digest import digest
 
 @dataclass(frozen=True)
 class Models:
-    learner: Any
+    learner: str | BaseEstimator
     learner_params: Mapping[str, Any] | None
-    estimators: Mapping[str, Any]
+    estimators: Mapping[str, BaseEstimator]
     per: str
 
     def __post_init__(self) -> None:
@@ -43,7 +45,7 @@ class Models:
         """Whether the learner gives only scores, which every built-in method calibrates."""
         return self.per == "label" or not isinstance(self._make_learner(), PairLearner)
 
-    def make(self, kind: type, seed: int, **params: Any) -> Any:
+    def make(self, kind: type, seed: int, **params: Any) -> BaseEstimator:
         """One of our estimators on this learner, and on one core."""
         for name, value in ("per", self.per), ("n_jobs", 1):
             if name in signature(kind).parameters:

@@ -2,18 +2,20 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from ..._utils.progress import progress
 from ..._utils.threads import count_threads
+from ...datasets._columns import Labels
 from .catalogue import CHAINS, default_methods
 from .data import Data
 from .folder import Folder
@@ -28,25 +30,30 @@ from .sources import gather
 from .tasks import Scope
 from .workers import run_here, run_on_cluster
 
+_Path: TypeAlias = str | os.PathLike[str]
+_Value = TypeVar("_Value")
+# One value for all files, or a dict by data set.
+_ByName: TypeAlias = _Value | Mapping[str, _Value]
+
 
 def evaluate(
     data: Any,
-    out: str | os.PathLike[str] | None = None,
+    out: _Path | None = None,
     *,
     test: Any = None,
-    labels: Any = None,
-    text: Any = None,
-    groups: Any = None,
-    drop: Any = (),
-    columns: Any = None,
-    encoding: Any = None,
-    tag_separator: Any = None,
-    xml: Any = None,
-    missing: Any = "error",
-    label_file: Any = None,
+    labels: _ByName[Labels] = None,
+    text: _ByName[str | None] = None,
+    groups: _ByName[str | None] = None,
+    drop: _ByName[str | Sequence[str]] = (),
+    columns: _ByName[Sequence[str] | None] = None,
+    encoding: _ByName[str | None] = None,
+    tag_separator: _ByName[str | None] = None,
+    xml: _ByName[_Path | None] = None,
+    missing: _ByName[str] = "error",
+    label_file: _Path | Sequence[_Path] | None = None,
     methods: Iterable[str] | None = None,
-    estimators: Mapping[str, Any] | None = None,
-    learner: Any = "forest",
+    estimators: Mapping[str, BaseEstimator] | None = None,
+    learner: str | BaseEstimator = "forest",
     learner_params: Mapping[str, Any] | None = None,
     per: str = "pair",
     noise: Any = Settings.noise,

@@ -19,7 +19,7 @@ from ..._utils.tags import Tags, collect_names, read_tags, tabulate_tags
 from ..._variants import check_option, check_pair_limit
 from ...datasets import Dataset, fetch, load
 from ...datasets._fetch import find_name
-from .data import Data
+from .data import Data, DataRows
 from .settings import Settings
 
 _PATH = str | os.PathLike
@@ -239,7 +239,7 @@ def _name_labels(tags: Tags, like: Data | None) -> list[str]:
     return names
 
 
-def _join_texts(data: Dataset) -> Any:
+def _join_texts(data: Dataset) -> DataRows:
     """The features, the texts, or a data frame of both."""
     if data.texts is None:
         return data.X
@@ -251,7 +251,7 @@ def _join_texts(data: Dataset) -> Any:
     return frame
 
 
-def _check_features(X: Any) -> Any:
+def _check_features(X: Any) -> DataRows:
     """A data frame stays one, since the user's pipeline may pick its columns by name."""
     rows = find_texts(X)
     if not hasattr(X, "iloc"):
@@ -264,7 +264,7 @@ def _check_features(X: Any) -> Any:
     return X
 
 
-def _is_data_set(item: Any) -> bool:
+def _is_data_set(item: object) -> bool:
     """Whether what stands in the place of X is a whole data set, the first of a list of two."""
     if isinstance(item, tuple | list) and item:
         return getattr(item[0], "ndim", 0) == 2

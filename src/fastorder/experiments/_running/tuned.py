@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from ..._plan import Plan
+from ..._utils.aliases import FeatureMatrix, LabelMatrix, Seed
 from ...baselines import BinaryRelevance
 from ...metrics import f_score
 from .data import with_nan
@@ -19,22 +21,22 @@ class TunedRelevance(BinaryRelevance):
 
     def __init__(
         self,
-        estimator: Any = "forest",
+        estimator: str | BaseEstimator = "forest",
         *,
         estimator_params: dict[str, Any] | None = None,
         per: str = "pair",
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         super().__init__(
             estimator, estimator_params=estimator_params, n_jobs=n_jobs, random_state=random_state
         )
         self.per = per
 
-    def _fit(self, plan: Plan, X: Any, Y: Any) -> None:
+    def _fit(self, plan: Plan, X: FeatureMatrix, Y: LabelMatrix) -> None:
         self._model, held_out = plan.fit_held_out(X, Y)
         truth = with_nan(Y.toarray())
         self.threshold_ = max(_THRESHOLDS, key=lambda value: f_score(truth, held_out > value))
 
-    def _labels(self, X: Any) -> NDArray[np.bool_]:
+    def _labels(self, X: FeatureMatrix) -> NDArray[np.bool_]:
         return self._marginals(X) > self.threshold_

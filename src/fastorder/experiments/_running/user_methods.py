@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from ..._estimators import OrderClassifier
 from ..._orders import Orders
 from ..._variants import MAX_PAIR_LABELS, count_pairs
 from ...metrics._orders import tally_pairs
-from .data import Fold, with_nan
+from .data import DataRows, Fold, with_nan
 
 
-def run_estimator(name: str, estimator: Any, fold: Fold, seed: int) -> dict[str, NDArray[Any]]:
+def run_estimator(
+    name: str, estimator: BaseEstimator, fold: Fold, seed: int
+) -> dict[str, NDArray[Any]]:
     """What an estimator predicts on a fold, by the arrays' suffixes."""
     model = clone(estimator)
     unseeded = [
@@ -45,7 +47,7 @@ def run_estimator(name: str, estimator: Any, fold: Fold, seed: int) -> dict[str,
     return found
 
 
-def _unwrap(model: Any, X: Any) -> tuple[Any, Any]:
+def _unwrap(model: BaseEstimator, X: DataRows) -> tuple[BaseEstimator, DataRows]:
     """A method's last step, and its input: pipelines and searches pass on only their own names."""
     last, steps = model, []
     while not _has_more(last):
@@ -62,7 +64,7 @@ def _unwrap(model: Any, X: Any) -> tuple[Any, Any]:
     return last, X
 
 
-def _has_more(model: Any) -> bool:
+def _has_more(model: BaseEstimator) -> bool:
     return hasattr(model, "predict_partial") or hasattr(model, "predict_orders")
 
 
@@ -84,7 +86,7 @@ def _check_labels(
     return labels.astype(np.int8)
 
 
-def _tally_orders(name: str, model: Any, fold: Fold) -> NDArray[np.int32]:
+def _tally_orders(name: str, model: BaseEstimator, fold: Fold) -> NDArray[np.int32]:
     tallies = []
     for X, truth in fold.cut_test_rows():
         n_rows, n_labels = truth.shape
