@@ -133,6 +133,23 @@ def test_a_name_takes_no_options_of_files_and_must_be_known(public):
     assert "has no such name" in command("emotion", "--out", "run").output
 
 
+@pytest.mark.parametrize("as_files", [False, True])
+def test_a_tag_that_only_the_test_set_has_counts_as_missed(as_files, tmp_path):
+    def make_set(name, extra):
+        rows = np.arange(40)[:, None] % 2
+        tags = [[NAMES[row], *extra] for (row,) in rows]
+        if not as_files:
+            return rows, tags
+        frame = pd.DataFrame({"x": rows[:, 0], "tags": [*map("|".join, tags)]})
+        frame.to_csv(tmp_path / name, index=False)
+        return tmp_path / name
+
+    options = {"labels": "tags"} if as_files else {}
+    train, test = make_set("train.csv", []), make_set("test.csv", ["new"])
+    scores = quick(train, test=test, methods=["BR"], noise=0, **options)
+    assert scores["f1"].tolist() == pytest.approx([2 / 3])
+
+
 def test_data_is_needed_without_paper():
     assert "give data files or names, or --paper" in command("--out", "run").output
 
@@ -146,8 +163,6 @@ def test_lists_of_tags_are_scored_as_their_table():
         quick((X, tags), test=(X[reds], [tags[row] for row in reds])),
         quick((X, table), test=(X[reds], table.iloc[reds])),
     )
-    with pytest.raises(ValueError, match="tags that are not among its labels: 'blue'"):
-        quick((X, tags), test=(X[:2], [["red"], ["blue"]]))
 
 
 @pytest.mark.parametrize(

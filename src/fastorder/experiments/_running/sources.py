@@ -13,12 +13,12 @@ from sklearn.utils import check_array
 from ..._estimators.inputs import check_groups, check_labels
 from ..._features import check_features
 from ..._features.texts import find_texts
-from ..._utils.names import list_names
 from ..._utils.tables import list_columns
 from ..._utils.tags import Tags, collect_names, read_tags, tabulate_tags
 from ..._variants import check_option, check_pair_limit
-from ...datasets import Dataset, fetch, load
+from ...datasets import Dataset, fetch
 from ...datasets._fetch import find_name
+from ...datasets._request import Request
 from .data import Data, DataRows
 from .settings import Settings
 
@@ -93,7 +93,8 @@ def _read(
             raise FileNotFoundError(
                 f"there is no file {source}, and `fastorder fetch --list` has no such name"
             )
-        return load(source, **options, label_file=label_file, sparse_labels=True, like=like)
+        request = Request(**options, label_file=label_file, sparse_labels=True)
+        return replace(request, like=like, keeps_new_tags=like is not None).read(Path(source))
     if isinstance(source, _PATH):
         return fetch(os.fspath(source))
     return source
@@ -176,6 +177,7 @@ def _check_data(train: Any, test: Any, settings: Settings) -> Data:
     if test is None:
         return data
     held_out = _check_arrays(test, settings, like=data)
+    data = _add_new_labels(data, held_out.label_names)
     for what, ours, theirs in (("features", data.X, held_out.X), ("labels", data.Y, held_out.Y)):
         if ours.ndim != theirs.ndim:
             raise ValueError("only one of it and its test set is made of texts")
@@ -189,6 +191,15 @@ def _check_data(train: Any, test: Any, settings: Settings) -> Data:
         if None not in (ours, theirs) and ours != theirs:
             raise ValueError(f"its test set has other {what}, or has them in another order")
     return replace(data, test=held_out)
+
+
+def _add_new_labels(data: Data, names: list[Any] | None) -> Data:
+    """A tag that only the test set has is absent in all training rows, and so counts as missed."""
+    n_labels = data.Y.shape[1]
+    if names is None or names[:n_labels] != data.label_names:
+        return data
+    Y = np.pad(data.Y, [(0, 0), (0, len(names) - n_labels)])
+    return replace(data, Y=Y, label_names=names)
 
 
 def _check_arrays(source: Any, settings: Settings, like: Data | None = None) -> Data:
@@ -228,15 +239,9 @@ def _check_arrays(source: Any, settings: Settings, like: Data | None = None) -> 
 
 
 def _name_labels(tags: Tags, like: Data | None) -> list[str]:
-    """The sorted tags of a training set. A test set has the labels of the one that it is `like`."""
-    named = collect_names(tags)
-    if like is None:
-        return sorted(named)
-    names = like.label_names or []
-    new = sorted(named.difference(names))
-    if new:
-        raise ValueError(f"its test set has tags that are not among its labels: {list_names(new)}")
-    return names
+    """The labels of the set that it is `like`, and then its other tags, sorted."""
+    known = [] if like is None else like.label_names or []
+    return [*known, *sorted(collect_names(tags).difference(known))]
 
 
 def _join_texts(data: Dataset) -> DataRows:
