@@ -8,7 +8,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import average_precision_score
 
 import fastorder
-from fastorder._estimators.inputs import check_features, check_labels
+from fastorder._estimators.inputs import check_labels
+from fastorder._features import check_features
 from fastorder._plan import make_plan
 
 pytestmark = pytest.mark.long
@@ -33,7 +34,7 @@ def compare(chances, marginals, given, truth):
 
 @pytest.mark.parametrize(
     ("noise", "setting"),
-    [(0.1, "auto"), ((0, 0.3), "auto"), ("swapped", "auto"), ((0, 0.3), (0, "auto"))],
+    [(0.1, None), ((0, 0.3), None), ("swapped", None), (0.1, "auto"), ((0, 0.3), (0, "auto"))],
     ids=str,
 )
 def test_ten_sets(noise, setting, real_data, benchmark, report):

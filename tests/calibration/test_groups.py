@@ -63,7 +63,9 @@ def test_audit_takes_groups_and_leaves_out_rows_without_weight():
     copies, given = jitter(X[ROWS], 0.25), flip(CLEAN, 0.1)[ROWS]
     weights = np.arange(len(ROWS)) > 0
     plain, grouped = (
-        fastorder.audit(copies, given, groups=groups, sample_weight=weights, random_state=0)
+        fastorder.audit(
+            copies, given, noise="auto", groups=groups, sample_weight=weights, random_state=0
+        )
         for groups in (None, ROWS)
     )
     is_wrong = (given != CLEAN[ROWS])[1:]

@@ -65,7 +65,7 @@ def test_the_form_of_the_tables_does_not_matter():
         assert_array_equal(audit(form(X), form(Y), random_state=0, n_jobs=2), expected)
 
 
-@pytest.mark.parametrize("noise", [None, 0, (0, 0), [0.0, 0]], ids=str)
+@pytest.mark.parametrize("noise", [0, (0, 0), [0.0, 0]], ids=str)
 def test_an_audit_without_noise_is_refused(noise):
     with pytest.raises(ValueError, match="no label is wrong"):
         audit(X, Y, noise=noise)

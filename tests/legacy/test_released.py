@@ -27,7 +27,8 @@ APIS = {release: json.loads((FOLDER / release / "api.json").read_text()) for rel
 SKLEARN = {release: api.pop("scikit-learn") for release, api in APIS.items()}
 EXPECTED = {release: dict(np.load(FOLDER / release / "expected.npz")) for release in RELEASES}
 NAMES = [(release, name) for release in RELEASES for name in APIS[release]]
-# The changelog has the upgrade step.
+# The changelog has the upgrade steps.
+NEW_DEFAULTS = {("fastorder.consensus", "unranked"): "None", ("fastorder.audit", "noise"): "None"}
 DROPPED_FLAGS = {("predict", "--xml"), ("predict", "--drop")}
 
 
@@ -60,10 +61,7 @@ def test_a_call_that_worked_still_does(release, name):
     if (before := APIS[release][name]) is None:
         assert name in make_fixtures.describe_names()
         return
-    if name == "fastorder.consensus":  # gaps need `unranked`, as the changelog says
-        before = [
-            [key, kind, "None" if key == "unranked" else value] for key, kind, value in before
-        ]
+    before = [[key, kind, NEW_DEFAULTS.get((name, key), value)] for key, kind, value in before]
     now = make_fixtures.describe_call(pkgutil.resolve_name(name))
     positional = [parameter for parameter in before if "POSITIONAL" in parameter[1]]
     assert now[: len(positional)] == positional

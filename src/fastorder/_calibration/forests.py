@@ -12,7 +12,7 @@ from .._learners import Learner
 from .._learners.joint_forest.growth import JointSettings
 from .._learners.joint_forest.learner import JointLearner
 from .._utils.threads import cut
-from .chances import Calibration, Table
+from .chances import Array, Calibration
 from .noise import Rates
 
 _SHARED = "n_estimators", "n_components", "max_depth", "random_state"
@@ -42,7 +42,7 @@ def make_second(forest: Learner, n_rows: int, n_features: int, rates: Rates) -> 
     return JointLearner(settings, forest.n_jobs, forest.verbose)
 
 
-def relabel(calibration: Calibration, marginals: Table, observed: NDArray[np.uint8]) -> Any:
+def relabel(calibration: Calibration, marginals: Array, observed: NDArray[np.uint8]) -> Any:
     """The chance of each training label, by Bayes' rule from its marginal and what was observed."""
     blocks = []
     for rows in cut(len(observed), _BLOCK_CELLS // observed.shape[1]):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._learners import Scorer
 from .._utils.threads import cut
-from .chances import Calibration, Table
+from .chances import Array, Calibration
 from .link import Link
 from .noise import Noise
 
@@ -34,8 +34,8 @@ class HeldOut:
     places: NDArray[np.intp]
     weights: NDArray[np.float64]
     observed: NDArray[np.uint8]
-    scores: Table  # the first scorer's own, before the link
-    uncalibrated: Table  # each scorer's marginals, before the calibration
+    scores: Array  # the first scorer's own, before the link
+    uncalibrated: Array  # each scorer's marginals, before the calibration
     random: np.random.RandomState
 
     @property
@@ -53,7 +53,7 @@ class HeldOut:
             uncalibrated=self.uncalibrated[:, rows],
         )
 
-    def marginals(self, with_labels: bool = False) -> Table:
+    def marginals(self, with_labels: bool = False) -> Array:
         """The chances of the clean labels: from the features alone, or with the given labels."""
         chances = np.empty(self.observed.shape)
         for rows in cut(len(chances) if chances.size else 0, BLOCK_CELLS // len(self.constants)):
@@ -64,7 +64,7 @@ class HeldOut:
             chances[rows] = found.marginals
         return chances
 
-    def spread(self, table: Table, constants: Any) -> NDArray[np.float64]:
+    def spread(self, table: Array, constants: Any) -> NDArray[np.float64]:
         """A table for all training rows and labels, with these values for the constant labels."""
         whole = np.empty((len(self.places), len(self.constants)))
         whole[:] = constants

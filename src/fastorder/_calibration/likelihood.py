@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .._ext.labels.odds import find_residuals
 from .._labels import UNKNOWN
 from .._utils.warn import warn_caller
-from .chances import FOREST_MARGIN, NEVER_EMPTY, Calibration, Table, to_features, to_odds
+from .chances import FOREST_MARGIN, NEVER_EMPTY, Array, Calibration, to_features, to_odds
 from .noise import LEAST_RATE, Noise, Rates, list_given
 
 # An estimate leaves at least this much of a difference between two probabilities.
@@ -39,13 +39,13 @@ _LEAST_VARIANCE = 1e-3
 class _Weights(NamedTuple):
     """What is fitted, besides the rates."""
 
-    log_slope: Table  # of each model
-    power: Table  # by which power of its features' deviation a label's slope grows, for each model
-    label_slope: Table  # of each model and label
-    shift: Table  # from the log-odds of a label's clean frequency
-    label_shift: Table
-    empty_slope: Table  # of an empty row's log-odds, on each model's standardised sum
-    empty_shift: Table
+    log_slope: Array  # of each model
+    power: Array  # by which power of its features' deviation a label's slope grows, for each model
+    label_slope: Array  # of each model and label
+    shift: Array  # from the log-odds of a label's clean frequency
+    label_shift: Array
+    empty_slope: Array  # of an empty row's log-odds, on each model's standardised sum
+    empty_shift: Array
 
 
 # The weights' normal priors, each a mean and a deviation. The models share the means of slopes.
@@ -69,12 +69,12 @@ _NOISE_PREFERENCE = 3
 
 
 def fit_calibration(
-    marginals: Table,
+    marginals: Array,
     observed: NDArray[np.uint8],
     weights: NDArray[np.float64],
     noise: Noise,
     random: np.random.RandomState,
-    margin: float | Table = FOREST_MARGIN,
+    margin: float | Array = FOREST_MARGIN,
     allow_empty: bool = True,
 ) -> Calibration:
     """The likeliest calibration of held-out `marginals`, `(models, n, K)`, and the rates."""
@@ -92,7 +92,7 @@ def fit_calibration(
     return Calibration(Rates(*estimates), *posterior.export(point, rates), margin)
 
 
-def _search(posterior: "Posterior", n_rates: int) -> tuple[Table, Rates]:
+def _search(posterior: "Posterior", n_rates: int) -> tuple[Array, Rates]:
     """The likeliest weights and rates: a pair, or one for both."""
     low, high = posterior.rate_bounds
     to_pair = np.eye(2) if n_rates == 2 else np.ones((2, 1))
@@ -102,14 +102,14 @@ def _search(posterior: "Posterior", n_rates: int) -> tuple[Table, Rates]:
     errors = posterior.guess_errors(Rates(*first))
     root_errors = 0.5 / np.sqrt(posterior.n_cells @ to_pair + 1)
 
-    def unpack(variables: Table) -> tuple[Table, Rates]:
+    def unpack(variables: Array) -> tuple[Array, Rates]:
         roots = variables[-n_rates:] * root_errors
         return posterior.means + variables[:-n_rates] * errors, Rates(*to_pair @ roots**2)
 
-    def pack(offset: float, rates: Table) -> Table:
+    def pack(offset: float, rates: Array) -> Array:
         return np.append(np.full(len(errors), offset), np.sqrt(rates[:n_rates]) / root_errors)
 
-    def objective(variables: Table) -> tuple[float, Table]:
+    def objective(variables: Array) -> tuple[float, Array]:
         loss, by_weight, by_rate = posterior.evaluate(*unpack(variables))
         by_root = by_rate @ to_pair * 2 * variables[-n_rates:] * root_errors
         return loss, np.append(by_weight * errors, by_root * root_errors)
@@ -136,12 +136,12 @@ class Posterior:
 
     def __init__(
         self,
-        marginals: Table,
+        marginals: Array,
         observed: NDArray[np.uint8],
         weights: NDArray[np.float64],
         noise: Noise,
         random: np.random.RandomState,
-        margin: float | Table = FOREST_MARGIN,
+        margin: float | Array = FOREST_MARGIN,
         allow_empty: bool = True,
     ) -> None:
         n_models, n_rows, n_labels = marginals.shape
@@ -188,7 +188,7 @@ class Posterior:
         ends = np.cumsum(sizes)
         self.parts = [slice(end - size, end) for end, size in zip(ends, sizes, strict=True)]
 
-    def guess_errors(self, rates: Rates) -> Table:
+    def guess_errors(self, rates: Rates) -> Array:
         """Approximate standard errors of a point."""
         by_label = self._find_information(*rates, self._clean_log_odds(*rates))
         by_slope = by_label * self.variances
@@ -205,7 +205,7 @@ class Posterior:
         precision = np.concatenate(information, axis=None) + self.deviations**-2
         return precision**-0.5
 
-    def evaluate(self, point: Table, rates: Rates) -> tuple[float, Table, Table]:
+    def evaluate(self, point: Array, rates: Rates) -> tuple[float, Array, Array]:
         """The loss and its gradients, which compare the labels before and after they are seen."""
         # The rates as they are, and with either one a step higher.
         spurious, missing = (np.array(rates) + _RATE_STEP * np.eye(3, 2, -1)).T[:, :, None]
@@ -253,7 +253,7 @@ class Posterior:
         by_weight = distances / self.deviations - np.concatenate(gradient, axis=None)
         return loss, by_weight, (charges[1:] - charges[0]) / _RATE_STEP - by_rate
 
-    def export(self, point: Table, rates: Rates) -> tuple[Table, Table, Table]:
+    def export(self, point: Array, rates: Rates) -> tuple[Array, Array, Array]:
         """A calibration's arrays, for features that are not centred."""
         parts, _, slopes, intercepts = self._read(point, self._clean_log_odds(*rates))
         empty_slopes = parts.empty_slope / self.sum_deviations
@@ -263,7 +263,7 @@ class Posterior:
             np.append(empty_slopes, parts.empty_shift - empty_slopes @ self.sum_means),
         )
 
-    def _bound_rates(self, noise: Noise) -> tuple[Table, Table]:
+    def _bound_rates(self, noise: Noise) -> tuple[Array, Array]:
         """Noise alone makes each value of each label at least as frequent as its rate."""
         shares = np.array([self.frequencies, 1 - self.frequencies])
         errors = np.sqrt((shares.prod(axis=0) + 1 / self.n_rows) / self.n_rows)
@@ -290,7 +290,7 @@ class Posterior:
         errors = np.sqrt(rates.spurious * (1 - rates.spurious) / self.n_rows) / rates.width
         return float(np.interp(errors.sum(), _HIDING_ERRORS, [_EMPTY_SHIFT, _HIDDEN_EMPTY_SHIFT]))
 
-    def _read(self, point: Table, log_odds: Table) -> tuple[_Weights, Table, Table, Table]:
+    def _read(self, point: Array, log_odds: Array) -> tuple[_Weights, Array, Array, Array]:
         """The weights, the shared part of the labels' slopes, their slopes and their intercepts."""
         parts = _Weights(*(point[part] for part in self.parts))
         log_slopes = parts.log_slope[:, None] + parts.power[:, None] * self.log_deviations
@@ -299,18 +299,18 @@ class Posterior:
         slopes = shared_slopes + parts.label_slope.reshape(shared_slopes.shape)
         return parts, shared_slopes, slopes, log_odds + parts.shift + parts.label_shift
 
-    def _clean_log_odds(self, spurious: float | Table, missing: float | Table) -> Table:
+    def _clean_log_odds(self, spurious: float | Array, missing: float | Array) -> Array:
         """Of each label's frequency less the noise, where a standard error stands in for zero."""
 
-        def clean(frequencies: Table, rate: float | Table) -> Table:
+        def clean(frequencies: Array, rate: float | Array) -> Array:
             variance = (rate * (1 - rate) + 1 / self.n_rows) / self.n_rows
             return frequencies - rate + np.sqrt((frequencies - rate) ** 2 + variance)
 
         return np.log(clean(self.frequencies, spurious) / clean(1 - self.frequencies, missing))
 
     def _find_information(
-        self, spurious: float | Table, missing: float | Table, log_odds: Table
-    ) -> Table:
+        self, spurious: float | Array, missing: float | Array, log_odds: Array
+    ) -> Array:
         """Fisher's information on each label's shift, if all rows were alike."""
         clean = expit(log_odds)
         width = 1 - spurious - missing
@@ -318,7 +318,7 @@ class Posterior:
         return self.n_sampled * (width * clean * (1 - clean)) ** 2 / (noisy * (1 - noisy))
 
 
-def _compare_deviations(variances: Table, counts: Table) -> Table:
+def _compare_deviations(variances: Array, counts: Array) -> Array:
     """The logarithm of each feature's deviation, less its mean over the labels that are present.
 
     A label with a count of 0 gets 0, and so the slope that the others share.

@@ -20,7 +20,7 @@ Floats = NDArray[np.float64]
 # Two numbers need no more cells than this.
 _SAMPLE_CELLS = 2**13
 # The link is nearly straight up to this many times a typical high score's distance from the centre.
-_STRAIGHT_DISTANCES = 5
+_STRAIGHT_DISTANCES = 3
 # At least this share of the distinct scores counts as high, even if the scores predict nothing.
 _LEAST_HIGH_SHARE = 0.05
 # A scaled score beyond this is an outlier, and is fitted as if it lay here.

@@ -14,7 +14,7 @@ the steps from the last to the first.
 import numpy as np
 
 from .._utils.threads import cut
-from .chances import Calibration, Table
+from .chances import Array, Calibration
 from .held_out import BLOCK_CELLS, HeldOut
 from .likelihood import fit_calibration
 from .noise import list_given
@@ -28,14 +28,7 @@ _BORDERLINE_FACTOR, _MOST_BORDERLINE = 3, 0.9
 _TINY = 1e-12
 
 
-def find_wrong_cells(held_out: HeldOut) -> Table:
-    """Each cell's chance. Any `noise` but "auto" says what kind the mistakes are."""
-    if held_out.noise == "auto":
-        return _find_any_mistakes(held_out)
-    return _find_noisy_cells(held_out)
-
-
-def _find_noisy_cells(held_out: HeldOut) -> Table:
+def find_noisy_cells(held_out: HeldOut) -> Array:
     """The chances if the only mistakes are the noise. A rate that was given as 0 allows none."""
     chances = abs(held_out.marginals(with_labels=True) - (held_out.observed == 1))
     for value, rate in zip((1, 0), list_given(held_out.noise), strict=True):
@@ -44,7 +37,7 @@ def _find_noisy_cells(held_out: HeldOut) -> Table:
     return chances
 
 
-def _find_any_mistakes(held_out: HeldOut) -> Table:
+def find_mistakes(held_out: HeldOut) -> Array:
     """The chances under all kinds of mistakes, from a calibration with one estimated rate.
 
     The labels seldom settle whether 1s are lost more often than 0s, so both cases count alike.
@@ -73,7 +66,7 @@ def _find_any_mistakes(held_out: HeldOut) -> Table:
     return chances
 
 
-def _summarise(held_out: HeldOut) -> tuple[Table, float]:
+def _summarise(held_out: HeldOut) -> tuple[Array, float]:
     """The labels' frequencies, and the share of their variance that the scores explain."""
     marginals = held_out.marginals()
     weights = held_out.weights + _TINY
@@ -85,11 +78,11 @@ def _summarise(held_out: HeldOut) -> tuple[Table, float]:
 
 def _infer_truth(
     calibration: Calibration,
-    marginals: Table,
-    observed: Table,
-    frequencies: Table,
+    marginals: Array,
+    observed: Array,
+    frequencies: Array,
     borderline_rate: float,
-) -> Table:
+) -> Array:
     """Each cell's chance of being a true 1, given the labels of its row."""
     present = calibration.infer(marginals, observed).marginals
     present = _undo_swaps(present, calibration.score(marginals)[0], frequencies)
@@ -102,7 +95,7 @@ def _infer_truth(
     return present * if_present + (1 - present) * if_absent
 
 
-def _undo_swaps(present: Table, odds: Table, frequencies: Table) -> Table:
+def _undo_swaps(present: Array, odds: Array, frequencies: Array) -> Array:
     """The chances of a row's tags before a swap, from those after it.
 
     If tag k took the place of tag j, the row was likelier before by `odds[j] / odds[k]`. So the

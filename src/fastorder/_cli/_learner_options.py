@@ -30,16 +30,13 @@ def _parse_noise(context: click.Context, option: click.Parameter, text: str | No
     return rates[0] if len(rates) == 1 else tuple(rates)
 
 
-def noise_option(default: str | None) -> Callable[[Command], Command]:
-    return click.option(
-        "--noise",
-        metavar="RATE|SPURIOUS:MISSING",
-        default=default,
-        show_default=True,
-        callback=_parse_noise,
-        help="The share of the labels that were flipped; or the share of true 0s given as 1, and "
-        "that of true 1s given as 0. auto estimates a share: 0:auto is for tags left out.",
-    )
+noise_option = click.option(
+    "--noise",
+    metavar="RATE|SPURIOUS:MISSING",
+    callback=_parse_noise,
+    help="The share of the labels that were flipped; or the share of true 0s given as 1, and that "
+    "of true 1s given as 0. auto estimates a share: 0:auto is for tags left out.",
+)
 
 
 def describe_noise(noise: Any, style: str) -> str:

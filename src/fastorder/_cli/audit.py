@@ -34,7 +34,7 @@ _OUR_COLUMNS = ("row", "label", "given", "chance")
     "--id", "identifier", metavar="COLUMN", help="Copy this column to the output. It is no feature."
 )
 @learner_options("joint-forest; auto with --text")
-@noise_option("auto")
+@noise_option
 @empty_option
 @hierarchy_option
 @click.option(
@@ -60,7 +60,8 @@ def command(
     """List the labels that are probably wrong, worst first.
 
     Each line gives the row (counted from 1), the label, its value in the file, and the chance that
-    this value is wrong, according to models that have not seen the row.
+    this value is wrong, according to models that have not seen the row. Without --noise, it allows
+    for any kind of mistake.
     """
     xml = options["xml"] or find_xml(data)
     check_table(out, force, data, options["label_file"], xml, hierarchy)

@@ -62,7 +62,7 @@ _FOR_LABELS = ("per", "rule", "calibrate", "noise", "allow_empty")
     default=None,
     help="Fit the probabilities to the labels of held-out rows.  [default: where it is needed]",
 )
-@noise_option(None)
+@noise_option
 @empty_option
 @hierarchy_option
 @ranks_option

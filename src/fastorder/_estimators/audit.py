@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
 from .._calibration import Noise, read_noise
-from .._calibration.mistakes import find_wrong_cells
+from .._calibration.mistakes import find_mistakes, find_noisy_cells
 from .._labels import UNKNOWN
 from .._utils.aliases import LabelsLike, MatrixLike, Seed
 from .training import read_training
@@ -18,7 +18,7 @@ def audit(
     X: MatrixLike,
     Y: LabelsLike,
     estimator: str | BaseEstimator = "joint-forest",
-    noise: Noise = "auto",
+    noise: Noise = None,
     *,
     estimator_params: dict[str, Any] | None = None,
     sample_weight: ArrayLike | None = None,
@@ -40,10 +40,10 @@ def audit(
         As in `OrderClassifier.fit`.
     estimator, estimator_params, allow_empty, hierarchy, n_jobs, random_state, verbose
         As in `OrderClassifier`, with `per="label"`.
-    noise : float, "auto" or a pair
-        "auto" allows for flipped cells, dropped or swapped tags, and guesses on borderline rows.
-        Any other value is as in `OrderClassifier`, and allows only that noise. For tags that may
-        have been left out, use `(0, "auto")`.
+    noise : float, "auto" or a pair, optional
+        By default it allows for flipped cells, dropped or swapped tags, and guesses on borderline
+        rows. A value as in `OrderClassifier` allows only that noise. For tags that may have been
+        left out, use `(0, "auto")`.
 
     Returns
     -------
@@ -61,7 +61,7 @@ def audit(
     [[40, 0]]
     """
     noise = read_noise(noise)
-    if noise in (None, 0, (0, 0)):
+    if noise in (0, (0, 0)):
         raise ValueError(f'with noise={noise!r} no label is wrong: give its rate, or "auto"')
     training = read_training(
         X,
@@ -74,7 +74,7 @@ def audit(
         goal="labels",
         estimator_params=estimator_params,
         per="label",
-        noise=noise,
+        noise="auto" if noise is None else noise,
         allow_empty=allow_empty,
         n_jobs=n_jobs,
         random_state=random_state,
@@ -83,7 +83,8 @@ def audit(
     calibrator = training.plan.calibrator
     assert calibrator is not None
     held_out = calibrator.hold_out(training.X, training.Y, training.weights, training.groups)
-    known_chances = held_out.spread(find_wrong_cells(held_out), 0)
+    found = find_mistakes(held_out) if noise is None else find_noisy_cells(held_out)
+    known_chances = held_out.spread(found, 0)
     known_chances[(training.Y == UNKNOWN).nonzero()] = np.nan
     chances = np.full((training.n_rows, training.Y.shape[1]), np.nan)
     chances[training.rows] = known_chances
