@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fastorder import OrderClassifier, metrics
-from fastorder._estimators.inputs import check_features, check_labels
+from fastorder._estimators.inputs import check_labels
+from fastorder._features import check_features
 from fastorder._plan import make_plan
 from fastorder.experiments._running.tuned import TunedRelevance
 

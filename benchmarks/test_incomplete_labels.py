@@ -6,7 +6,7 @@ from learner_trials import TEN
 from robustness import find_out_of_bag, fit, predict_tuned, score, split
 from sklearn.datasets import make_multilabel_classification
 
-from fastorder._estimators.inputs import check_features
+from fastorder._features import check_features
 
 pytestmark = pytest.mark.long
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ._estimators import OrderClassifier, OrderRanker, audit, load
     from ._plot import plot_order
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "OrderClassifier",

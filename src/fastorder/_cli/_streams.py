@@ -34,7 +34,8 @@ def guard_streams() -> None:
         if getattr(sys, name) is None:
             # This also takes the free descriptor, which a file that we write would otherwise get.
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
-    if (first := sys.__stdout__) and sys.stdout is first and not first.isatty():
+    first = sys.__stdout__
+    if first and sys.stdout is first and not first.isatty():
         first.flush()
         raw = _RedirectedOutput(first.fileno(), "w", closefd=False)
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), first.encoding)

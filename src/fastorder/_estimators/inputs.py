@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length
 
-from .._features import check_features as check_features
 from .._features import check_indices
 from .._hierarchy import Hierarchy
 from .._labels import UNKNOWN

@@ -87,7 +87,8 @@ class Budget:
     def warn_unproven(self, proven: ArrayLike) -> None:
         """Give the one warning at the end of a call."""
         n = np.size(proven)
-        if n_unproven := n - np.count_nonzero(proven):
+        n_unproven = n - np.count_nonzero(proven)
+        if n_unproven:
             warn_caller(
                 f"{n_unproven} of {n} orders are not proven optimal within {self._named}; "
                 "each is the best order found, and its bound says how far it may fall short",

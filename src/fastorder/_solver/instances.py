@@ -91,7 +91,8 @@ class Instances:
             if name == "proba":
                 faults = [("not finite", ~np.isfinite(table), ""), ("negative", table < 0, _OTHER)]
             for cause, cells, advice in faults:
-                for pair, state in np.argwhere(cells)[:1]:
+                if cells.any():
+                    pair, state = np.argwhere(cells)[0]
                     raise ValueError(
                         f"{name}[{instance}, {pair}, {state}] is {cause}: {table[pair, state]:g} "
                         f"({self._describe(instance, pair)}){advice}"
@@ -99,7 +100,9 @@ class Instances:
             if name == "proba":
                 with np.errstate(over="ignore"):
                     sums = table[:, :2].sum(axis=1) + table[:, 2:].sum(axis=1)
-                for pair in np.flatnonzero(np.abs(sums - 1) > SUM_SLACK)[:1]:
+                is_off = np.abs(sums - 1) > SUM_SLACK
+                if is_off.any():
+                    pair = is_off.argmax()
                     raise ValueError(
                         f"proba[{instance}, {pair}] is not a distribution: it sums to "
                         f"{sums[pair]:g} ({self._describe(instance, pair)}){_OTHER}"
@@ -108,7 +111,9 @@ class Instances:
 
     def check_objectives(self, objective: NDArray[np.float64]) -> None:
         """A search marks a sum that overflows with NaN."""
-        for instance in self.chosen[np.isnan(objective)][:1]:
+        overflows = np.isnan(objective)
+        if overflows.any():
+            instance = self.chosen[overflows.argmax()]
             raise ValueError(
                 f"the objective of instance {instance} overflows: its scores add up to more than "
                 "a float64 holds; divide them by a constant, which changes no order"
@@ -174,7 +179,9 @@ def _read_reward(reward: ArrayLike, n_pairs: int, n_states: int) -> NDArray[np.f
         raise ValueError(
             f"reward must have shape {square} or {(n_pairs, *square)}; got {tables.shape}"
         )
-    for position in np.argwhere(~(np.abs(tables) <= _LARGEST_REWARD))[:1]:
+    is_valid = np.abs(tables) <= _LARGEST_REWARD
+    if not is_valid.all():
+        position = np.argwhere(~is_valid)[0]
         raise ValueError(
             f"reward{position.tolist()} is {tables[tuple(position)]:g}; rewards must be finite "
             f"and within {_LARGEST_REWARD:g} of 0"
