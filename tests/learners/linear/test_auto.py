@@ -13,6 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 from fastorder._learners import Holdout, auto
 from fastorder._learners.linear import direct
+from fastorder._learners.linear.features import Features
+from fastorder._learners.linear.kernel import fit_kernel
 from fastorder._learners.linear.model import KernelModel, LinearModel
 from fastorder._learners.registry import make_learner
 from fastorder._saving import Stored
@@ -52,6 +54,26 @@ def test_the_kernel_and_its_held_out_scores_are_kernel_ridge(size, monkeypatch):
         assert_allclose(scored.scores[row], predict(seen)[row] + shift, atol=1e-3)
 
 
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csr_matrix])
+def test_the_kernel_gives_sparse_rows_the_scores_of_dense_ones(form):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(150, 60)) * (random.random((150, 60)) < 0.04)
+    X[0] = 1  # too full for a sparse product
+    X[1, 0] = np.nan
+    labels = sparse.csc_array((X[:, :3] > 0).astype(np.uint8))
+    weights = np.ones(len(X))
+
+    def fit(X):
+        holdout = Holdout(np.random.RandomState(0), 5, None)
+        return fit_kernel(X, Features.of(X, weights), labels, weights, holdout)
+
+    expected, found = fit(X), fit(form(X))
+    assert_allclose(found.scores, expected.scores, atol=1e-4)
+    for rows in (slice(None), slice(0, 1), slice(1, 2)):
+        scores = found.scorer.scores(form(X[rows]), 1)
+        assert_allclose(scores, found.scorer.scores(X[rows], 1), atol=1e-12)
+
+
 def test_held_out_errors_choose_between_kernel_and_line():
     assert isinstance(fit_ridge(*make_rings(200)).scorer, KernelModel)
     words = np.random.default_rng(0).random((200, 60)) < 0.2
@@ -65,7 +87,7 @@ def test_past_its_limit_the_kernel_takes_whole_groups(monkeypatch):
     groups = np.arange(800) // 2
     labels = np.c_[Y, chance][groups]
     scored = fit_ridge(X[groups], labels, groups=groups)
-    assert len(scored.scorer.points) == 300
+    assert scored.scorer.points.shape[1] == 300
     *rings, noise = roc_auc_score(labels, scored.scores, average=None)
     assert min(rings) > 0.9
     assert noise < 0.6

@@ -1,6 +1,7 @@
 """Ridge regression with a kernel, for labels that are not linear in the features."""
 
 import numpy as np
+from scipy import sparse
 
 from ..._utils.aliases import FeatureMatrix, Floats, LabelMatrix
 from ..._utils.threads import cut
@@ -20,11 +21,13 @@ def fit_kernel(
     length = np.sqrt(features.variances @ features.spreads**-2)
     factors = np.zeros(X.shape[1])
     factors[features.columns] = 1 / (features.spreads * length)
-    points = np.ascontiguousarray(to_points(X, features.bounds, factors))
-    squared_lengths = np.vecdot(points, points)
-    gram = np.empty((len(points), len(points)), np.float32)
-    for rows in cut(len(points), KERNEL_CELLS // len(points)):
-        gram[rows] = find_similarities(points[rows], points, squared_lengths)
+    points = to_points(X, features.bounds, factors)
+    columns = points.T.toarray(order="C") if sparse.issparse(points) else points.T.copy()
+    squared_lengths = np.einsum("fp,fp->p", columns, columns)
+    n_rows = X.shape[0]
+    gram = np.empty((n_rows, n_rows), np.float32)
+    for rows in cut(n_rows, KERNEL_CELLS // n_rows):
+        gram[rows] = find_similarities(points[rows], columns, squared_lengths)
 
     def solve(rows: Rows, problem: Problem) -> Solution:
         solution = solve_dual(gram if len(rows) == len(gram) else gram[np.ix_(rows, rows)], problem)
@@ -34,5 +37,5 @@ def fit_kernel(
 
     solution = regress_known(solve, gram, Y, weights, holdout, None)
     table = np.vstack([solution.coefficients, solution.intercepts])
-    model = KernelModel(table, features.bounds, factors, points)
+    model = KernelModel(table, features.bounds, factors, columns)
     return Scored(model, solution.scores)

@@ -18,6 +18,8 @@ from ..base import Scorer
 BLOCK_CELLS = 2**16
 # A block of the kernel is larger, since each one reads all training rows.
 KERNEL_CELLS = 2**21
+# With a larger share of cells that are not 0, a dense product is faster than a sparse one.
+_MOST_FILLED = 0.08
 _GROUP = "labels"
 
 
@@ -106,8 +108,9 @@ class LinearModel(Scorer):
 class KernelModel(Scorer):
     """A row's scores are linear in its similarity to each of the training rows, the `points`.
 
-    A row's point is its features within the `bounds`, times the `factors`. `table` has a column
-    for each label: the points' coefficients, and then its intercept.
+    A row's point is its features within the `bounds`, times the `factors`. The training rows'
+    points are columns, so that a sparse row reads only the features that it has. `table` has a
+    column for each label: the points' coefficients, and then its intercept.
     """
 
     table: Floats
@@ -141,26 +144,33 @@ class KernelModel(Scorer):
         (points,) = stored.group(_GROUP, "points")
         check_layout("points", points, np.float64, 2)
         return cls(
-            _read_table(stored, "coefficients", (len(points) + 1, stored.n_labels)),
+            _read_table(stored, "coefficients", (points.shape[1] + 1, stored.n_labels)),
             Bounds.from_arrays(stored),
             _read_table(stored, "factors", (stored.n_features,)),
-            _read_table(stored, "points", (len(points), stored.n_features)),
+            _read_table(stored, "points", (stored.n_features, points.shape[1])),
         )
 
     @cached_property
     def _lengths(self) -> Floats:
-        return np.vecdot(self.points, self.points)
+        return np.einsum("fp,fp->p", self.points, self.points)
 
 
-def to_points(X: FeatureMatrix, bounds: Bounds, factors: Floats) -> Floats:
-    return bounds.apply(X if isinstance(X, np.ndarray) else X.toarray()) * factors
+def to_points(X: FeatureMatrix, bounds: Bounds, factors: Floats) -> FeatureMatrix:
+    if isinstance(X, np.ndarray):
+        return bounds.apply(X) * factors
+    if X.nnz > _MOST_FILLED * X.shape[0] * X.shape[1]:
+        return to_points(X.toarray(), bounds, factors)
+    points = bounds.apply(X)
+    points.data *= factors.take(points.indices)
+    return points
 
 
-def find_similarities(points: Floats, others: Floats, squared_lengths: Floats) -> Floats:
-    """The Cauchy kernel, 1 / (1 + distance²). The squared lengths are those of the `others`."""
-    table = (-2 * points) @ others.T
+def find_similarities(points: FeatureMatrix, others: Floats, squared_lengths: Floats) -> Floats:
+    """The Cauchy kernel, 1 / (1 + distance²). The `others` are columns of these squared lengths."""
+    squares = points**2 if isinstance(points, np.ndarray) else points.power(2)
+    table = (-2 * points) @ others
     table += squared_lengths
-    table += np.vecdot(points, points)[:, None] + 1
+    table += (squares @ np.ones(len(others)))[:, None] + 1
     return np.reciprocal(table, out=table)
 
 
