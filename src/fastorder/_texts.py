@@ -1,12 +1,10 @@
 """Texts as features: the TF-IDF weights of their words, stems and pairs of words."""
 
-import math
 import re
 import unicodedata
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -102,19 +100,15 @@ class Vocabulary:
     def transform(self, texts: list[str]) -> sparse.csr_matrix:
         """What the fitted `TfidfVectorizer` gives, without its long setup for each call."""
         places = self._places
-        columns: list[int] = []
-        weights: list[float] = []
-        starts = [0]
-        for text in texts:
-            counts = Counter(places[term] for term in list_terms(text) if term in places)
-            found = sorted(counts)
-            row = [(1 + math.log(counts[column])) * self._idf_list[column] for column in found]
-            length = math.hypot(*row)
-            columns += found
-            weights += [weight / length for weight in row]
-            starts.append(len(columns))
-        arrays = np.array(weights, np.float64), np.array(columns, np.int32), np.array(starts)
-        return sparse.csr_matrix(arrays, (len(texts), len(self.terms)))
+        found = [[places[term] for term in list_terms(text) if term in places] for text in texts]
+        rows = np.repeat(np.arange(len(texts)), [len(row) for row in found])
+        columns = np.fromiter(chain.from_iterable(found), np.int64, len(rows))
+        cells, counts = np.unique(rows * len(places) + columns, return_counts=True)
+        rows, columns = np.divmod(cells, len(places))
+        weights = (1 + np.log(counts)) * self.idf[columns]
+        weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+        starts = np.searchsorted(rows, np.arange(len(texts) + 1))
+        return sparse.csr_matrix((weights, columns, starts), (len(texts), len(places)))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         arrays: dict[str, NDArray[Any]] = {f"{_GROUP}/idf": self.idf}
@@ -137,10 +131,6 @@ class Vocabulary:
     @cached_property
     def _places(self) -> dict[str, int]:
         return {term: place for place, term in enumerate(self.terms)}
-
-    @cached_property
-    def _idf_list(self) -> list[float]:
-        return self.idf.tolist()
 
 
 def _encode(text: str) -> NDArray[np.int8]:
