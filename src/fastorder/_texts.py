@@ -108,7 +108,10 @@ class Vocabulary:
         weights = (1 + np.log(counts)) * self.idf[columns]
         weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
         starts = np.searchsorted(rows, np.arange(len(texts) + 1))
-        return sparse.csr_matrix((weights, columns, starts), (len(texts), len(places)))
+        # SciPy would otherwise search the indices to see whether they fit in 32 bits.
+        index_type = np.int32 if len(cells) < 2**31 else np.int64
+        arrays = weights, columns.astype(index_type), starts.astype(index_type)
+        return sparse.csr_matrix(arrays, (len(texts), len(places)))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         arrays: dict[str, NDArray[Any]] = {f"{_GROUP}/idf": self.idf}
