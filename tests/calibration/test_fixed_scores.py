@@ -30,6 +30,19 @@ def test_masked_scores_leave_the_others_their_meaning(mask, below, rate):
     assert errors[is_masked[600:]].mean() < 0.03
 
 
+@pytest.mark.parametrize(
+    ("learner", "rate"), [("precomputed", 0), ("precomputed", 0.1), ("linear", 0), ("auto", 0)]
+)
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_new_score_between_two_tight_clusters_goes_with_the_nearer(learner, rate, seed):
+    random = np.random.default_rng(seed)
+    truth = np.eye(3, dtype=int)[random.integers(3, size=300)]
+    given = truth ^ (random.random(truth.shape) < rate)
+    scores = truth + random.normal(0, 0.003, truth.shape)
+    model = small(learner, noise=rate, rule="f1").fit(scores, given)
+    assert (model.predict(0.8 * np.eye(3) + 0.1) == np.eye(3)).all()
+
+
 @pytest.mark.parametrize("value", [0, 1, np.nan])
 def test_a_label_that_never_varies_gets_the_shared_calibration(value, tmp_path):
     scores, labels = LOGITS[:300].copy(), Y[:300].astype(float)

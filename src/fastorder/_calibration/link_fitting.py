@@ -23,6 +23,8 @@ _SAMPLE_CELLS = 2**13
 _STRAIGHT_DISTANCES = 3
 # At least this share of the distinct scores counts as high, even if the scores predict nothing.
 _LEAST_HIGH_SHARE = 0.05
+# A trend of so many standard errors is taken for real.
+_TREND_ERRORS = 2
 # A scaled score beyond this is an outlier, and is fitted as if it lay here.
 _OUTLIER = 40
 # The slope of scores that predict nothing.
@@ -63,16 +65,37 @@ def fit_link(
 def _find_centre_and_scale(values: Floats, ones: Floats, totals: Floats) -> tuple[float, float]:
     """The cut that best parts the 1s from the 0s, and a scale from the scores above it.
 
-    Only the order of the lower scores matters, so any share of them may be masked, by any value.
+    The lower scores may be masked, by any value, so only their order matters. The exception is
+    where the higher scores do not differ in what they predict. The two sides may then lie far
+    apart, and a new score between them should go with the nearer one.
     """
     if len(values) == 1:
         return float(values[0]), 1.0
-    excess = np.cumsum(ones - totals * (ones.sum() / totals.sum()))
-    cut = 1 + excess[: int((1 - _LEAST_HIGH_SHARE) * len(values))].argmin()
+    share = ones.sum() / totals.sum()
+    excess = np.cumsum(ones - totals * share)[: int((1 - _LEAST_HIGH_SHARE) * len(values))]
+    cut = 1 + excess.argmin()
+    centre = values[cut]
+    # Halves of two floats have a finite sum and difference.
+    halves = values / 2
+    if not _rises(ones[cut:], totals[cut:]):
+        # The middle of the widest gap whose cut is as good, within a standard error.
+        error = np.sqrt(abs(share * (1 - share)) * totals.sum()) / 2
+        as_good = np.flatnonzero(excess <= excess.min() + error)
+        cut = 1 + as_good[np.diff(halves)[as_good].argmax()]
+        centre = halves[cut - 1] + halves[cut]
     typical = (cut + len(values)) // 2 if cut + 1 < len(values) else cut - 1
-    # Halves of two floats have a finite difference.
-    half_distance = max(abs(values[typical] / 2 - values[cut] / 2), 1e-100)
-    return float(values[cut]), float(0.5 / _STRAIGHT_DISTANCES / half_distance)
+    half_distance = max(abs(halves[typical] - centre / 2), 1e-100)
+    return float(centre), float(0.5 / _STRAIGHT_DISTANCES / half_distance)
+
+
+def _rises(ones: Floats, totals: Floats) -> bool:
+    """Whether the share of 1s grows along the scores, by Cochran and Armitage's test."""
+    mass = max(totals.sum(), 1e-100)
+    ranks = np.arange(len(totals), dtype=np.float64)
+    ranks -= ranks @ totals / mass
+    share = ones.sum() / mass
+    variance = share * (1 - share) * (ranks**2 @ totals)
+    return bool(variance > 0 and ranks @ ones > _TREND_ERRORS * np.sqrt(variance))
 
 
 def _regress(z: Floats, ones: Floats, totals: Floats) -> tuple[float, float]:
