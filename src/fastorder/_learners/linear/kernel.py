@@ -1,7 +1,6 @@
 """Ridge regression with a kernel, for labels that are not linear in the features."""
 
 import numpy as np
-from scipy import sparse
 
 from ..._utils.aliases import FeatureMatrix, Floats, LabelMatrix
 from ..._utils.threads import cut
@@ -22,7 +21,8 @@ def fit_kernel(
     factors = np.zeros(X.shape[1])
     factors[features.columns] = 1 / (features.spreads * length)
     points = to_points(X, features.bounds, factors)
-    columns = points.T.toarray(order="C") if sparse.issparse(points) else points.T.copy()
+    dense_points = points if isinstance(points, np.ndarray) else points.toarray(order="F")
+    columns = np.ascontiguousarray(dense_points.T, np.float64)
     squared_lengths = np.einsum("fp,fp->p", columns, columns)
     n_rows = X.shape[0]
     gram = np.empty((n_rows, n_rows), np.float32)
