@@ -30,6 +30,16 @@ def test_masked_scores_leave_the_others_their_meaning(mask, below, rate):
     assert errors[is_masked[600:]].mean() < 0.03
 
 
+@pytest.mark.parametrize("mask", MASKS)
+@pytest.mark.parametrize("start", [0, 10, 20])
+def test_ten_rows_with_masked_scores_still_tell_low_from_high(mask, start):
+    scores = np.where(LOGITS < -1, MASKS[mask](LOGITS), LOGITS)
+    rows = slice(start, start + 10)
+    model = small("precomputed").fit(scores[rows], Y[rows])
+    low, high = model.predict_marginals(np.array([[-1.0] * 6, [6.0] * 6]))
+    assert (high - low > 0.01).all()
+
+
 @pytest.mark.parametrize(
     ("learner", "rate"), [("precomputed", 0), ("precomputed", 0.1), ("linear", 0), ("auto", 0)]
 )

@@ -25,6 +25,9 @@ _STRAIGHT_DISTANCES = 3
 _LEAST_HIGH_SHARE = 0.05
 # A trend of so many standard errors is taken for real.
 _TREND_ERRORS = 2
+# A score is masked if it lies below 0 by so many times a typical high score's size, or by this much
+# if that size is under 1.
+_MASK_SIZE = 20
 # A scaled score beyond this is an outlier, and is fitted as if it lay here.
 _OUTLIER = 40
 # The slope of scores that predict nothing.
@@ -72,17 +75,23 @@ def _find_centre_and_scale(values: Floats, ones: Floats, totals: Floats) -> tupl
     if len(values) == 1:
         return float(values[0]), 1.0
     share = ones.sum() / totals.sum()
-    excess = np.cumsum(ones - totals * share)[: int((1 - _LEAST_HIGH_SHARE) * len(values))]
-    cut = 1 + excess.argmin()
-    centre = values[cut]
+    n_cuts = int((1 - _LEAST_HIGH_SHARE) * len(values))
+    excess = np.cumsum(ones - totals * share)[:n_cuts]
+    cut = 1 + int(excess.argmin())
     # Halves of two floats have a finite sum and difference.
     halves = values / 2
-    if not _rises(ones[cut:], totals[cut:]):
-        # The middle of the widest gap whose cut is as good, within a standard error.
-        error = np.sqrt(abs(share * (1 - share)) * totals.sum()) / 2
-        as_good = np.flatnonzero(excess <= excess.min() + error)
-        cut = 1 + as_good[np.diff(halves)[as_good].argmax()]
-        centre = halves[cut - 1] + halves[cut]
+    half_size = max(abs(np.median(halves[cut:])), 0.5)
+    n_masked = int(np.count_nonzero(halves / _MASK_SIZE < -half_size))
+    cut = max(cut, n_masked)
+    centre = values[cut]
+
+    # The widest gap whose cut is as good, within a standard error.
+    error = np.sqrt(abs(share * (1 - share)) * totals.sum()) / 2
+    as_good = np.flatnonzero(excess <= excess.min() + error)
+    widest = as_good[np.diff(halves)[as_good].argmax()]
+    if widest >= n_masked and not _rises(ones[cut:], totals[cut:]):
+        cut = widest + 1
+        centre = halves[widest] + halves[cut]
     typical = (cut + len(values)) // 2 if cut + 1 < len(values) else cut - 1
     half_distance = max(abs(halves[typical] - centre / 2), 1e-100)
     return float(centre), float(0.5 / _STRAIGHT_DISTANCES / half_distance)
